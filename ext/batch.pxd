@@ -1,0 +1,54 @@
+# Rows on their way from an input to the sorter, a few hundred at a time. An object serves one thread.
+
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
+
+from mrcore._native.bits cimport unlikely
+from mrcore._native.cells cimport Cell
+from mrcore._native.memory cimport Arena, Buffer
+
+cdef enum:
+    BATCH_ROWS = 512
+
+
+@cython.final
+cdef class Batch:
+    # Cells borrow from the source or from `arena`, and are valid until the source's next read.
+    cdef Buffer cells
+    cdef size_t width
+    cdef Arena arena
+    cdef uint64_t[BATCH_ROWS] origins  # where each row is in its input, ascending: an offset or a row number
+    cdef uint16_t[BATCH_ROWS] rows  # those still wanted, ascending
+    cdef size_t count  # of those
+    cdef uint64_t serial  # changes with each read
+
+    cdef uint8_t[BATCH_ROWS] rejected
+    cdef bint any_rejected
+    cdef bint skips_bad_rows
+    cdef readonly uint64_t rows_read
+    cdef readonly uint64_t rows_skipped
+    cdef readonly uint64_t empty_values
+    cdef readonly object first_fault  # a BadRecord
+
+    cdef int load(self, Source source) except -1 nogil  # 0 at the end of the source
+    cdef int reject(self, size_t row, str cause) except -1  # needs the GIL
+    cdef int drop_rejected(self) except -1 with gil
+
+
+cdef class Source:
+    cdef readonly size_t width
+    cdef readonly uint64_t progress  # in the unit of its input's size
+    cdef readonly uint64_t empty_rows  # passed over
+
+    # Fills the cells and origins of rows 0 to n - 1 and returns n, which is 0 only at the end. A bad row is given
+    # NOTHING cells and rejected, so that faults are reported in the order of the input. Called without the GIL.
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil
+
+
+cdef inline Cell* column_of(Batch batch, size_t column) noexcept nogil:
+    return <Cell*>batch.cells.data + column * BATCH_ROWS
+
+
+cdef inline int settle(Batch batch) except -1 nogil:
+    """Raises the batch's first fault or, if bad rows are to be skipped, drops them."""
+    return batch.drop_rejected() if unlikely(batch.any_rejected) else 0

@@ -1,0 +1,49 @@
+"""Batches of rows, and the shape of every input."""
+
+cimport cython
+from libc.string cimport memset
+
+from mrcore.errors import BadRecord
+
+
+@cython.final
+cdef class Batch:
+    def __init__(self, size_t width, bint skips_bad_rows):
+        self.cells = Buffer(width * BATCH_ROWS * sizeof(Cell))
+        self.width = width
+        self.arena = Arena()
+        self.skips_bad_rows = skips_bad_rows
+
+    cdef int load(self, Source source) except -1 nogil:
+        cdef size_t row
+        self.arena.reset()
+        self.serial += 1
+        self.count = source.read(self)
+        self.rows_read += self.count
+        for row in range(self.count):
+            self.rows[row] = row
+        return self.count != 0
+
+    cdef int reject(self, size_t row, str cause) except -1:
+        if not self.rejected[row] and (self.first_fault is None or self.origins[row] < self.first_fault.origin):
+            self.first_fault = BadRecord(self.origins[row], cause)
+        self.rejected[row] = self.any_rejected = True
+        return 0
+
+    cdef int drop_rejected(self) except -1 with gil:
+        cdef size_t i, kept = 0
+        if not self.skips_bad_rows:
+            raise self.first_fault
+        for i in range(self.count):
+            self.rows[kept] = self.rows[i]
+            kept += not self.rejected[self.rows[i]]
+        self.rows_skipped += self.count - kept
+        self.count = kept
+        self.any_rejected = False
+        memset(self.rejected, 0, BATCH_ROWS)
+        return 0
+
+
+cdef class Source:
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
+        return 0

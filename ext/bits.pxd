@@ -1,0 +1,56 @@
+# Word-at-a-time primitives. None needs the GIL or owns memory.
+#
+# The slack rule: these functions read, and `copy` writes, up to SLACK bytes past the end of what they are given.
+# Memory from a Buffer or an Arena always allows that. Bytes from anywhere else are first copied into one.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+
+cdef extern from "bits.h" nogil:
+    ctypedef long long int128_t "mr_i128"
+    ctypedef unsigned long long uint128_t "mr_u128"
+
+    const size_t SLACK "MR_SLACK"
+    const uint64_t ONES "MR_ONES"  # 0x01 in every byte
+    const uint64_t HIGHS "MR_HIGHS"  # 0x80 in every byte
+
+    bint likely "mr_likely"(bint condition)
+    bint unlikely "mr_unlikely"(bint condition)
+    void prefetch "__builtin_prefetch"(const void* address)
+    int leading_zeros "__builtin_clzll"(uint64_t nonzero)
+    int trailing_zeros "__builtin_ctzll"(uint64_t nonzero)
+    int count_bits "__builtin_popcountll"(uint64_t word)
+    uint64_t swap64 "__builtin_bswap64"(uint64_t word)
+    uint32_t swap32 "__builtin_bswap32"(uint32_t word)
+    bint add_overflows "__builtin_add_overflow"(int128_t a, int128_t b, int128_t* total)
+    bint multiply_overflows "__builtin_mul_overflow"(int128_t a, int128_t b, int128_t* product)
+
+    # Little-endian and unaligned.
+    uint64_t load64 "mr_load64"(const uint8_t* p)
+    uint32_t load32 "mr_load32"(const uint8_t* p)
+    void store64 "mr_store64"(uint8_t* p, uint64_t word)
+    void store32 "mr_store32"(uint8_t* p, uint32_t word)
+    uint64_t double_bits "mr_double_bits"(double value)
+    double bits_double "mr_bits_double"(uint64_t bits)
+
+    # A mask of a word's first `count` bytes; all of them from 8 up.
+    uint64_t first_bytes "mr_first_bytes"(size_t count)
+    # 0x80 in the first byte that matches and 0 before it. Later bytes may be flagged wrongly.
+    uint64_t bytes_below "mr_bytes_below"(uint64_t word, uint8_t limit)
+    uint64_t bytes_equal "mr_bytes_equal"(uint64_t word, uint8_t byte)
+
+    void copy "mr_copy"(uint8_t* to, const uint8_t* source, size_t size)
+    size_t common_prefix "mr_common_prefix"(const uint8_t* a, const uint8_t* b, size_t limit)
+    bint same_bytes "mr_same_bytes"(const uint8_t* a, const uint8_t* b, size_t size)
+    int compare_bytes "mr_compare_bytes"(const uint8_t* a, size_t a_size, const uint8_t* b, size_t b_size)
+
+    # The hash decides partitions, so it never changes. docs/keys.md spells it out.
+    uint64_t mix "mr_mix"(uint64_t word)
+    uint64_t hash_bytes "mr_hash"(const uint8_t* p, size_t size)
+
+    # LEB128, at most 10 bytes. Both return the address after the number.
+    uint8_t* put_varint "mr_put_varint"(uint8_t* p, uint64_t value)
+    const uint8_t* get_varint "mr_get_varint"(const uint8_t* p, uint64_t* value)
+
+    # The value of 1 to 8 ASCII digits, or -1 if one is something else.
+    int64_t eight_digits "mr_eight_digits"(const uint8_t* p, size_t count)

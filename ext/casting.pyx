@@ -1,0 +1,256 @@
+"""The expression node that gives a column its type. It never rounds, except a float to a stated number of places."""
+
+cimport cython
+from libc.math cimport fabs, floor, fma, isfinite
+from libc.stdint cimport int64_t
+
+from mrcore._native.batch cimport Batch
+from mrcore._native.bits cimport likely, multiply_overflows, uint128_t
+from mrcore._native.cells cimport (
+    BOOL,
+    BYTES,
+    DATE,
+    DAY,
+    DECIMAL,
+    FLOAT,
+    INTEGER,
+    MAX_DIGITS,
+    NOTHING,
+    POWERS_OF_TEN,
+    TEXT,
+    TIMESTAMP,
+    ZONED,
+    Cell,
+    Kind,
+    day_of,
+    is_exact,
+    magnitude,
+    set_bytes,
+    set_exact,
+    set_float,
+    set_time,
+)
+from mrcore._native.dates cimport parse_timestamp
+from mrcore._native.expressions cimport Node, evaluate
+from mrcore._native.formatting cimport append_text
+from mrcore._native.memory cimport Arena, Buffer, keep
+from mrcore._native.numerals cimport (
+    AMBIGUOUS,
+    DAY_FIRST,
+    FINE,
+    MALFORMED,
+    MONTH_FIRST,
+    TOO_LARGE,
+    UNKNOWN_ORDER,
+    Conventions,
+    Problem,
+    parse_bool,
+    parse_number,
+    plain_digits,
+    trim,
+)
+from mrcore._native.objects cimport to_cell
+from mrcore._native.utf8 cimport is_utf8
+
+from numbers import Number
+
+from mrcore._native.cells import KINDS
+
+cdef enum:
+    # Targets beyond the kinds.
+    INTEGER_OR_TEXT = 100
+    ANY_NUMBER = 101  # numbers stay as they are, and text is read as a decimal
+
+TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER}
+DATE_ORDERS = {None: UNKNOWN_ORDER, "dmy": DAY_FIRST, "mdy": MONTH_FIRST}
+cdef Conventions PYTHON = Conventions(c".", 0, UNKNOWN_ORDER)
+
+
+@cython.final
+cdef class Cast(Node):
+    cdef Node operand
+    cdef int target
+    cdef int places  # -1 if not stated
+    cdef bint required
+    cdef Cell fallback
+    cdef Conventions rules
+    cdef Arena constants
+    cdef Buffer spelled
+
+    def __init__(self, label, Node operand not None, column, conventions):
+        self.operand = operand
+        self.target = TARGETS[column.type]
+        self.places = -1 if column.places is None else column.places
+        self.required = column.required
+        self.constants, self.spelled = Arena(), Buffer()
+        self.rules.decimal_mark = ord(conventions.decimal_mark or "\0")
+        self.rules.delimiter = ord(conventions.delimiter or "\0")
+        self.rules.date_order = DATE_ORDERS[conventions.date_order]
+        cdef Cell given
+        to_cell(column.default, &given, self.constants)
+        if given.kind != NOTHING and self.convert(&given, &self.fallback, self.constants) != FINE:
+            raise ValueError(f"{label}: the default {column.default!r} does not fit the column's type")
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* values = evaluate(self.operand, batch)
+        cdef bint keeps_text = self.target == TEXT or self.target == BYTES
+        cdef bint takes_digits = self.target == INTEGER or self.target == INTEGER_OR_TEXT or (
+            self.target == DECIMAL and self.places <= 0
+        )
+        cdef Kind digits_kind = DECIMAL if self.target == DECIMAL else INTEGER
+        cdef Cell value
+        cdef int64_t number
+        cdef size_t i, row
+        cdef int problem
+        for i in range(batch.count):
+            row = batch.rows[i]
+            value = values[row]
+            if value.kind == TEXT and not keeps_text:
+                trim(&value)
+                number = plain_digits(value.data, value.size) if takes_digits else -1
+                if number >= 0:
+                    set_exact(&self.cells[row], digits_kind, number, 0)
+                    continue
+            if value.kind == NOTHING or value.kind == TEXT and not value.size:
+                self.fill_empty(batch, row, &value)
+                continue
+            problem = self.convert(&value, &self.cells[row], batch.arena)
+            if problem != FINE:
+                self.refuse(batch, row, &value, self.explain(problem))
+        return 0
+
+    cdef int fill_empty(self, Batch batch, size_t row, const Cell* value) except -1 nogil:
+        if self.required:
+            return self.refuse(batch, row, value, "is empty, and a value is required")
+        if value.kind == TEXT and self.fallback.kind == NOTHING and (self.target == TEXT or self.target == BYTES):
+            set_bytes(&self.cells[row], <Kind>self.target, value.data, 0)
+        else:
+            self.cells[row] = self.fallback
+            batch.empty_values += value.kind == TEXT and not batch.rejected[row]
+        return 0
+
+    cdef const char* explain(self, int problem) noexcept nogil:
+        cdef bint is_time = self.target == DATE or self.target == TIMESTAMP
+        if problem == AMBIGUOUS and is_time:
+            return "could be day first or month first; say which with --date-order dmy or --date-order mdy"
+        if problem == AMBIGUOUS:
+            return "could have decimals or thousands; say which with --decimal-mark . or --decimal-mark ,"
+        if problem == TOO_LARGE:
+            return "has more than the 38 digits that a number may have"
+        if is_time:
+            return "is not a date" if self.target == DATE else "is not a timestamp"
+        if self.target == BOOL:
+            return "is neither true nor false"
+        if self.target == TEXT or self.target == BYTES:
+            return "is not UTF-8 text"
+        return "is not a whole number" if self.target == INTEGER else "is not a number"
+
+    cdef inline int convert(self, const Cell* value, Cell* cell, Arena arena) except -1 nogil:
+        """Returns a Problem."""
+        cdef int problem
+        if self.target == TEXT or self.target == BYTES:
+            return self.to_text(value, cell, arena)
+        if likely(value.kind == TEXT):
+            problem = self.parse(value, cell)
+        elif value.kind == FLOAT and self.target != FLOAT and self.target != ANY_NUMBER:
+            problem = self.float_to_decimal(value.real, cell)
+        elif is_exact(value) and self.target == FLOAT:
+            problem = self.respell(value, FLOAT, cell)
+        else:
+            cell[0] = value[0]
+            problem = FINE
+        if problem == FINE and (cell.kind != self.target or self.places > cell.scale):
+            problem = self.narrow(cell)
+        if problem != FINE and self.target == INTEGER_OR_TEXT:
+            return self.to_text(value, cell, arena)
+        return problem
+
+    cdef inline Problem parse(self, const Cell* text, Cell* cell) noexcept nogil:
+        if self.target == BOOL:
+            return parse_bool(text.data, text.size, cell)
+        if self.target == DATE or self.target == TIMESTAMP:
+            return parse_timestamp(text.data, text.size, self.rules.date_order, cell)
+        if self.target == INTEGER_OR_TEXT and not is_integer_text(text):
+            return MALFORMED
+        return parse_number(text.data, text.size, FLOAT if self.target == FLOAT else DECIMAL, self.rules, cell)
+
+    cdef Problem narrow(self, Cell* cell) noexcept nogil:
+        """From a number or time to the target's kind of number or time."""
+        if self.target == DATE or self.target == TIMESTAMP:
+            if not DATE <= cell.kind <= ZONED:
+                return MALFORMED
+            if self.target == DATE and cell.kind != DATE:
+                set_time(cell, DATE, day_of(cell.ticks), 0)
+            elif self.target == TIMESTAMP and cell.kind == DATE:
+                set_time(cell, TIMESTAMP, cell.ticks * DAY, 0)
+            return FINE
+        if not is_exact(cell):
+            return FINE if cell.kind == FLOAT and self.target != DECIMAL else MALFORMED
+        if self.target == ANY_NUMBER:
+            cell.kind = max(cell.kind, <int>INTEGER)
+            return FINE
+        if self.target == DECIMAL:
+            cell.kind = DECIMAL
+            return pad_places(cell, self.places) if self.places > cell.scale else FINE
+        if cell.scale and cell.number % POWERS_OF_TEN[cell.scale]:
+            return MALFORMED
+        set_exact(cell, BOOL if self.target == BOOL else INTEGER, cell.number // POWERS_OF_TEN[cell.scale], 0)
+        return MALFORMED if self.target == BOOL and <uint128_t>cell.number > 1 else FINE
+
+    cdef int float_to_decimal(self, double real, Cell* cell) except -1 nogil:
+        cdef Cell value
+        cdef double unit, scaled, whole, over
+        if not isfinite(real):
+            return MALFORMED
+        if self.target != DECIMAL or self.places < 0:
+            set_float(&value, real)
+            return self.respell(&value, DECIMAL, cell)
+        unit = <double>POWERS_OF_TEN[self.places]
+        scaled = fabs(real) * unit
+        if scaled >= 2.0 ** 51 or self.places > 22:
+            return self.round_in_python(real, cell)
+        # Half to even, on the exact product: fma gives what the multiplication rounded away.
+        whole = <double><int64_t>scaled
+        over = scaled - whole - 0.5
+        if over == 0:
+            over = fma(fabs(real), unit, -scaled) or whole - 2 * floor(whole / 2) - 0.5
+        set_exact(cell, DECIMAL, (<int64_t>whole + (over > 0)) * (-1 if real < 0 else 1), self.places)
+        return FINE
+
+    cdef int round_in_python(self, double real, Cell* cell) except -1 with gil:
+        self.spelled.size = 0
+        self.spelled.extend(format(real, f".{self.places}f").encode())
+        return parse_number(self.spelled.data, self.spelled.size, DECIMAL, PYTHON, cell)
+
+    cdef int respell(self, const Cell* value, Kind kind, Cell* cell) except -1 nogil:
+        """Between floats and decimals by way of their text, as Decimal(str(x)) and float(x) go."""
+        if value.kind != FLOAT and not magnitude(value.number) >> 53 and value.scale <= 22:
+            set_float(cell, <double><int64_t>value.number / <double>POWERS_OF_TEN[value.scale])
+            return FINE
+        self.spelled.size = 0
+        append_text(self.spelled, value)
+        return parse_number(self.spelled.data, self.spelled.size, kind, PYTHON, cell)
+
+    cdef int to_text(self, const Cell* value, Cell* cell, Arena arena) except -1 nogil:
+        cdef Kind kind = BYTES if self.target == BYTES else TEXT
+        if value.kind == TEXT or value.kind == BYTES:
+            set_bytes(cell, kind, value.data, value.size)
+            return FINE if kind == BYTES or value.kind == TEXT or is_utf8(value.data, value.size) else MALFORMED
+        self.spelled.size = 0
+        append_text(self.spelled, value)
+        set_bytes(cell, kind, keep(arena, self.spelled.data, self.spelled.size), self.spelled.size)
+        return FINE
+
+
+cdef inline bint is_integer_text(const Cell* text) noexcept nogil:
+    cdef size_t at = text.data[0] == c"-" or text.data[0] == c"+"
+    while at < text.size and c"0" <= text.data[at] <= c"9":
+        at += 1
+    return at == text.size
+
+
+cdef inline Problem pad_places(Cell* cell, int places) noexcept nogil:
+    if multiply_overflows(cell.number, POWERS_OF_TEN[places - cell.scale], &cell.number):
+        return TOO_LARGE
+    cell.scale = places
+    return FINE if magnitude(cell.number) < <uint128_t>POWERS_OF_TEN[<int>MAX_DIGITS] else TOO_LARGE

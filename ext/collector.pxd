@@ -1,0 +1,26 @@
+# The end of the map side: rows become records in a sorter. Serves one thread; no cdef method needs the GIL.
+
+from libc.stdint cimport uint64_t
+
+from mrcore._native.batch cimport Batch
+from mrcore._native.cells cimport Cell
+from mrcore._native.layout cimport Layout
+from mrcore._native.partitioning cimport KeySample, Partitioner
+from mrcore._native.sorter cimport Sorter
+
+
+cdef class Collector:
+    cdef Sorter sorter
+    cdef Layout layout
+    cdef Partitioner partitioner
+    cdef KeySample sample  # None unless split keys are wanted
+    cdef bint samples_rows  # else each group counts once
+    cdef public uint64_t input_number  # with a row's origin, tells it from equal rows
+
+    # `keys` and `values` have a column of cells for each key field and value. Nothing borrowed is kept.
+    cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil
+    cdef int flush(self) except -1 nogil
+
+    # Begin a record, and finish its key once that has been appended to the sorter's records.
+    cdef int begin_key(self) except -1 nogil
+    cdef int finish_key(self, size_t natural_size, uint64_t origin) except -1 nogil

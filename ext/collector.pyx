@@ -1,0 +1,126 @@
+"""Running the map side: read a batch, filter it, work out keys and values, and collect them."""
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from mrcore._native.batch cimport Source, settle
+from mrcore._native.bits cimport hash_bytes, mix
+from mrcore._native.cells cimport BOOL
+from mrcore._native.expressions cimport Node, Nodes, evaluate
+from mrcore._native.layout cimport append_fields, append_values
+from mrcore._native.memory cimport room
+from mrcore._native.partitioning cimport label_key, offer
+from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key, open_size
+
+cdef enum:
+    STEP_BYTES = 4 << 20
+    STEP_BATCHES = 256
+
+
+cdef class Collector:
+    def __init__(
+        self,
+        Sorter sorter not None,
+        Layout layout not None,
+        Partitioner partitioner not None,
+        KeySample sample,
+        bint samples_rows,
+    ):
+        self.sorter, self.layout, self.partitioner = sorter, layout, partitioner
+        self.sample, self.samples_rows = sample, samples_rows
+
+    def finish(self):
+        """Pass on whatever is still held back."""
+        with nogil:
+            self.flush()
+
+    cdef int flush(self) except -1 nogil:
+        return 0
+
+    cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
+        cdef size_t i, row, natural_size
+        for i in range(batch.count):
+            row = batch.rows[i]
+            begin_key(self)
+            append_fields(self.sorter.records, self.layout, keys, row, 0, self.layout.group_fields)
+            natural_size = open_size(self.sorter) - self.layout.label_size
+            append_fields(self.sorter.records, self.layout, keys, row, self.layout.group_fields, self.layout.key_fields)
+            finish_key(self, natural_size, batch.origins[row])
+            append_values(self.sorter.records, self.layout, values, row, 0)
+            end_record(self.sorter)
+        return 0
+
+    cdef int begin_key(self) except -1 nogil:
+        return begin_key(self)
+
+    cdef int finish_key(self, size_t natural_size, uint64_t origin) except -1 nogil:
+        return finish_key(self, natural_size, origin)
+
+
+cdef inline int begin_key(Collector collector) except -1 nogil:
+    begin_record(collector.sorter)
+    room(collector.sorter.records, collector.layout.label_size)
+    collector.sorter.records.size += collector.layout.label_size
+    return 0
+
+
+cdef inline int finish_key(Collector collector, size_t natural_size, uint64_t origin) except -1 nogil:
+    cdef uint8_t* key = open_key(collector.sorter)
+    cdef uint64_t priority
+    end_key(collector.sorter)
+    label_key(collector.partitioner, key, natural_size)
+    if collector.sample is not None:
+        priority = hash_bytes(key, natural_size)
+        if collector.samples_rows:
+            priority = mix(mix(priority ^ collector.input_number) ^ origin)
+        offer(collector.sample, priority, key, natural_size)
+    return 0
+
+
+@cython.final
+cdef class Mapper:
+    cdef Source source
+    cdef readonly Batch batch
+    cdef Nodes columns, keys, values
+    cdef Node condition
+    cdef Collector collector
+    cdef readonly uint64_t rows_kept
+
+    def __init__(self, Source source, columns, Node condition, keys, values, Collector collector, bint skips_bad_rows):
+        """`columns` are worked out for every row, so that a filter cannot hide a bad value."""
+        self.source, self.condition, self.collector = source, condition, collector
+        self.columns, self.keys, self.values = Nodes(columns), Nodes(keys), Nodes(values)
+        self.batch = Batch(source.width, skips_bad_rows)
+
+    def step(self):
+        """Map a few megabytes. False once the source has ended."""
+        cdef uint64_t until = self.source.progress + STEP_BYTES
+        with nogil:
+            for _ in range(STEP_BATCHES):
+                if not self.batch.load(self.source):
+                    with gil:
+                        return False
+                self.map_batch()
+                if self.source.progress >= until:
+                    break
+        return True
+
+    cdef int map_batch(self) except -1 nogil:
+        self.columns.evaluate(self.batch)
+        if self.condition is not None:
+            keep_true(self.batch, evaluate(self.condition, self.batch))
+        self.keys.evaluate(self.batch)
+        self.values.evaluate(self.batch)
+        settle(self.batch)
+        self.rows_kept += self.batch.count
+        return self.collector.collect(self.batch, self.keys.columns, self.values.columns)
+
+
+cdef inline void keep_true(Batch batch, const Cell* verdicts) noexcept nogil:
+    """Rejected rows stay until the batch is settled, to be counted."""
+    cdef size_t i, row, kept = 0
+    for i in range(batch.count):
+        row = batch.rows[i]
+        batch.rows[kept] = row
+        kept += (verdicts[row].kind == BOOL) & <int>verdicts[row].number | batch.rejected[row]
+    batch.count = kept

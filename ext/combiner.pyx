@@ -1,0 +1,302 @@
+"""Map-side combiners: a hash table of keys before the sorter.
+
+A full table is emptied into the sorter. If that shows that keys rarely repeat, the table steps aside for a while.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memmove, memset
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch
+from mrcore._native.bits cimport compare_bytes, hash_bytes, likely, prefetch, same_bytes, unlikely
+from mrcore._native.cells cimport NOTHING, Cell, has_bytes
+from mrcore._native.collector cimport Collector
+from mrcore._native.folds cimport GREATEST, LEAST, beats
+from mrcore._native.layout cimport append_fields, append_values
+from mrcore._native.memory cimport Arena, Buffer, append, append_byte, keep, room
+from mrcore._native.packing cimport pack_cell
+from mrcore._native.sorter cimport end_record
+from mrcore._native.sums cimport add_exactly
+
+cdef enum:
+    FIRST_SLOTS = 4096
+    CACHED_BYTES = 256 << 10  # a smaller table needs no prefetching
+    PAUSE_FACTOR = 16
+    MAX_KEPT = 256
+
+FIRST_N_LIMIT = MAX_KEPT
+
+cdef struct Slot:
+    uint32_t hash
+    uint32_t entry  # its offset in `entries`; 0 if the slot is free
+
+cdef struct Entry:
+    # Followed by the state, the key and the tail.
+    uint32_t key_size
+    uint32_t natural_size
+    uint32_t tail_size
+    uint32_t kept
+
+
+cdef class Combiner(Collector):
+    cdef size_t limit
+    cdef size_t state_size
+    cdef size_t table_fields  # the key fields that tell entries apart
+    cdef Buffer slots, entries
+    cdef Buffer extra  # what a state refers to by offset
+    cdef Arena arena  # what it refers to by address
+    cdef size_t count
+    cdef uint64_t rows_in, records_out  # since the table was last empty
+    cdef uint64_t rows_to_pass
+
+    # The batch at hand. Key i lies from starts[i] to starts[i + 1], and its table fields end at table_ends[i].
+    cdef Buffer keys
+    cdef uint32_t[BATCH_ROWS + 1] starts
+    cdef uint32_t[BATCH_ROWS] natural_ends, table_ends, hashes, found
+
+    cdef int set_up(self, size_t limit, size_t state_size, size_t table_fields) except -1:
+        self.limit, self.table_fields = limit, table_fields
+        self.state_size = (state_size + 7) // 8 * 8
+        self.slots, self.entries, self.extra, self.keys = Buffer(), Buffer(), Buffer(), Buffer()
+        self.arena = Arena()
+        self.entries.size = 8
+        return self.resize_slots(FIRST_SLOTS)
+
+    cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
+        """Merge each row into the entry in `found`."""
+        return 0
+
+    cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
+        """What a new entry keeps of its first row."""
+        return 0
+
+    cdef int emit(self, const Entry* entry) except -1 nogil:
+        return 0
+
+    cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
+        if self.rows_to_pass:
+            self.rows_to_pass -= min(self.rows_to_pass, <uint64_t>batch.count)
+            return Collector.collect(self, batch, keys, values)
+        if 2 * (self.count + BATCH_ROWS) * sizeof(Slot) > self.slots.size:
+            self.resize_slots(2 * self.slots.size // sizeof(Slot))
+        self.encode_keys(batch, keys)
+        self.find_entries(batch, values)
+        self.absorb(batch, values)
+        self.rows_in += batch.count
+        cdef uint64_t rows = self.rows_in
+        if self.entries.size + self.extra.size + self.arena.taken + 2 * self.slots.size >= self.limit:
+            self.flush()
+            if 3 * self.records_out > 2 * rows:
+                self.rows_to_pass = PAUSE_FACTOR * rows
+            self.records_out = 0
+        return 0
+
+    cdef int flush(self) except -1 nogil:
+        cdef size_t at = 8
+        cdef const Entry* entry
+        while at < self.entries.size:
+            entry = <Entry*>(self.entries.data + at)
+            self.emit(entry)
+            at += (sizeof(Entry) + self.state_size + entry.key_size + entry.tail_size + 7) // 8 * 8
+        memset(self.slots.data, 0, self.slots.size)
+        self.entries.size, self.extra.size, self.count, self.rows_in = 8, 0, 0, 0
+        return self.arena.reset()
+
+    cdef int resize_slots(self, size_t count) except -1 with gil:
+        cdef Buffer grown = Buffer(count * sizeof(Slot))
+        cdef Slot* old = <Slot*>self.slots.data
+        cdef Slot* slots = <Slot*>grown.data
+        cdef size_t i, at
+        with nogil:
+            grown.size = count * sizeof(Slot)
+            memset(slots, 0, grown.size)
+            for i in range(self.slots.size // sizeof(Slot)):
+                if old[i].entry:
+                    at = old[i].hash & count - 1
+                    while slots[at].entry:
+                        at = at + 1 & count - 1
+                    slots[at] = old[i]
+        self.slots = grown
+        return 0
+
+    cdef inline int encode_keys(self, Batch batch, Cell** keys) except -1 nogil:
+        cdef size_t i, row, group_fields = self.layout.group_fields, key_fields = self.layout.key_fields
+        cdef bint whole_key = self.table_fields == key_fields
+        self.keys.size = 0
+        for i in range(batch.count):
+            row = batch.rows[i]
+            append_fields(self.keys, self.layout, keys, row, 0, group_fields)
+            self.natural_ends[i] = self.keys.size
+            append_fields(self.keys, self.layout, keys, row, group_fields, key_fields)
+            self.starts[i + 1] = self.keys.size
+            self.table_ends[i] = self.keys.size if whole_key else self.natural_ends[i]
+        return 0
+
+    cdef inline int find_entries(self, Batch batch, Cell** values) except -1 nogil:
+        cdef Slot* slots = <Slot*>self.slots.data
+        cdef size_t mask = self.slots.size // sizeof(Slot) - 1, key_at = sizeof(Entry) + self.state_size, i, at, size
+        cdef const uint8_t* keys = self.keys.data
+        cdef const uint8_t* entry
+        for i in range(batch.count):
+            self.hashes[i] = hash_bytes(keys + self.starts[i], self.table_ends[i] - self.starts[i])
+            prefetch(slots + (self.hashes[i] & mask))
+        if self.entries.size > CACHED_BYTES:
+            for i in range(batch.count):
+                entry = self.entries.data + slots[self.hashes[i] & mask].entry
+                prefetch(entry)
+                prefetch(entry + key_at + 8)
+        for i in range(batch.count):
+            at = self.hashes[i] & mask
+            size = self.table_ends[i] - self.starts[i]
+            while True:
+                entry = self.entries.data + slots[at].entry
+                if unlikely(not slots[at].entry):
+                    slots[at] = Slot(self.hashes[i], self.entries.size)
+                    self.add_entry(i, values, batch.rows[i])
+                    break
+                if likely(slots[at].hash == self.hashes[i] and (<Entry*>entry).key_size == size):
+                    if likely(same_bytes(entry + key_at, keys + self.starts[i], size)):
+                        break
+                at = at + 1 & mask
+            self.found[i] = slots[at].entry
+        return 0
+
+    cdef int add_entry(self, size_t i, Cell** values, size_t row) except -1 nogil:
+        cdef size_t at = self.entries.size, key_size = self.table_ends[i] - self.starts[i]
+        memset(room(self.entries, sizeof(Entry) + self.state_size), 0, sizeof(Entry) + self.state_size)
+        self.entries.size += sizeof(Entry) + self.state_size
+        append(self.entries, self.keys.data + self.starts[i], key_size)
+        cdef size_t tail_at = self.entries.size
+        self.append_tail(values, row)
+        (<Entry*>(self.entries.data + at))[0] = Entry(
+            key_size, self.natural_ends[i] - self.starts[i], self.entries.size - tail_at, 0
+        )
+        room(self.entries, 7)
+        self.entries.size += -self.entries.size % 8
+        self.count += 1
+        return 0
+
+    cdef inline const uint8_t* begin_entry_record(self, const Entry* entry) except NULL nogil:
+        """Starts a record with the entry's key, and returns the entry's tail."""
+        cdef const uint8_t* key = <uint8_t*>(entry + 1) + self.state_size
+        self.records_out += 1
+        self.begin_key()
+        append(self.sorter.records, key, entry.key_size)
+        return key + entry.key_size
+
+
+@cython.final
+cdef class FoldCombiner(Combiner):
+    """Folds the leading values of equal keys. The state is a cell for each fold, and the tail is the other values."""
+
+    cdef bytes fold_letters
+    cdef const char* folds
+    cdef size_t fold_count
+    cdef Buffer scratch
+
+    def __init__(self, size_t limit, bytes folds not None, *collector):
+        super().__init__(*collector)
+        self.fold_letters, self.fold_count = folds, len(folds)
+        self.folds = self.fold_letters
+        self.scratch = Buffer()
+        self.set_up(limit, self.fold_count * sizeof(Cell), self.layout.key_fields)
+
+    cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
+        return append_values(self.entries, self.layout, values, row, self.fold_count)
+
+    cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
+        cdef size_t fold, i
+        cdef uint8_t* states
+        cdef Cell* state
+        cdef const Cell* value
+        for fold in range(self.fold_count):
+            states = self.entries.data + sizeof(Entry) + fold * sizeof(Cell)
+            for i in range(batch.count):
+                state, value = <Cell*>(states + self.found[i]), &values[fold][batch.rows[i]]
+                if self.folds[fold] == LEAST or self.folds[fold] == GREATEST:
+                    if beats(self.folds[fold], value, state, self.scratch):
+                        state[0] = value[0]
+                        if has_bytes(value):
+                            state.data = keep(self.arena, value.data, value.size)
+                elif unlikely(not add_exactly(state, value)):
+                    self.emit_folds(<Entry*>(self.entries.data + self.found[i]), fold, fold + 1)
+                    state[0] = value[0]
+        return 0
+
+    cdef int emit(self, const Entry* entry) except -1 nogil:
+        return self.emit_folds(entry, 0, self.fold_count)
+
+    cdef int emit_folds(self, const Entry* entry, size_t start, size_t stop) except -1 nogil:
+        cdef const uint8_t* tail = self.begin_entry_record(entry)
+        cdef size_t fold
+        self.finish_key(entry.natural_size, 0)
+        for fold in range(self.fold_count):
+            if start <= fold < stop:
+                pack_cell(self.sorter.records, <Cell*>(entry + 1) + fold)
+            else:
+                append_byte(self.sorter.records, NOTHING)
+        append(self.sorter.records, tail, entry.tail_size)
+        return end_record(self.sorter)
+
+
+cdef struct Kept:
+    # In `extra`, followed by the rest of the key and the value.
+    uint32_t order_size
+    uint32_t value_size
+
+
+@cython.final
+cdef class FirstCombiner(Combiner):
+    """Keeps each group's first `count` rows. The state is their offsets in `extra`, in order."""
+
+    cdef size_t wanted
+
+    def __init__(self, size_t limit, size_t count, *collector):
+        super().__init__(*collector)
+        self.wanted = count
+        self.set_up(limit, count * sizeof(uint32_t), self.layout.group_fields)
+
+    cdef inline bint precedes(self, size_t i, uint32_t offset) noexcept nogil:
+        cdef const Kept* kept = <Kept*>(self.extra.data + offset)
+        cdef size_t start = self.natural_ends[i]
+        return compare_bytes(self.keys.data + start, self.starts[i + 1] - start, <uint8_t*>(kept + 1), kept.order_size) < 0
+
+    cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
+        cdef size_t i, place
+        cdef Entry* entry
+        cdef uint32_t* offsets
+        for i in range(batch.count):
+            entry = <Entry*>(self.entries.data + self.found[i])
+            offsets = <uint32_t*>(entry + 1)
+            place = entry.kept
+            while place and self.precedes(i, offsets[place - 1]):
+                place -= 1
+            if place < self.wanted:
+                entry.kept += entry.kept < self.wanted
+                memmove(offsets + place + 1, offsets + place, (entry.kept - 1 - place) * sizeof(uint32_t))
+                offsets[place] = self.extra.size
+                self.keep_row(i, values, batch.rows[i])
+        return 0
+
+    cdef int keep_row(self, size_t i, Cell** values, size_t row) except -1 nogil:
+        cdef size_t at = self.extra.size, order_size = self.starts[i + 1] - self.natural_ends[i]
+        room(self.extra, sizeof(Kept))
+        self.extra.size += sizeof(Kept)
+        append(self.extra, self.keys.data + self.natural_ends[i], order_size)
+        append_values(self.extra, self.layout, values, row, 0)
+        (<Kept*>(self.extra.data + at))[0] = Kept(order_size, self.extra.size - at - sizeof(Kept) - order_size)
+        room(self.extra, 3)
+        self.extra.size += -self.extra.size % 4
+        return 0
+
+    cdef int emit(self, const Entry* entry) except -1 nogil:
+        cdef const Kept* kept
+        cdef size_t place
+        for place in range(entry.kept):
+            kept = <Kept*>(self.extra.data + (<uint32_t*>(entry + 1))[place])
+            self.begin_entry_record(entry)
+            append(self.sorter.records, <uint8_t*>(kept + 1), kept.order_size)
+            self.finish_key(entry.natural_size, 0)
+            append(self.sorter.records, <uint8_t*>(kept + 1) + kept.order_size, kept.value_size)
+            end_record(self.sorter)
+        return 0

@@ -1,0 +1,9 @@
+# Which kernels run. Read without the GIL; changed only while no job is running.
+
+cdef enum Kernel:
+    PORTABLE
+    AVX2
+    AVX512
+
+cdef Kernel active_kernel() noexcept nogil
+cdef bint has_fast_bit_gather() noexcept nogil

@@ -1,0 +1,38 @@
+# The rules of delimited text, applied a byte at a time. This is the reading that the vector search must match.
+# Nothing here needs the GIL, and all text obeys the slack rule (bits.pxd).
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from mrcore._native.cells cimport Cell
+from mrcore._native.memory cimport Arena
+
+cdef struct Dialect:
+    uint8_t delimiter  # a line feed, where a line is one field
+    uint8_t quote  # 0 if none
+    uint8_t escape  # 0 if none; it makes the next byte ordinary, inside quotes too
+    bint trims  # blanks around a field are not part of it
+    bint translates  # \t, \n, \r and \\ in a field stand for those characters
+
+cdef enum Outcome:
+    WHOLE
+    CUT_SHORT  # the text ends inside the row
+    TEXT_AFTER_QUOTE
+
+cdef struct Row:
+    size_t fields
+    size_t size  # with its line end
+    bint blank  # nothing but delimiters and blanks
+
+# Reads the row at `start`, and stores where each of its first `room` fields ends, counted from there. With TEXT_AFTER_QUOTE,
+# `row.fields` counts the fields before the fault. A row that ends the text with a CR is CUT_SHORT.
+cdef Outcome read_row(
+    const uint8_t* start, const uint8_t* end, Dialect dialect, uint32_t* ends, size_t room, Row* row
+) noexcept nogil
+
+# The size of the first line, with its line end, whatever the quotes.
+cdef size_t line_size(const uint8_t* start, const uint8_t* end) noexcept nogil
+
+# Turns a field as it was written into its value, which borrows from the text or from `arena`.
+cdef int unquote(Cell* field, Dialect dialect, Arena arena) except -1 nogil
+
+cdef Dialect dialect_of(object dialect) except *  # needs the GIL

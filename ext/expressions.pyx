@@ -1,0 +1,105 @@
+"""Expression nodes: columns, constants and days."""
+
+cimport cython
+
+from mrcore._native.batch cimport BATCH_ROWS, column_of
+from mrcore._native.cells cimport DATE, INTEGER, NOTHING, TIMESTAMP, ZONED, day_of, set_exact, set_time
+from mrcore._native.memory cimport Arena
+from mrcore._native.objects cimport to_cell, to_object
+
+from mrcore.errors import abridged
+
+
+cdef class Node:
+    def __cinit__(self, str label, *arguments, **options):
+        self.label = label
+        self.storage = Buffer(BATCH_ROWS * sizeof(Cell))
+        self.cells = <Cell*>self.storage.data
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        return 0
+
+    cdef int refuse(self, Batch batch, size_t row, const Cell* value, const char* problem) except -1 with gil:
+        batch.reject(row, f"{self.label}: {abridged(to_object(value))} {problem.decode()}")
+        self.cells[row].kind = NOTHING
+        return 0
+
+
+@cython.final
+cdef class Nodes:
+    def __init__(self, nodes):
+        self.nodes = list(nodes)
+        self.count = len(self.nodes)
+        self.pointers = Buffer(2 * self.count * sizeof(void*))
+        self.columns = <Cell**>self.pointers.data + self.count
+        for i, node in enumerate(self.nodes):
+            (<void**>self.pointers.data)[i] = <void*><Node?>node
+
+    cdef int evaluate(self, Batch batch) except -1 nogil:
+        cdef size_t i
+        for i in range(self.count):
+            self.columns[i] = evaluate(<Node>(<void**>self.pointers.data)[i], batch)
+        return 0
+
+
+@cython.final
+cdef class Input(Node):
+    """A column of the batch."""
+
+    cdef size_t column
+
+    def __init__(self, label, size_t column):
+        self.column = column
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        self.cells = column_of(batch, self.column)
+        return 0
+
+
+@cython.final
+cdef class Constant(Node):
+    cdef Arena arena
+
+    def __init__(self, label, value):
+        self.arena = Arena()
+        to_cell(value, self.cells, self.arena)
+        for row in range(1, BATCH_ROWS):
+            self.cells[row] = self.cells[0]
+
+
+@cython.final
+cdef class Day(Node):
+    cdef Node time
+
+    def __init__(self, label, Node time not None):
+        self.time = time
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* times = evaluate(self.time, batch)
+        cdef size_t i, row
+        for i in range(batch.count):
+            row = batch.rows[i]
+            if times[row].kind == TIMESTAMP or times[row].kind == ZONED:
+                set_time(&self.cells[row], DATE, day_of(times[row].ticks), 0)
+            elif times[row].kind == DATE or times[row].kind == NOTHING:
+                self.cells[row] = times[row]
+            else:
+                self.refuse(batch, row, &times[row], "is not a timestamp; declare or cast it as datetime")
+        return 0
+
+
+@cython.final
+cdef class Presence(Node):
+    """1 where there is a value, 0 where there is None."""
+
+    cdef Node operand
+
+    def __init__(self, label, Node operand not None):
+        self.operand = operand
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* values = evaluate(self.operand, batch)
+        cdef size_t i
+        for i in range(batch.count):
+            set_exact(&self.cells[batch.rows[i]], INTEGER, values[batch.rows[i]].kind != NOTHING, 0)
+        return 0

@@ -1,0 +1,19 @@
+/* File calls that only Linux has. Elsewhere the result is the same, with more page faults or disk space. */
+#ifndef MR_FILES_H
+#define MR_FILES_H
+#include <fcntl.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#ifdef MAP_POPULATE
+#define MR_MAP_AT_ONCE MAP_POPULATE
+#else
+#define MR_MAP_AT_ONCE 0
+#endif
+
+static inline void mr_punch_hole(int descriptor, uint64_t offset, uint64_t size) {
+#ifdef FALLOC_FL_PUNCH_HOLE
+    (void)!fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+#endif
+}
+#endif

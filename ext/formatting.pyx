@@ -1,0 +1,176 @@
+"""Writing cells as text."""
+
+from libc.math cimport fabs, signbit
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from mrcore._native.bits cimport bytes_below, bytes_equal, double_bits, first_bytes, load64, store64, uint128_t
+from mrcore._native.cells cimport (
+    BOOL,
+    BYTES,
+    DATE,
+    DAY,
+    FLOAT,
+    MAX_DIGITS,
+    NOTHING,
+    OBJECT,
+    POWERS_OF_TEN,
+    TEXT,
+    ZONED,
+    CivilDate,
+    civil_date,
+    day_of,
+    is_exact,
+    magnitude,
+)
+from mrcore._native.memory cimport append, append_byte, append_foreign, room
+from mrcore._native.objects cimport to_object
+
+cdef char[200] DIGIT_PAIRS
+for pair in range(100):
+    DIGIT_PAIRS[2 * pair], DIGIT_PAIRS[2 * pair + 1] = b"%02d" % pair
+
+
+cdef int append_text(Buffer out, const Cell* cell) except -1 nogil:
+    if cell.kind == TEXT or cell.kind == BYTES:
+        return append(out, cell.data, cell.size)
+    if cell.kind == BOOL:
+        return append_foreign(out, b"True", 4) if cell.number else append_foreign(out, b"False", 5)
+    if is_exact(cell):
+        return append_decimal(out, cell.number < 0, magnitude(cell.number), cell.scale)
+    if cell.kind == FLOAT and (1e-4 <= fabs(cell.real) < 1e15 or cell.real == 0):
+        return append_float(out, cell.real)
+    if cell.kind == FLOAT or cell.kind == OBJECT:
+        return append_str(out, cell, False)
+    if cell.kind == DATE:
+        return append_date(out, cell.ticks)
+    return 0 if cell.kind == NOTHING else append_timestamp(out, cell)
+
+
+cdef int append_escaped(Buffer out, const Cell* cell) except -1 nogil:
+    if cell.kind == OBJECT:
+        return append_str(out, cell, True)
+    if cell.kind != TEXT and cell.kind != BYTES:
+        return append_text(out, cell)
+    cdef const uint8_t* data = cell.data
+    cdef size_t size = cell.size, at = 0
+    cdef uint8_t* p = room(out, size)
+    cdef uint64_t word, suspect = 0
+    while at < size:
+        word = load64(data + at)
+        suspect |= (bytes_below(word, c"\r" + 1) | bytes_equal(word, c"\\")) & first_bytes(size - at)
+        store64(p + at, word)
+        at += 8
+    if suspect:
+        return escape_each(out, data, size)
+    out.size += size
+    return 0
+
+
+cdef int escape_each(Buffer out, const uint8_t* data, size_t size) except -1 nogil:
+    cdef size_t i
+    cdef uint8_t byte
+    for i in range(size):
+        byte = data[i]
+        if byte == c"\t" or byte == c"\n" or byte == c"\r" or byte == c"\\":
+            append_byte(out, c"\\")
+            byte = c"t" if byte == c"\t" else c"n" if byte == c"\n" else c"r" if byte == c"\r" else byte
+        append_byte(out, byte)
+    return 0
+
+
+cdef int append_str(Buffer out, const Cell* cell, bint escaped) except -1 with gil:
+    cdef bytes text = str(to_object(cell)).encode("utf-8", "surrogatepass")
+    return escape_each(out, text, len(text)) if escaped else append_foreign(out, <char*>text, len(text))
+
+
+cdef inline uint8_t* digits_before(uint8_t* p, uint64_t number) noexcept nogil:
+    while number >= 10:
+        p -= 2
+        memcpy(p, &DIGIT_PAIRS[2 * (number % 100)], 2)
+        number //= 100
+    if number:
+        p -= 1
+        p[0] = c"0" + number
+    return p
+
+
+cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) except -1 nogil:
+    cdef uint8_t[MAX_DIGITS + 10 + 64] spelled
+    cdef uint8_t* end = spelled + MAX_DIGITS + 10
+    cdef uint8_t* start
+    memset(spelled, c"0", MAX_DIGITS + 10)
+    if number >> 64:
+        digits_before(end, <uint64_t>(number % POWERS_OF_TEN[19]))
+        start = digits_before(end - 19, <uint64_t>(number // POWERS_OF_TEN[19]))
+    else:
+        start = digits_before(end, <uint64_t>number)
+    start = min(start, end - scale - 1)
+    if negative:
+        append_byte(out, c"-")
+    append(out, start, end - scale - start)
+    if scale:
+        append_byte(out, c".")
+        append(out, end - scale, scale)
+    return 0
+
+
+cdef int append_float(Buffer out, double real) except -1 nogil:
+    """The shortest decimal that reads back as `real`. In the range this gets, the sums are exact in 128 bits."""
+    if not real:
+        return append_decimal(out, signbit(real), 0, 1)
+    cdef uint64_t bits = double_bits(fabs(real)), digits
+    cdef uint128_t mantissa = bits & (<uint64_t>1 << 52) - 1 | <uint64_t>1 << 52
+    cdef int shift = 1075 - (bits >> 52), scale = 0
+    cdef uint128_t scaled, rest, half = <uint128_t>1 << (shift - 1)
+    # With 15 digits at most one decimal reads back, so shorter ones are found by dropping its zeros.
+    while mantissa * POWERS_OF_TEN[scale] >> shift < <uint128_t>POWERS_OF_TEN[14]:
+        scale += 1
+    while True:
+        scaled = mantissa * POWERS_OF_TEN[scale]
+        digits = <uint64_t>(scaled >> shift)
+        rest = scaled & 2 * half - 1
+        if rest > half or rest == half and digits & 1:
+            digits += 1
+            rest = 2 * half - rest
+        if 2 * rest < <uint128_t>POWERS_OF_TEN[scale]:
+            break
+        scale += 1
+    if not scale:
+        digits, scale = digits * 10, 1
+    while scale > 1 and digits % 10 == 0:
+        digits, scale = digits // 10, scale - 1
+    return append_decimal(out, real < 0, digits, scale)
+
+
+cdef inline int append_pair(Buffer out, uint8_t before, int number) except -1 nogil:
+    if before:
+        append_byte(out, before)
+    return append_foreign(out, &DIGIT_PAIRS[2 * number], 2)
+
+
+cdef int append_date(Buffer out, int64_t days) except -1 nogil:
+    cdef CivilDate date = civil_date(days)
+    append_pair(out, 0, date.year // 100)
+    append_pair(out, 0, date.year % 100)
+    append_pair(out, c"-", date.month)
+    return append_pair(out, c"-", date.day)
+
+
+cdef int append_timestamp(Buffer out, const Cell* cell) except -1 nogil:
+    cdef int64_t day = day_of(cell.ticks)
+    cdef int second = cell.ticks - day * DAY, zone = cell.zone if cell.zone >= 0 else -cell.zone
+    cdef uint8_t* p
+    append_date(out, day)
+    append_pair(out, c" ", second // 3600)
+    append_pair(out, c":", second // 60 % 60)
+    append_pair(out, c":", second % 60)
+    if cell.scale:
+        p = room(out, 10)
+        memcpy(p, b".000000000", 10)
+        digits_before(p + 10, cell.scale)
+        out.size += 10 if cell.scale % 1000 else 7
+    if cell.kind == ZONED:
+        append_pair(out, c"-" if cell.zone < 0 else c"+", zone // 3600)
+        append_pair(out, c":", zone // 60 % 60)
+    return 0

@@ -1,0 +1,46 @@
+# Sorted records, group by group. Serves one thread and needs no GIL.
+
+cimport cython
+from libc.stdint cimport uint64_t
+
+from mrcore._native.bits cimport same_bytes
+from mrcore._native.keys cimport WHOLE_KEY
+from mrcore._native.memory cimport Buffer
+from mrcore._native.merge cimport Merge
+from mrcore._native.records cimport FIRST_WORD, SAME_KEY
+
+
+@cython.final
+cdef class Grouping:
+    cdef Merge merge  # its `record` is the current member
+    cdef Buffer key  # a copy of the group's label and natural key
+    cdef size_t label_size
+    cdef int fields
+    cdef readonly uint64_t groups  # begun so far
+    cdef bint first_is_waiting
+    cdef bint ended
+
+    # Passes over what is left of this group. The next one's first record is then current, and is also what
+    # `next_member` gives first. Returns 0 when there are no more.
+    cdef int next_group(self) except -1 nogil
+
+
+cdef inline int next_member(Grouping grouping) except -1 nogil:
+    """0 at the end of the group, and from then on."""
+    if grouping.first_is_waiting:
+        grouping.first_is_waiting = False
+        return 1
+    grouping.ended = grouping.ended or not (grouping.merge.advance() and is_member(grouping))
+    return not grouping.ended
+
+
+cdef inline bint is_member(Grouping grouping) noexcept nogil:
+    cdef size_t size = grouping.key.size, novelty = grouping.merge.novelty
+    if novelty == SAME_KEY:
+        return True
+    if grouping.fields == WHOLE_KEY:
+        if grouping.merge.record.key_size != size:
+            return False
+    elif novelty >= FIRST_WORD and (novelty - FIRST_WORD) * 4 >= size:
+        return True
+    return grouping.merge.record.key_size >= size and same_bytes(grouping.merge.record.key, grouping.key.data, size)

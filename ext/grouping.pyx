@@ -1,0 +1,44 @@
+"""Finding where groups end."""
+
+cimport cython
+
+from mrcore._native.keys cimport fields_size
+from mrcore._native.memory cimport append
+from mrcore._native.records cimport Record
+
+ALL_FIELDS = WHOLE_KEY
+
+
+@cython.final
+cdef class Grouping:
+    def __init__(self, Merge merge not None, size_t label_size, int fields):
+        self.merge, self.label_size, self.fields = merge, label_size, fields
+        self.key = Buffer()
+        self.ended = True
+
+    cdef int next_group(self) except -1 nogil:
+        if not self.merge.started:
+            self.merge.advance()
+        while next_member(self):
+            pass
+        cdef const Record* record = self.merge.record
+        if not record:
+            return 0
+        cdef size_t size = fields_size(record.key + self.label_size, record.key_size - self.label_size, self.fields)
+        self.key.size = 0
+        append(self.key, record.key, self.label_size + size)
+        self.first_is_waiting, self.ended = True, False
+        self.groups += 1
+        return 1
+
+
+def natural_prefix(bytes key not None, size_t label_size, int fields):
+    """As much of the start of a key as all its group shares. `key` may have been cut short."""
+    cdef Buffer padded = Buffer()
+    if fields == WHOLE_KEY or len(key) <= label_size:
+        return key
+    padded.extend(key)
+    try:
+        return key[:label_size + fields_size(padded.data + label_size, padded.size - label_size, fields)]
+    except ValueError:
+        return key

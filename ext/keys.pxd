@@ -1,0 +1,131 @@
+# Key fields as bytes whose memcmp order is their order. docs/keys.md draws the format, which never changes.
+# Nothing here needs the GIL, and all bytes given obey the slack rule (bits.pxd).
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from mrcore._native.bits cimport (
+    bytes_below,
+    first_bytes,
+    leading_zeros,
+    likely,
+    load64,
+    store32,
+    store64,
+    swap32,
+    swap64,
+    uint128_t,
+)
+from mrcore._native.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
+from mrcore._native.memory cimport Arena, Buffer, room
+
+cdef enum:
+    END = 0x00  # of text, bytes or a tuple
+    ESCAPE = 0x01  # in text and bytes, 00 is written 01 01 and 01 is written 01 02
+
+    TAG_NONE = 0x01
+    TAG_ZERO = 0x30  # a number's tag is this plus or minus its width, or one of the next two
+    LONG_NUMBER = 17  # wider than 16 bytes: the width follows
+    INFINITE = 18
+    TAG_NAN = 0x43
+    TAG_TEXT = 0x50
+    TAG_BYTES = 0x51
+    TAG_DATE = 0x58
+    TAG_TIMESTAMP = 0x59
+    TAG_INSTANT = 0x5A
+    TAG_TUPLE = 0x60
+    DESCENDING = 0x80  # set in the tag of a field whose bytes are all inverted
+
+    MAX_NESTING = 100
+    WHOLE_KEY = -1  # as a number of fields
+
+cdef struct Number:
+    # The parts of a finite number's field. The pointers borrow from the key, whose bytes are still XORed with `flip`.
+    bint negative
+    uint8_t flip
+    const uint8_t* whole  # big-endian: twice the integer part, plus 1 if there is a fraction
+    size_t whole_size
+    double fraction  # rounded down
+    const uint8_t* digits  # of a fraction that is no double; else NULL
+    const uint8_t* end
+
+cdef int append_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil
+cdef int append_any_field(Buffer out, const Cell* cell) except -1 nogil  # all kinds but OBJECT
+
+# These return the address after the field, or NULL if it is malformed or passes `end`.
+cdef const uint8_t* skip_field(const uint8_t* p, const uint8_t* end) noexcept nogil
+cdef const uint8_t* read_number(const uint8_t* p, const uint8_t* end, Number* number) noexcept nogil
+
+# The size of a key's first `fields` fields. Raises if it has fewer.
+cdef Py_ssize_t fields_size(const uint8_t* key, size_t size, int fields) except -1 nogil
+
+# For a well-formed field. The cell is right only if `survives_key` held for the one encoded.
+# It borrows from the key, or from `arena` where the bytes had to be changed.
+cdef const uint8_t* read_field(const uint8_t* p, const uint8_t* end, Cell* cell, Arena arena) except NULL nogil
+
+
+cdef inline bint survives_key(const Cell* cell) noexcept nogil:
+    """Whether the field tells all about the cell. It does not tell 2.50 from 2.5, or True from 1."""
+    return 1 << cell.kind & (1 << NOTHING | 1 << INTEGER | 1 << TEXT | 1 << BYTES | 1 << DATE | 1 << TIMESTAMP) != 0
+
+
+cdef inline void invert(Buffer out, size_t start) noexcept nogil:
+    """Makes the bytes from `start` on sort the other way."""
+    cdef uint8_t* p = out.data + start
+    cdef uint8_t* end = out.data + out.size
+    while p < end:
+        store64(p, ~load64(p))
+        p += 8
+
+
+cdef inline int append_plain_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil:
+    """append_string, faster where nothing needs escaping."""
+    cdef uint8_t* p = room(out, size + 2)
+    cdef uint64_t word, low = 0
+    cdef size_t at = 0
+    p[0] = tag
+    while at + 16 < size:
+        word = load64(data + at)
+        low |= bytes_below(word, ESCAPE + 1)
+        store64(p + 1 + at, word)
+        at += 8
+    # The last two words are always taken, so that short texts of mixed lengths mispredict no branch.
+    word = load64(data + at)
+    low |= bytes_below(word, ESCAPE + 1) & first_bytes(size - at)
+    store64(p + 1 + at, word)
+    word = load64(data + at + 8)
+    low |= bytes_below(word, ESCAPE + 1) & first_bytes(max(size - at, <size_t>8) - 8)
+    store64(p + 9 + at, word)
+    if low:
+        return append_string(out, tag, data, size)
+    p[size + 1] = END
+    out.size += size + 2
+    return 0
+
+
+cdef inline int append_natural(Buffer out, uint64_t number, uint64_t flip) except -1 nogil:
+    """A whole number from 0 to 2**63 - 1. `flip` is all ones for a descending field, else 0."""
+    cdef uint8_t* p = room(out, 9)
+    cdef int width = (70 - leading_zeros(number << 1 | 1) + (number != 0)) >> 3
+    p[0] = (TAG_ZERO + width) ^ flip
+    store64(p + 1, swap64(number << 1 << ((64 - 8 * width) & 63)) ^ flip)
+    out.size += 1 + width
+    return 0
+
+
+cdef inline int append_field(Buffer out, const Cell* cell, bint descending) except -1 nogil:
+    cdef size_t start = out.size
+    cdef uint8_t* p
+    if cell.kind == TEXT:
+        append_plain_string(out, TAG_TEXT, cell.data, cell.size)
+    elif is_exact(cell) and likely(not cell.scale and not <uint128_t>cell.number >> 63):
+        return append_natural(out, <uint64_t>cell.number, -<int64_t>descending)
+    elif cell.kind == DATE:
+        p = room(out, 5)
+        p[0] = TAG_DATE
+        store32(p + 1, swap32(<uint32_t>cell.ticks ^ 0x80000000U))
+        out.size += 5
+    else:
+        append_any_field(out, cell)
+    if descending:
+        invert(out, start)
+    return 0

@@ -1,0 +1,59 @@
+# How a job's rows lie in records. Immutable once made; no cdef method needs the GIL.
+#
+# The key is a partition label and the key fields, of which the first `group_fields` are the natural key. The value is
+# packed cells. One that the key already tells is written SAME_AS_KEY, and those at the end are left out.
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from mrcore._native.cells cimport Cell
+from mrcore._native.keys cimport survives_key
+from mrcore._native.memory cimport Arena, Buffer, append_byte
+from mrcore._native.object_keys cimport append_cell_key
+from mrcore._native.packing cimport SAME_AS_KEY, pack_cell
+from mrcore._native.records cimport Record
+
+
+@cython.final
+cdef class Layout:
+    cdef readonly size_t label_size
+    cdef readonly size_t key_fields
+    cdef readonly size_t group_fields
+    cdef readonly size_t values
+    cdef const uint8_t* descending  # for each key field
+    cdef const int* field_of  # for each value, the key field that holds the same expression, or -1
+    cdef Buffer storage
+
+
+@cython.final
+cdef class RowDecoder:
+    # Serves one thread. The cells borrow from the record and from the decoder, until either moves on.
+    cdef Layout layout
+    cdef Cell* values
+    cdef Cell* fields
+    cdef Buffer storage
+    cdef Arena arena
+
+    cdef int decode(self, const Record* record, size_t count) except -1 nogil  # the first `count` values
+
+
+cdef inline int append_fields(
+    Buffer out, Layout layout, Cell** keys, size_t row, size_t start, size_t stop
+) except -1 nogil:
+    cdef size_t field
+    for field in range(start, stop):
+        append_cell_key(out, &keys[field][row], layout.descending[field])
+    return 0
+
+
+cdef inline int append_values(Buffer out, Layout layout, Cell** values, size_t row, size_t start) except -1 nogil:
+    cdef size_t i, left_out = 0
+    for i in range(start, layout.values):
+        if layout.field_of[i] >= 0 and survives_key(&values[i][row]):
+            left_out += 1
+            continue
+        while left_out:
+            append_byte(out, SAME_AS_KEY)
+            left_out -= 1
+        pack_cell(out, &values[i][row])
+    return 0

@@ -1,0 +1,50 @@
+"""The layout of a job's records, and reading rows back from them."""
+
+cimport cython
+
+from mrcore._native.keys cimport read_field
+from mrcore._native.packing cimport unpack_cell
+from mrcore._native.records cimport value_of
+
+
+@cython.final
+cdef class Layout:
+    def __init__(self, size_t label_size, descending, size_t group_fields, field_of):
+        self.label_size, self.group_fields = label_size, group_fields
+        self.key_fields, self.values = len(descending), len(field_of)
+        self.storage = Buffer(self.values * sizeof(int) + self.key_fields)
+        self.field_of = <int*>self.storage.data
+        self.descending = self.storage.data + self.values * sizeof(int)
+        for i, field in enumerate(field_of):
+            (<int*>self.field_of)[i] = field
+        for i, flag in enumerate(descending):
+            (<uint8_t*>self.descending)[i] = flag
+
+
+@cython.final
+cdef class RowDecoder:
+    def __init__(self, Layout layout not None):
+        self.layout = layout
+        self.storage = Buffer((layout.values + layout.key_fields) * sizeof(Cell))
+        self.values = <Cell*>self.storage.data
+        self.fields = self.values + layout.values
+        self.arena = Arena()
+
+    cdef int decode(self, const Record* record, size_t count) except -1 nogil:
+        cdef const uint8_t* key = record.key + self.layout.label_size
+        cdef const uint8_t* p = value_of(record)
+        cdef const uint8_t* end = p + record.value_size
+        cdef int fields_read = 0
+        cdef size_t i
+        if self.arena.taken:
+            self.arena.reset()
+        for i in range(count):
+            if p < end and p[0] != SAME_AS_KEY:
+                p = unpack_cell(p, &self.values[i])
+                continue
+            p += p < end
+            while fields_read <= self.layout.field_of[i]:
+                key = read_field(key, value_of(record), &self.fields[fields_read], self.arena)
+                fields_read += 1
+            self.values[i] = self.fields[self.layout.field_of[i]]
+        return 0

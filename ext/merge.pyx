@@ -1,0 +1,158 @@
+"""A tree of losers on offset-value codes.
+
+A contender is one word: 22 bits of rank (higher the earlier its key differs from the last winner's), the 4 key bytes
+at that place, and 10 bits of source. The lower word wins, and the loser's code is then right for the new winner too.
+Keys are read only when two codes tie.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+
+from mrcore._native.bits cimport common_prefix, first_bytes, likely, load32, prefetch, swap32, unlikely
+from mrcore._native.memory cimport Buffer
+from mrcore._native.records cimport (
+    FIRST_WORD,
+    LATE_DIFFERENCE,
+    NOVELTY_LIMIT,
+    SAME_KEY,
+    append_record,
+    novelty_of,
+    read_record,
+)
+from mrcore._native.runs cimport BlockSource, RunWriter, write_record
+
+cdef enum:
+    SOURCE_BITS = 10
+    SOURCE_MASK = (1 << SOURCE_BITS) - 1
+    RANK_SHIFT = SOURCE_BITS + 32
+    EXHAUSTED = NOVELTY_LIMIT  # as a rank, above that of any key
+    MIRROR = NOVELTY_LIMIT + 1
+
+MAX_FAN_IN = 1 << SOURCE_BITS
+
+
+cdef inline uint64_t contender(uint32_t novelty, const Record* record, size_t source) noexcept nogil:
+    if novelty < FIRST_WORD:
+        return <uint64_t>novelty << RANK_SHIFT | source
+    cdef size_t at = min(<size_t>(novelty - FIRST_WORD) * 4, record.key_size)
+    cdef uint64_t word = swap32(load32(record.key + at) & <uint32_t>first_bytes(record.key_size - at))
+    return <uint64_t>(MIRROR - novelty) << RANK_SHIFT | word << SOURCE_BITS | source
+
+
+cdef inline uint32_t novelty_in(uint64_t code) noexcept nogil:
+    cdef uint32_t rank = code >> RANK_SHIFT
+    return rank if rank <= LATE_DIFFERENCE else MIRROR - rank
+
+
+cdef inline int step(Head* head, uint32_t* novelty) except -1 nogil:
+    if unlikely(head.next >= head.end) and not (<BlockSource>head.source).next_block(&head.next, &head.end):
+        return 0
+    head.next = read_record(head.next, novelty, &head.record)
+    if unlikely(head.next > head.end):
+        return (<BlockSource>head.source).damaged()
+    prefetch(head.next + 128)
+    prefetch(head.next + 192)
+    return 1
+
+
+cdef uint64_t break_tie(const Head* heads, uint64_t first, uint64_t second, uint64_t* loser) noexcept nogil:
+    """Compares two keys with equal codes, `first` from the earlier source, and codes the loser against the winner."""
+    cdef const Record* a = &heads[first & SOURCE_MASK].record
+    cdef const Record* b = &heads[second & SOURCE_MASK].record
+    cdef uint32_t novelty = novelty_in(first)
+    cdef size_t limit = min(a.key_size, b.key_size)
+    cdef size_t shared = min(<size_t>(novelty - LATE_DIFFERENCE) * 4, limit)
+    shared += common_prefix(a.key + shared, b.key + shared, limit - shared)
+    if a.key[shared] > b.key[shared] if shared < limit else a.key_size > b.key_size:
+        a, b, first, second = b, a, second, first
+    loser[0] = contender(novelty_of(b.key, b.key_size, a.key_size, shared), b, second & SOURCE_MASK)
+    return first
+
+
+cdef inline uint64_t play(const Head* heads, uint64_t code, uint64_t* loser) noexcept nogil:
+    """One match: the winner is returned and the loser stays in the tree."""
+    cdef uint64_t other = loser[0]
+    cdef uint64_t low = code if code < other else other
+    cdef uint64_t high = code ^ other ^ low
+    if unlikely(code ^ other <= SOURCE_MASK) and SAME_KEY < code >> RANK_SHIFT < EXHAUSTED:
+        return break_tie(heads, low, high, loser)
+    loser[0] = high
+    return low
+
+
+@cython.final
+cdef class Merge:
+    def __cinit__(self, sources):
+        self.sources = list(sources) or [BlockSource()]
+        self.width = len(self.sources)
+        if self.width > MAX_FAN_IN:
+            raise ValueError(f"a merge takes at most {MAX_FAN_IN} sources")
+        self.heads = <Head*>PyMem_Calloc(self.width, sizeof(Head))
+        self.losers = <uint64_t*>PyMem_Calloc(3 * self.width, sizeof(uint64_t))
+        if not self.heads or not self.losers:
+            raise MemoryError()
+        for i, source in enumerate(self.sources):
+            self.heads[i].source = <void*><BlockSource?>source
+
+    def __dealloc__(self):
+        PyMem_Free(self.heads)
+        PyMem_Free(self.losers)
+
+    cdef int start(self) except -1 nogil:
+        cdef uint64_t* winners = self.losers + self.width
+        cdef uint32_t novelty
+        cdef size_t i
+        for i in range(self.width):
+            if step(&self.heads[i], &novelty):
+                winners[self.width + i] = contender(FIRST_WORD, &self.heads[i].record, i)
+            else:
+                winners[self.width + i] = <uint64_t>EXHAUSTED << RANK_SHIFT | i
+        for i in range(self.width - 1, 0, -1):
+            self.losers[i] = winners[2 * i]
+            winners[i] = play(self.heads, winners[2 * i + 1], &self.losers[i])
+        self.started = True
+        return crown(self, winners[1])
+
+    cdef int advance(self) except -1 nogil:
+        if unlikely(not self.record):
+            return 0 if self.started else self.start()
+        cdef Head* heads = self.heads
+        cdef uint64_t* losers = self.losers
+        cdef size_t source = self.winner, node = (self.width + source) >> 1
+        cdef uint32_t novelty
+        cdef uint64_t code = <uint64_t>EXHAUSTED << RANK_SHIFT | source
+        if likely(step(&heads[source], &novelty)):
+            code = contender(novelty, &heads[source].record, source)
+            if novelty == SAME_KEY:
+                node = 0  # it beats all that its twin beat
+        while node:
+            code = play(heads, code, &losers[node])
+            node >>= 1
+        return crown(self, code)
+
+    def write_to(self, RunWriter writer not None, uint64_t limit):
+        """Move about `limit` bytes of records into a run. False once there are none left."""
+        cdef uint64_t moved = 0
+        with nogil:
+            while moved < limit and self.advance():
+                write_record(writer, self.novelty, self.record)
+                moved += 3 + self.record.key_size + self.record.value_size
+        return self.record != NULL
+
+    def fill(self, Buffer out not None, size_t limit):
+        """Append records, as ChunkReader reads them, until `out` has `limit` bytes. False once there are none left."""
+        with nogil:
+            while out.size < limit and self.advance():
+                append_record(out, self.novelty, self.record)
+        return self.record != NULL
+
+
+cdef inline int crown(Merge merge, uint64_t code) noexcept nogil:
+    if unlikely(code >> RANK_SHIFT == EXHAUSTED):
+        merge.record = NULL
+        return 0
+    merge.winner = code & SOURCE_MASK
+    merge.record = &merge.heads[merge.winner].record
+    merge.novelty = novelty_in(code)
+    merge.records += 1
+    return 1

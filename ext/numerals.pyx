@@ -1,0 +1,228 @@
+"""Reading numbers: plain ones quickly, and also `$1,250.00`, `1.250,00 €`, `(12.50)` and `1.7E8`."""
+
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+from libc.string cimport memcmp, strlen
+
+from mrcore._native.bits cimport bytes_equal, int128_t, load64, trailing_zeros
+from mrcore._native.cells cimport BOOL, DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
+
+
+cdef extern from "<strings.h>" nogil:
+    int strncasecmp(const char* a, const char* b, size_t size)
+
+cdef enum:
+    MAX_NUMERAL = 800  # more digits than any double has
+    MAX_EXPONENT = 100000
+
+cdef struct Text:
+    const uint8_t* p
+    const uint8_t* end
+
+cdef struct Numeral:
+    # digits * 10**exponent
+    bint negative
+    char[MAX_NUMERAL + 16] digits
+    int count
+    int exponent
+
+
+cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell) noexcept nogil:
+    cdef Numeral numeral
+    if parse_plain(p, size, rules, cell):
+        if kind == DECIMAL:
+            return FINE
+        if size <= 15:  # both operands are then exact, so the quotient is rounded once
+            set_float(cell, <double><int64_t>cell.number / <double><int64_t>POWERS_OF_TEN[cell.scale])
+            if p[0] == c"-" and not cell.real:
+                cell.real = -0.0
+            return FINE
+    if kind == FLOAT and parse_special(Text(p, p + size), cell):
+        return FINE
+    cdef Problem problem = read_numeral(Text(p, p + size), rules, &numeral)
+    if problem != FINE:
+        return problem
+    if kind == DECIMAL:
+        return to_decimal(&numeral, cell)
+    # No decimal point is written, so the locale cannot matter.
+    snprintf(numeral.digits + numeral.count, 16, "e%d", numeral.exponent)
+    set_float(cell, strtod(numeral.digits, NULL) * (-1 if numeral.negative else 1))
+    return FINE
+
+
+cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
+    """Digits with an optional minus and point."""
+    cdef bint negative = p[0] == c"-"
+    p += negative
+    size -= negative
+    cdef uint64_t first = bytes_equal(load64(p), c"."), second = bytes_equal(load64(p + 8), c".")
+    cdef size_t point = trailing_zeros(first) // 8 if first else 8 + trailing_zeros(second) // 8 if second else size
+    cdef size_t places = size - point - 1 if point < size else 0
+    cdef int64_t whole = plain_digits(p, min(point, size))
+    cdef int64_t fraction = plain_digits(p + point + 1, places) if point < size else 0
+    if (whole | fraction) < 0:
+        return False
+    if places and (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";"):
+        return False
+    cdef int128_t number = <int128_t>whole * <int64_t>POWERS_OF_TEN[places] + fraction
+    set_exact(cell, DECIMAL, -number if negative else number, places)
+    return True
+
+
+cdef inline bint is_word(Text text, const char* word) noexcept nogil:
+    return <size_t>(text.end - text.p) == strlen(word) and not strncasecmp(<const char*>text.p, word, strlen(word))
+
+
+cdef bint parse_special(Text text, Cell* cell) noexcept nogil:
+    cdef bint negative = skip(&text, "-")
+    if not negative:
+        skip(&text, "+")
+    if is_word(text, "inf") or is_word(text, "infinity"):
+        set_float(cell, -INFINITY if negative else INFINITY)
+    elif is_word(text, "nan"):
+        set_float(cell, NAN)
+    else:
+        return False
+    return True
+
+
+cdef inline bint skip(Text* text, const char* word) noexcept nogil:
+    cdef size_t size = strlen(word)
+    if <size_t>(text.end - text.p) < size or memcmp(text.p, word, size):
+        return False
+    text.p += size
+    return True
+
+
+cdef inline bint skip_space(Text* text) noexcept nogil:
+    return skip(text, " ") or skip(text, "\xc2\xa0") or skip(text, "\xe2\x80\xaf")
+
+
+cdef inline bint skip_minus(Text* text) noexcept nogil:
+    return skip(text, "-") or skip(text, "\xe2\x88\x92")
+
+
+cdef inline bint skip_currency(Text* text) noexcept nogil:
+    return skip(text, "$") or skip(text, "\xe2\x82\xac") or skip(text, "\xc2\xa3")
+
+
+cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral) noexcept nogil:
+    numeral.negative = text.end - text.p > 2 and text.p[0] == c"(" and (text.end - 1)[0] == c")"
+    if numeral.negative:
+        text = Text(text.p + 1, text.end - 1)
+    elif not skip(&text, "+"):
+        numeral.negative = skip_minus(&text)
+    cdef bint currency = skip_currency(&text)
+    if currency:
+        skip_space(&text)
+        numeral.negative = numeral.negative or skip_minus(&text)
+    cdef uint8_t mark = rules.decimal_mark or infer_mark(text, rules)
+    if not mark:
+        return AMBIGUOUS
+    cdef Problem problem = read_digits(&text, mark, numeral)
+    if problem == FINE and (skip(&text, "e") or skip(&text, "E")):
+        problem = read_exponent(&text, numeral)
+    if problem == FINE and not currency and text.p < text.end:
+        skip_space(&text)
+        if not skip_currency(&text):
+            return MALFORMED
+    return MALFORMED if problem == FINE and text.p < text.end else problem
+
+
+cdef uint8_t infer_mark(Text text, Conventions rules) noexcept nogil:
+    """The last of `.` and `,`, unless it is repeated or could stand between thousands. 0 if either would do."""
+    cdef const uint8_t* last = NULL
+    cdef const uint8_t* p = text.p
+    cdef int marks = 0
+    cdef bint repeated = False
+    while p < text.end and (is_digit(p[0]) or p[0] == c"." or p[0] == c"," or p[0] == c" " or p[0] == c"'"):
+        if p[0] == c"." or p[0] == c",":
+            repeated = last and last[0] == p[0]
+            last = p
+            marks += 1
+        p += 1
+    if not last:
+        return c"."
+    if repeated:
+        return c"." + c"," - last[0]
+    while (p - 1)[0] == c" ":
+        p -= 1
+    if marks > 1 or p - last != 4 or not 1 <= last - text.p <= 3 or text.p[0] == c"0":
+        return last[0]
+    if p < text.end and p[0] | 0x20 == c"e":
+        return last[0]
+    if rules.delimiter == c";":
+        return 0
+    return c"." if last[0] == c"." or rules.delimiter == c"," else 0
+
+
+cdef inline bint skip_thousands_mark(Text* text, uint8_t decimal_mark) noexcept nogil:
+    """Only before a group of exactly three digits."""
+    cdef Text rest = text[0]
+    if not (skip(&rest, "," if decimal_mark == c"." else ".") or skip(&rest, "'") or skip_space(&rest)):
+        return False
+    if rest.end - rest.p < 3 or plain_digits(rest.p, 3) < 0 or rest.end - rest.p > 3 and is_digit(rest.p[3]):
+        return False
+    text[0] = rest
+    return True
+
+
+cdef Problem read_digits(Text* text, uint8_t mark, Numeral* numeral) noexcept nogil:
+    cdef bint in_fraction = False, grouped = False
+    numeral.count = numeral.exponent = 0
+    while text.p < text.end:
+        if is_digit(text.p[0]):
+            if numeral.count == MAX_NUMERAL:
+                return TOO_LARGE
+            numeral.digits[numeral.count] = text.p[0]
+            numeral.count += 1
+            numeral.exponent -= in_fraction
+            text.p += 1
+        elif text.p[0] == mark and not in_fraction:
+            in_fraction = True
+            text.p += 1
+        elif not in_fraction and (grouped or 1 <= numeral.count <= 3) and skip_thousands_mark(text, mark):
+            grouped = True
+        else:
+            break
+    return FINE if numeral.count else MALFORMED
+
+
+cdef Problem read_exponent(Text* text, Numeral* numeral) noexcept nogil:
+    cdef bint negative = not skip(text, "+") and skip(text, "-")
+    cdef const uint8_t* start = text.p
+    cdef int exponent = 0
+    while text.p < text.end and is_digit(text.p[0]):
+        exponent = min(10 * exponent + (text.p[0] - c"0"), <int>MAX_EXPONENT)
+        text.p += 1
+    numeral.exponent += -exponent if negative else exponent
+    return FINE if text.p > start else MALFORMED
+
+
+cdef Problem to_decimal(const Numeral* numeral, Cell* cell) noexcept nogil:
+    cdef int128_t number = 0
+    cdef int i, first = 0
+    while first < numeral.count and numeral.digits[first] == c"0":
+        first += 1
+    if numeral.count - first + max(numeral.exponent, 0) > MAX_DIGITS or -numeral.exponent > MAX_DIGITS:
+        return TOO_LARGE
+    for i in range(first, numeral.count):
+        number = 10 * number + (numeral.digits[i] - c"0")
+    number *= POWERS_OF_TEN[max(numeral.exponent, 0)]
+    set_exact(cell, DECIMAL, -number if numeral.negative else number, max(-numeral.exponent, 0))
+    return FINE
+
+
+cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil:
+    cdef Text text = Text(p, p + size)
+    cdef uint8_t letter = p[0] | (0x20 if p[0] >= c"A" else 0)
+    cdef bint truth = (letter == c"t") | (letter == c"y") | (letter == c"1")
+    cdef bint known = truth | (letter == c"f") | (letter == c"n") | (letter == c"0")
+    if size != 1:
+        known = is_word(text, "true") or is_word(text, "yes") or is_word(text, "false") or is_word(text, "no")
+    if not known:
+        return MALFORMED
+    set_exact(cell, BOOL, truth, 0)
+    return FINE

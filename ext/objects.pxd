@@ -1,0 +1,45 @@
+# Python values to cells and packed bytes, and back. Everything here needs the GIL.
+# Packed bytes may hold pickles, so only those from a trusted source may be unpacked.
+
+from libc.stdint cimport uint8_t
+
+from mrcore._native.cells cimport Cell
+from mrcore._native.memory cimport Arena, Buffer
+
+# The cell borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes the plain value.
+cdef int to_cell(object value, Cell* cell, Arena arena) except -1
+cdef object to_object(const Cell* cell)
+
+# For a date or datetime of any subclass.
+cdef int time_to_cell(object value, Cell* cell) except -1
+# False if the int has more digits than a cell holds.
+cdef bint int_to_cell(object value, Cell* cell) except -1
+# The plain Python value of a NumPy scalar; anything else is returned as it is.
+cdef object from_numpy(object value)
+
+# Any picklable value, which comes back as the same type. `named_tuples` lists the classes of named tuple met so far,
+# which spares pickling them; it is None where the bytes may leave the process.
+cdef int pack_object(Buffer out, object value, list named_tuples) except -1
+cdef object unpack_object(const uint8_t** p, list named_tuples)
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
+    const uint8_t* PyUnicode_1BYTE_DATA(object text)
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
+    object PyUnicode_DecodeUTF8(const char* data, Py_ssize_t size, const char* errors)
+    object PyUnicode_AsEncodedString(object text, const char* encoding, const char* errors)
+
+
+cdef inline object utf8_of(object text, Cell* cell):
+    """Points the cell at a str's bytes, which have no slack. They last as long as the object returned."""
+    if PyUnicode_IS_COMPACT_ASCII(text):
+        cell.data, cell.size = PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text)
+        return text
+    cdef bytes encoded = PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass")
+    cell.data, cell.size = encoded, len(encoded)
+    return encoded
+
+
+cdef inline object text_of(const uint8_t* data, size_t size):
+    return PyUnicode_DecodeUTF8(<const char*>data, size, "surrogatepass")

@@ -1,0 +1,23 @@
+# The order of two cells, which is that of their key fields. The GIL is taken only for an OBJECT.
+
+from mrcore._native.bits cimport compare_bytes
+from mrcore._native.cells cimport DATE, FLOAT, TEXT, Cell, is_exact
+from mrcore._native.memory cimport Buffer
+
+cdef int compare_as_keys(const Cell* a, const Cell* b, Buffer scratch) except -2 nogil
+
+
+cdef inline int compare_cells(const Cell* a, const Cell* b, Buffer scratch) except -2 nogil:
+    """-1, 0 or 1."""
+    cdef int order
+    if is_exact(a) and is_exact(b) and a.scale == b.scale:
+        return (a.number > b.number) - (a.number < b.number)
+    if a.kind == b.kind:
+        if a.kind == TEXT:
+            order = compare_bytes(a.data, a.size, b.data, b.size)
+            return (order > 0) - (order < 0)
+        if a.kind == FLOAT and a.real == a.real and b.real == b.real:
+            return (a.real > b.real) - (a.real < b.real)
+        if a.kind == DATE:
+            return (a.ticks > b.ticks) - (a.ticks < b.ticks)
+    return compare_as_keys(a, b, scratch)

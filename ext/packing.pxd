@@ -1,0 +1,62 @@
+# Cells as the bytes of a record's value: a tag, then what that kind needs. Nothing here needs the GIL.
+# An unpacked cell borrows from the packed bytes.
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from mrcore._native.bits cimport copy, get_varint, likely, put_varint
+from mrcore._native.cells cimport BYTES, INTEGER, OBJECT, TEXT, Cell, has_bytes, set_exact
+from mrcore._native.memory cimport Buffer, room
+
+cdef enum:
+    # A tag is a Kind or one of these.
+    SMALL_INTEGER = 16  # a zigzag varint
+    SMALL_DECIMAL = 17  # the scale's byte, then a zigzag varint
+    PARTIAL_SUM = 18  # a FLOAT with a residue
+    SAME_AS_KEY = 19  # the cell is in the record's key
+
+cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil
+cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nogil
+
+
+cdef inline uint8_t* put_signed(uint8_t* p, int64_t value) noexcept nogil:
+    return put_varint(p, <uint64_t>value << 1 ^ <uint64_t>(value >> 63))
+
+
+cdef inline const uint8_t* get_signed(const uint8_t* p, int64_t* value) noexcept nogil:
+    cdef uint64_t zigzag
+    p = get_varint(p, &zigzag)
+    value[0] = <int64_t>(zigzag >> 1 ^ -(zigzag & 1))
+    return p
+
+
+cdef inline int pack_cell(Buffer out, const Cell* cell) except -1 nogil:
+    cdef uint8_t* p
+    if has_bytes(cell):
+        p = room(out, 11 + cell.size)
+        p[0] = cell.kind
+        p = put_varint(p + 1, cell.size)
+        copy(p, cell.data, cell.size)
+        out.size = p + cell.size - out.data
+    elif cell.kind == INTEGER and likely(cell.number == <int64_t>cell.number):
+        p = room(out, 11)
+        p[0] = SMALL_INTEGER
+        out.size = put_signed(p + 1, <int64_t>cell.number) - out.data
+    else:
+        pack_fixed_size(out, cell)
+    return 0
+
+
+cdef inline const uint8_t* unpack_cell(const uint8_t* p, Cell* cell) noexcept nogil:
+    """Returns the address after the cell."""
+    cdef uint64_t size
+    cdef int64_t number
+    if p[0] == TEXT or p[0] == BYTES or p[0] == OBJECT:
+        cell.kind = p[0]
+        cell.data = get_varint(p + 1, &size)
+        cell.size = size
+        return cell.data + size
+    if p[0] == SMALL_INTEGER:
+        p = get_signed(p + 1, &number)
+        set_exact(cell, INTEGER, number, 0)
+        return p
+    return unpack_fixed_size(p, cell)

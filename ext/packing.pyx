@@ -1,0 +1,69 @@
+"""Packing the cells that point to no bytes."""
+
+from libc.string cimport memcpy
+
+from mrcore._native.cells cimport BOOL, DATE, DECIMAL, FLOAT, NOTHING, ZONED, Kind, is_exact, set_time
+
+
+cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil:
+    cdef uint8_t* tag = room(out, 32)
+    cdef uint8_t* p = tag + 1
+    tag[0] = cell.kind
+    if cell.kind == BOOL:
+        p[0] = <uint8_t>cell.number
+        p += 1
+    elif cell.kind == DECIMAL and cell.number == <int64_t>cell.number:
+        tag[0], p[0] = SMALL_DECIMAL, cell.scale
+        p = put_signed(p + 1, <int64_t>cell.number)
+    elif is_exact(cell):
+        p[0] = cell.scale
+        memcpy(p + 1, &cell.number, 16)
+        p += 17
+    elif cell.kind == FLOAT:
+        memcpy(p, &cell.number, 16)
+        tag[0] = PARTIAL_SUM if cell.residue else <int>FLOAT
+        p += 16 if cell.residue else 8
+    elif cell.kind != NOTHING:
+        p = put_signed(p, cell.ticks)
+        if cell.kind != DATE:
+            p = put_signed(p, cell.scale)
+        if cell.kind == ZONED:
+            p = put_signed(p, cell.zone)
+    out.size = p - out.data
+    return 0
+
+
+cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nogil:
+    cdef int tag = p[0]
+    cdef int64_t value
+    p += 1
+    if tag == SMALL_DECIMAL:
+        cell.kind, cell.scale = DECIMAL, p[0]
+        p = get_signed(p + 1, &value)
+        cell.number = value
+    elif tag == NOTHING:
+        cell.kind = NOTHING
+    elif tag == BOOL:
+        set_exact(cell, BOOL, p[0], 0)
+        p += 1
+    elif tag == INTEGER or tag == DECIMAL:
+        cell.kind, cell.scale = tag, p[0]
+        memcpy(&cell.number, p + 1, 16)
+        p += 17
+    elif tag == FLOAT:
+        cell.kind, cell.residue = FLOAT, 0
+        memcpy(&cell.real, p, 8)
+        p += 8
+    elif tag == PARTIAL_SUM:
+        cell.kind = FLOAT
+        memcpy(&cell.number, p, 16)
+        p += 16
+    else:
+        p = get_signed(p, &value)
+        set_time(cell, <Kind>tag, value, 0)
+        if tag != DATE:
+            p = get_signed(p, &value)
+            cell.scale = value
+        if tag == ZONED:
+            p = get_signed(p, &cell.zone)
+    return p

@@ -1,0 +1,70 @@
+"""Reading an input's bytes."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_WRITE
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.errno cimport EINTR, errno
+from libc.string cimport memmove
+from posix.unistd cimport pread
+
+from mrcore._native.memory cimport room
+
+import os
+
+from mrcore.errors import InputError
+
+cdef enum:
+    READ_SIZE = 192 << 10  # with what is made from it, this stays in the second-level cache
+
+
+@cython.final
+cdef class ByteReader:
+    def __init__(self, name, source, uint64_t start, uint64_t size):
+        """`source` is a descriptor, a binary file that can seek, or a Buffer that holds the bytes from `start` on."""
+        self.name, self.base, self.size = name, start, size
+        self.descriptor = -1
+        if isinstance(source, Buffer):
+            self.buffer, self.exhausted = source, True
+            return
+        self.buffer = Buffer()
+        if isinstance(source, int):
+            self.descriptor = source
+        else:
+            self.file = source
+
+    cdef int fill(self, size_t wanted) except -1 nogil:
+        cdef size_t left = unread_size(self), size
+        cdef Py_ssize_t got
+        cdef uint64_t offset
+        if left >= wanted or self.exhausted:
+            return 0
+        memmove(self.buffer.data, unread(self), left)
+        self.base += self.at
+        self.at, self.buffer.size = 0, left
+        while self.buffer.size < wanted and self.base + self.buffer.size < self.size:
+            offset = self.base + self.buffer.size
+            size = min(<uint64_t>max(wanted - self.buffer.size, <size_t>READ_SIZE), self.size - offset)
+            if self.descriptor < 0:
+                got = self.read_object(room(self.buffer, size), size, offset)
+            else:
+                got = pread(self.descriptor, room(self.buffer, size), size, offset)
+            if got > 0:
+                self.buffer.size += got
+            elif got == 0 or errno != EINTR:
+                return self.failed(errno if got else 0)
+        self.exhausted = self.base + self.buffer.size >= self.size
+        return 0
+
+    cdef void seek(self, uint64_t offset) noexcept nogil:
+        if self.base <= offset <= self.base + self.buffer.size:
+            self.at = offset - self.base
+        else:
+            self.base, self.at, self.buffer.size, self.exhausted = offset, 0, 0, False
+
+    cdef Py_ssize_t read_object(self, uint8_t* to, size_t size, uint64_t offset) except -1 with gil:
+        self.file.seek(offset)
+        with PyMemoryView_FromMemory(<char*>to, size, PyBUF_WRITE) as view:
+            return self.file.readinto(view)
+
+    cdef int failed(self, int error) except -1 with gil:
+        raise InputError(f"{self.name}: {os.strerror(error) if error else 'the file shrank while it was being read'}")

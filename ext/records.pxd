@@ -1,0 +1,76 @@
+# A record as runs and chunks hold it. Nothing here needs the GIL.
+#
+#     varint novelty | varint key size | varint value size | key | value
+#
+# Novelty says where a key first differs from the one before it, in 4-byte words with keys padded by zeros. It is the
+# offset of offset-value coding: with it a merge compares one integer for most pairs, however long the keys.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from mrcore._native.bits cimport common_prefix, copy, get_varint, likely, load32, put_varint, store32
+from mrcore._native.memory cimport Buffer, room
+
+cdef enum:
+    MAX_RECORD = 256 << 20  # key and value together
+    MAX_HEADER = 15
+
+    SAME_KEY = 0
+    LATE_DIFFERENCE = 1  # only in length, or after the last word that novelty can name
+    FIRST_WORD = 2  # and FIRST_WORD + i for word i
+    NOVELTY_LIMIT = (1 << 22) - 1
+
+cdef struct Record:
+    # Borrowed; the value follows the key.
+    const uint8_t* key
+    size_t key_size
+    size_t value_size
+
+
+cdef inline const uint8_t* value_of(const Record* record) noexcept nogil:
+    return record.key + record.key_size
+
+
+cdef inline uint32_t novelty_of(const uint8_t* key, size_t size, size_t before_size, size_t shared) noexcept nogil:
+    """For a key that shares exactly `shared` bytes with the one before it and does not sort before it."""
+    if shared == before_size:
+        if shared == size:
+            return SAME_KEY
+        while shared < size and not key[shared]:
+            shared += 1
+        if shared == size:
+            return LATE_DIFFERENCE
+    return FIRST_WORD + shared // 4 if FIRST_WORD + shared // 4 < NOVELTY_LIMIT else LATE_DIFFERENCE
+
+
+cdef inline uint32_t novelty_after(const Record* before, const Record* record) noexcept nogil:
+    cdef size_t shared = common_prefix(before.key, record.key, min(before.key_size, record.key_size))
+    return novelty_of(record.key, record.key_size, before.key_size, shared)
+
+
+cdef inline int append_record(Buffer out, uint32_t novelty, const Record* record) except -1 nogil:
+    cdef size_t size = record.key_size + record.value_size
+    cdef uint8_t* p = room(out, MAX_HEADER + size)
+    if likely((novelty | record.key_size | record.value_size) < 0x80):
+        store32(p, novelty | record.key_size << 8 | record.value_size << 16)
+        p += 3
+    else:
+        p = put_varint(put_varint(put_varint(p, novelty), record.key_size), record.value_size)
+    copy(p, record.key, size)
+    out.size = p + size - out.data
+    return 0
+
+
+cdef inline const uint8_t* read_record(const uint8_t* p, uint32_t* novelty, Record* record) noexcept nogil:
+    """Returns the address after the record. Sizes are cut to 32 bits, so that a damaged one cannot wrap it."""
+    cdef uint32_t header = load32(p)
+    cdef uint64_t first, second, third
+    if likely(not header & 0x808080):
+        first, second, third = header & 0xFF, header >> 8 & 0xFF, header >> 16 & 0xFF
+        p += 3
+    else:
+        p = get_varint(get_varint(get_varint(p, &first), &second), &third)
+    novelty[0] = first
+    record.key = p
+    record.key_size = <uint32_t>second
+    record.value_size = <uint32_t>third
+    return p + record.key_size + record.value_size

@@ -1,0 +1,21 @@
+# The reduce side: one range of sorted records becomes chunks of output. A reducer serves one thread.
+
+from libc.stdint cimport uint64_t
+
+from mrcore._native.grouping cimport Grouping
+from mrcore._native.layout cimport Layout, RowDecoder
+from mrcore._native.memory cimport Buffer
+from mrcore._native.merge cimport Merge
+from mrcore._native.sinks cimport Sink
+
+
+cdef class Reducer:
+    cdef readonly Merge merge
+    cdef Layout layout
+    cdef RowDecoder decoder
+    cdef readonly Grouping grouping
+    cdef Sink sink
+    cdef readonly uint64_t rows_out
+
+    # Writes rows until `out` has `limit` bytes, and returns 0 if the records ran out first. Called without the GIL.
+    cdef int reduce(self, Buffer out, size_t limit) except -1 nogil

@@ -1,0 +1,175 @@
+"""The native reducers."""
+
+cimport cython
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
+
+from mrcore._native.cells cimport NOTHING, Cell, has_bytes
+from mrcore._native.folds cimport COUNT_FOR_MEAN, GREATEST, LEAST, MEAN, RUNNING_TOTAL, beats
+from mrcore._native.grouping cimport next_member
+from mrcore._native.memory cimport Arena, append, append_foreign, take
+from mrcore._native.records cimport SAME_KEY, Record
+from mrcore._native.sums cimport Total, add_to_total, clear_total, read_mean, read_total
+
+cdef enum:
+    STEP_RECORDS = 1 << 20  # then Python gets a chance to stop the job
+
+
+cdef class Reducer:
+    def __init__(self, Merge merge not None, Layout layout not None, Sink sink not None):
+        self.merge, self.layout, self.sink = merge, layout, sink
+        self.decoder = RowDecoder(layout)
+        self.grouping = Grouping(merge, layout.label_size, layout.group_fields)
+
+    def fill(self, Buffer out not None, size_t limit):
+        """Append output until `out` has `limit` bytes or a while has passed. False once there is no more."""
+        cdef bint more
+        with nogil:
+            more = self.reduce(out, limit)
+            if not more:
+                self.sink.finish(out)
+        return more
+
+    cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
+        """Every record as it is."""
+        while out.size < limit:
+            if not self.merge.advance():
+                return 0
+            write_values(self, out)
+        return 1
+
+
+cdef inline int write_values(Reducer reducer, Buffer out) except -1 nogil:
+    reducer.decoder.decode(reducer.merge.record, reducer.layout.values)
+    reducer.rows_out += 1
+    return reducer.sink.write(out, reducer.decoder.values, reducer.layout.values)
+
+
+@cython.final
+cdef class FirstReducer(Reducer):
+    cdef uint64_t wanted, taken
+
+    def __init__(self, uint64_t count, *reducer):
+        super().__init__(*reducer)
+        self.wanted = count
+
+    cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
+        for _ in range(STEP_RECORDS):
+            if not next_member(self.grouping):
+                if not self.grouping.next_group():
+                    return 0
+                self.taken = 0
+            elif self.taken < self.wanted:
+                self.taken += 1
+                write_values(self, out)
+                if out.size >= limit:
+                    break
+        return 1
+
+
+cdef struct State:
+    Total total
+    Cell best
+    uint8_t* best_bytes  # reused for each new best that fits, so that a long group needs no more memory
+    size_t best_room
+
+
+@cython.final
+cdef class FoldReducer(Reducer):
+    """A row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
+
+    cdef bytes fold_letters
+    cdef const char* folds
+    cdef size_t fold_count, width
+    cdef Buffer states
+    cdef Buffer columns, row, scratch
+    cdef Buffer first_bytes
+    cdef Record first  # a copy of the key's first record, whose other values the row shows
+    cdef bint is_open
+    cdef Arena arena
+
+    def __init__(self, bytes folds not None, columns, *reducer):
+        cdef size_t column
+        super().__init__(*reducer)
+        self.fold_letters, self.fold_count, self.width = folds, len(folds), len(columns)
+        self.folds = self.fold_letters
+        self.states, self.row = Buffer(self.fold_count * sizeof(State)), Buffer(self.width * sizeof(Cell))
+        self.columns, self.scratch, self.first_bytes, self.arena = Buffer(), Buffer(), Buffer(), Arena()
+        for column in columns:
+            append_foreign(self.columns, &column, sizeof(size_t))
+
+    cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
+        for _ in range(STEP_RECORDS):
+            if next_member(self.grouping):
+                if self.merge.novelty != SAME_KEY or not self.is_open:
+                    self.close_key(out)
+                    self.open_key()
+                self.fold_record()
+            else:
+                self.close_key(out)
+                if not self.grouping.next_group():
+                    return 0
+                self.clear_states(True)
+            if out.size >= limit:
+                break
+        return 1
+
+    cdef inline void clear_states(self, bint running) noexcept nogil:
+        cdef State* states = <State*>self.states.data
+        cdef size_t fold
+        for fold in range(self.fold_count):
+            if (self.folds[fold] == RUNNING_TOTAL) == running:
+                clear_total(&states[fold].total)
+                states[fold].best.kind, states[fold].best_room = NOTHING, 0
+
+    cdef inline int open_key(self) except -1 nogil:
+        self.first = self.merge.record[0]
+        self.first_bytes.size = 0
+        append(self.first_bytes, self.first.key, self.first.key_size + self.first.value_size)
+        self.first.key = self.first_bytes.data
+        self.is_open = True
+        self.clear_states(False)
+        return 0
+
+    cdef inline int fold_record(self) except -1 nogil:
+        cdef State* states = <State*>self.states.data
+        cdef const Cell* values = self.decoder.values
+        cdef size_t fold
+        self.decoder.decode(self.merge.record, self.fold_count)
+        for fold in range(self.fold_count):
+            if self.folds[fold] != LEAST and self.folds[fold] != GREATEST:
+                add_to_total(&states[fold].total, &values[fold])
+            elif beats(self.folds[fold], &values[fold], &states[fold].best, self.scratch):
+                self.keep_best(&states[fold], &values[fold])
+        return 0
+
+    cdef inline int keep_best(self, State* state, const Cell* value) except -1 nogil:
+        state.best = value[0]
+        if has_bytes(value):
+            if value.size >= state.best_room:
+                state.best_room = 2 * value.size + 1
+                state.best_bytes = take(self.arena, state.best_room)
+            state.best.data = <uint8_t*>memcpy(state.best_bytes, value.data, value.size)
+        return 0
+
+    cdef inline int close_key(self, Buffer out) except -1 nogil:
+        cdef State* states = <State*>self.states.data
+        cdef Cell* values = self.decoder.values
+        cdef Cell* row = <Cell*>self.row.data
+        cdef size_t i
+        if not self.is_open:
+            return 0
+        self.is_open = False
+        self.decoder.decode(&self.first, self.layout.values)
+        for i in range(self.fold_count):
+            if self.folds[i] == LEAST or self.folds[i] == GREATEST:
+                values[i] = states[i].best
+            elif self.folds[i] == MEAN:
+                read_mean(&states[i].total, states[i + 1].total.exact.number, &values[i])
+            elif self.folds[i] != COUNT_FOR_MEAN:
+                read_total(&states[i].total, &values[i])
+        for i in range(self.width):
+            row[i] = values[(<size_t*>self.columns.data)[i]]
+        self.rows_out += 1
+        self.sink.write(out, row, self.width)
+        return self.arena.reset()

@@ -1,0 +1,75 @@
+# Sorted runs, the same bytes in memory and in a spill file. No cdef method needs the GIL.
+#
+#     run   = block... | uint64 offset of each block
+#     block = uint64 checksum of the rest | uint32 size of its records | uint32 its number | record...
+#
+# With the index stored in the run, a spilled run costs a few words of memory however long it is.
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from mrcore._native.bits cimport unlikely
+from mrcore._native.memory cimport Buffer
+from mrcore._native.records cimport Record, append_record
+from mrcore._native.spill cimport SpillFile, Window
+
+
+@cython.final
+cdef class Run:
+    # Immutable, so any number of threads may read it. Either `memory` or `file` is None.
+    cdef Buffer memory
+    cdef readonly SpillFile file
+    cdef readonly uint64_t offset  # in the file
+    cdef readonly uint64_t size  # of the blocks
+    cdef readonly uint64_t blocks
+    cdef readonly uint64_t records
+    cdef readonly uint64_t largest_block
+
+    cdef int read(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil
+    cdef int locate_block(self, uint64_t number, uint64_t* offset) except -1 nogil
+    cdef int peek_key(self, uint64_t number, size_t limit, Buffer into, Record* first) except -1 nogil
+    cdef int damaged(self) except -1 with gil
+
+
+@cython.final
+cdef class RunWriter:
+    # Builds one run, in memory or at the end of a file that nobody else appends to meanwhile.
+    cdef Run run
+    cdef Buffer out  # the run so far, or for a file the part not yet written
+    cdef Buffer index
+    cdef size_t block_start  # in `out`
+    cdef uint64_t written
+
+    cdef int close_block(self) except -1 nogil
+    cdef int flush(self) except -1 nogil
+
+
+cdef class BlockSource:
+    # Yields stretches of whole records, which stay valid until the next call. Returns 0 at the end.
+    cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil
+    cdef int damaged(self) except -1 with gil
+
+
+@cython.final
+cdef class RunReader(BlockSource):
+    # The records of a run between two positions. A position is a block's offset and a record's.
+    cdef Run run
+    cdef Window window
+    cdef Buffer block
+    cdef uint64_t next_offset, start, stop, limit
+
+    cdef int load_block(self) except -1 nogil
+    cdef int fetch(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil
+
+
+cdef enum:
+    BLOCK_SIZE = 16 << 10
+    BLOCK_HEADER = 16
+
+
+cdef inline int write_record(RunWriter writer, uint32_t novelty, const Record* record) except -1 nogil:
+    append_record(writer.out, novelty, record)
+    writer.run.records += 1
+    if unlikely(writer.out.size - writer.block_start >= BLOCK_SIZE):
+        writer.close_block()
+    return 0

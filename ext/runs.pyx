@@ -1,0 +1,259 @@
+"""Writing, searching and reading sorted runs."""
+
+cimport cython
+from libc.string cimport memcpy
+
+from mrcore._native.bits cimport compare_bytes, load32, load64, store32, store64
+from mrcore._native.memory cimport append_foreign, room
+from mrcore._native.records cimport MAX_HEADER, read_record
+
+from mrcore.errors import SpillError
+
+
+cdef extern from "checksum.h" nogil:
+    uint64_t checksum "mr_checksum"(const uint8_t* data, size_t size)
+
+cdef enum:
+    WRITE_SIZE = 256 << 10
+
+START = (0, 0)
+
+
+def size_bound(uint64_t record_bytes):
+    """The most that a run takes, given what its records take with their headers."""
+    return record_bytes + (record_bytes // (BLOCK_SIZE - BLOCK_HEADER) + 2) * (BLOCK_HEADER + 8)
+
+
+def spilled_run(SpillFile file not None, offset, size, blocks, records, largest_block):
+    cdef Run run = Run.__new__(Run)
+    run.file, run.offset, run.size = file, offset, size
+    run.blocks, run.records, run.largest_block = blocks, records, largest_block
+    return run
+
+
+@cython.final
+cdef class Run:
+    def __reduce__(self):
+        return spilled_run, (self.file, self.offset, self.size, self.blocks, self.records, self.largest_block)
+
+    @property
+    def stored_size(self):
+        return self.size + 8 * self.blocks
+
+    @property
+    def end(self):
+        """The position after the last record."""
+        return self.size, self.size
+
+    def block_start(self, uint64_t number):
+        """The position of a block's first record."""
+        cdef uint64_t offset
+        self.locate_block(number, &offset)
+        return offset, offset
+
+    def first_key(self, uint64_t number, size_t limit):
+        """At most `limit` bytes of a block's first key. It is unchecked, so it may only guide a search."""
+        cdef Buffer head = Buffer()
+        cdef Record first
+        self.peek_key(number, limit, head, &first)
+        return first.key[:first.key_size]
+
+    def search(self, bytes key, bint after_equal):
+        """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
+        cdef Buffer wanted = Buffer(), head = Buffer()
+        cdef uint64_t low = 0, high = self.blocks, middle, offset
+        cdef Record record
+        cdef uint32_t novelty
+        cdef const uint8_t* p
+        cdef const uint8_t* end
+        wanted.extend(key)
+        with nogil:
+            while low < high:
+                middle = (low + high) // 2
+                self.peek_key(middle, wanted.size + 1, head, &record)
+                if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) < after_equal:
+                    low = middle + 1
+                else:
+                    high = middle
+        if not low:
+            return START
+        self.locate_block(low - 1, &offset)
+        cdef RunReader reader = RunReader(self, (offset, offset), self.end, 0)
+        reader.next_block(&p, &end)
+        while p < end:
+            if read_record(p, &novelty, &record) > end:
+                self.damaged()
+            if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
+                return offset, reader.next_offset - (end - p)
+            p = record.key + record.key_size + record.value_size
+        return reader.next_offset, reader.next_offset
+
+    cdef int read(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil:
+        if self.file is not None:
+            return self.file.read(to, self.offset + offset, size)
+        memcpy(to, self.memory.data + offset, size)
+        return 0
+
+    cdef int locate_block(self, uint64_t number, uint64_t* offset) except -1 nogil:
+        cdef uint32_t[4] header
+        self.read(<uint8_t*>offset, self.size + 8 * number, 8)
+        if offset[0] > self.size - BLOCK_HEADER:
+            return self.damaged()
+        self.read(<uint8_t*>header, offset[0], BLOCK_HEADER)
+        return 0 if header[3] == <uint32_t>number else self.damaged()
+
+    cdef int peek_key(self, uint64_t number, size_t limit, Buffer into, Record* first) except -1 nogil:
+        cdef uint64_t offset
+        cdef uint32_t novelty
+        self.read(<uint8_t*>&offset, self.size + 8 * number, 8)
+        if offset > self.size - BLOCK_HEADER:
+            return self.damaged()
+        cdef size_t size = min(<uint64_t>(BLOCK_HEADER + MAX_HEADER + limit), self.size - offset)
+        self.read(room(into, size), offset, size)
+        read_record(into.data + BLOCK_HEADER, &novelty, first)
+        first.key_size = min(first.key_size, limit)
+        if load32(into.data + 12) != <uint32_t>number or first.key + first.key_size > into.data + size:
+            return self.damaged()
+        return 0
+
+    cdef int damaged(self) except -1 with gil:
+        if self.file is not None:
+            return self.file.damaged()
+        raise SpillError("a sorted run in memory is damaged")
+
+
+@cython.final
+cdef class RunWriter:
+    def __init__(self, SpillFile file, size_t bound=0):
+        """With no file the run stays in memory, and `bound` is the most it will take."""
+        self.run = Run.__new__(Run)
+        self.run.file = file
+        self.index = Buffer()
+        if file is None:
+            self.out = Buffer(bound)
+        else:
+            self.out = Buffer(WRITE_SIZE + 2 * BLOCK_SIZE)
+            self.run.offset = file.size
+        self.out.size = BLOCK_HEADER
+
+    def finish(self):
+        with nogil:
+            if self.out.size > self.block_start + BLOCK_HEADER:
+                self.close_block()
+            self.out.size = self.block_start
+            self.run.size = self.written + self.out.size
+            append_foreign(self.out, self.index.data, self.index.size)
+            if self.run.file is None:
+                self.out.reallocate(self.out.size)
+            else:
+                self.flush()
+        if self.run.file is None:
+            self.run.memory = self.out
+        return self.run
+
+    cdef int close_block(self) except -1 nogil:
+        cdef uint8_t* block = self.out.data + self.block_start
+        cdef size_t size = self.out.size - self.block_start
+        cdef uint64_t offset = self.written + self.block_start
+        store32(block + 8, size - BLOCK_HEADER)
+        store32(block + 12, self.run.blocks)
+        append_foreign(self.index, &offset, 8)
+        self.run.blocks += 1
+        self.run.largest_block = max(self.run.largest_block, size)
+        if self.run.file is not None:
+            store64(block, checksum(block + 8, size - 8))
+            if self.out.size >= WRITE_SIZE:
+                self.flush()
+        self.block_start = self.out.size
+        room(self.out, BLOCK_HEADER)
+        self.out.size += BLOCK_HEADER
+        return 0
+
+    cdef int flush(self) except -1 nogil:
+        self.run.file.append(self.out.data, self.out.size)
+        self.written += self.out.size
+        self.out.size = 0
+        return 0
+
+
+cdef class BlockSource:
+    cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil:
+        return 0
+
+    cdef int damaged(self) except -1 with gil:
+        raise SpillError("a sorted block is damaged")
+
+
+@cython.final
+cdef class RunReader(BlockSource):
+    def __init__(self, Run run not None, start, stop, size_t window):
+        """A spilled run is read through a map of `window` bytes; 0 asks for plain reads, for a short look."""
+        self.run = run
+        self.next_offset, self.start = start
+        stop_block, self.stop = stop
+        self.limit = min(run.size, self.stop if stop_block == self.stop else stop_block + run.largest_block)
+        self.block = Buffer()
+        if run.file is not None and window:
+            self.window = Window(run.file, window)
+
+    cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil:
+        cdef uint64_t offset = self.next_offset
+        cdef const uint8_t* block
+        if max(offset, self.start) >= self.stop:
+            if self.window is not None:
+                self.window.release()
+            return 0
+        if self.run.file is None:
+            block = self.run.memory.data + offset
+        else:
+            self.load_block()
+            block = self.block.data
+        self.next_offset += BLOCK_HEADER + load32(block + 8)
+        start[0] = block + (max(offset + BLOCK_HEADER, self.start) - offset)
+        end[0] = block + (min(self.next_offset, self.stop) - offset)
+        return 1
+
+    cdef int load_block(self) except -1 nogil:
+        """Copies the block before checking it: what has passed the check can then no longer change or vanish."""
+        cdef uint64_t offset = self.run.offset + self.next_offset, limit = self.run.offset + self.limit
+        cdef size_t size
+        if offset + BLOCK_HEADER > limit:
+            return self.damaged()
+        self.fetch(self.block.data, offset, BLOCK_HEADER)
+        size = BLOCK_HEADER + <size_t>load32(self.block.data + 8)
+        if size > self.run.largest_block or offset + size > limit:
+            return self.damaged()
+        self.block.size = BLOCK_HEADER
+        self.fetch(room(self.block, size - BLOCK_HEADER), offset + BLOCK_HEADER, size - BLOCK_HEADER)
+        return 0 if load64(self.block.data) == checksum(self.block.data + 8, size - 8) else self.damaged()
+
+    cdef int fetch(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil:
+        if self.window is None:
+            return self.run.file.read(to, offset, size)
+        return self.window.read(to, offset, size, self.run.offset + self.limit)
+
+    cdef int damaged(self) except -1 with gil:
+        return self.run.damaged()
+
+
+@cython.final
+cdef class ChunkReader(BlockSource):
+    """Records from an iterator of Buffers, each of which stays valid until the next is asked for."""
+
+    cdef object chunks
+
+    def __init__(self, chunks):
+        self.chunks = chunks
+
+    cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil:
+        with gil:
+            for chunk in self.chunks:
+                if (<Buffer?>chunk).size:
+                    start[0] = (<Buffer>chunk).data
+                    end[0] = start[0] + (<Buffer>chunk).size
+                    return 1
+        return 0
+
+
+def checksum_of(Buffer data not None):
+    return checksum(data.data, data.size)

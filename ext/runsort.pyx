@@ -1,0 +1,187 @@
+"""A stable radix sort on cached key prefixes, most significant bits first.
+
+Each pass splits a span on the highest bits in which its prefixes differ. Only entries whose prefixes tie go back to
+their records for the next seven bytes.
+"""
+
+from libc.string cimport memcpy, memset
+
+from mrcore._native.bits cimport common_prefix, leading_zeros, prefetch
+from mrcore._native.cpu cimport has_fast_bit_gather
+from mrcore._native.memory cimport room
+
+
+cdef extern from "cpu.h" nogil:
+    uint64_t gather_bits "mr_gather_bits"(uint64_t word, uint64_t mask)
+
+cdef enum:
+    INSERTION_LIMIT = 24
+    MAX_DIGIT_BITS = 12
+    PREFETCH_AHEAD = 12
+
+cdef struct Span:
+    uint32_t start
+    uint32_t count
+    uint32_t depth
+    bint stale  # the prefixes are still those of the level above
+
+cdef struct Digit:
+    uint64_t mask
+    int shift
+    bint gathered
+    size_t buckets
+
+
+cdef int sort_entries(
+    const uint8_t* records, Entry* entries, Entry* scratch, size_t count, size_t depth, Buffer pending
+) except -1 nogil:
+    cdef bint gathered = has_fast_bit_gather()
+    cdef Span span
+    cdef Entry* part
+    cdef uint64_t differing
+    pending.size = 0
+    if count > 1:
+        push(pending, Span(0, count, depth, False))
+    while pending.size:
+        pending.size -= sizeof(Span)
+        span = (<Span*>(pending.data + pending.size))[0]
+        part = entries + span.start
+        if span.stale:
+            load_prefixes(records, part, span.count, span.depth)
+        differing = differing_bits(part, span.count)
+        if not differing:
+            if goes_on(part[0].prefix):
+                depth = shared_depth(records, part, span.count, span.depth + PREFIX_BYTES)
+                push(pending, Span(span.start, span.count, depth, True))
+        elif span.count <= INSERTION_LIMIT or is_sorted(part, span.count):
+            insertion_sort(part, part, span.count)
+            push_ties(records, entries, span, pending)
+        else:
+            distribute(records, entries, scratch, span, choose_digit(differing, span.count, gathered), pending)
+    return 0
+
+
+cdef inline int push(Buffer pending, Span span) except -1 nogil:
+    (<Span*>room(pending, sizeof(Span)))[0] = span
+    pending.size += sizeof(Span)
+    return 0
+
+
+cdef inline bint goes_on(uint64_t prefix) noexcept nogil:
+    return prefix & 0xFF > PREFIX_BYTES
+
+
+cdef inline void load_prefixes(const uint8_t* records, Entry* entries, size_t count, size_t depth) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        if i + PREFETCH_AHEAD < count:
+            prefetch(records + entries[i + PREFETCH_AHEAD].offset + depth)
+        entries[i].prefix = key_prefix(records + entries[i].offset + depth, entries[i].key_size - depth)
+
+
+cdef inline size_t shared_depth(const uint8_t* records, Entry* entries, size_t count, size_t depth) noexcept nogil:
+    """How far all the keys agree, given that they do up to `depth`."""
+    cdef const uint8_t* first = records + entries[0].offset + depth
+    cdef size_t shared = entries[0].key_size - depth
+    cdef size_t i = 1
+    while i < count and shared:
+        shared = common_prefix(first, records + entries[i].offset + depth, min(shared, entries[i].key_size - depth))
+        i += 1
+    return depth + shared
+
+
+cdef inline uint64_t differing_bits(const Entry* entries, size_t count) noexcept nogil:
+    cdef uint64_t differing = 0
+    cdef size_t i
+    for i in range(count):
+        differing |= entries[i].prefix ^ entries[0].prefix
+    return differing
+
+
+cdef inline bint is_sorted(const Entry* entries, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(1, count):
+        if entries[i].prefix < entries[i - 1].prefix:
+            return False
+    return True
+
+
+cdef inline void insertion_sort(Entry* to, const Entry* source, size_t count) noexcept nogil:
+    cdef size_t i, at
+    cdef Entry entry
+    for i in range(count):
+        entry = source[i]
+        at = i
+        while at and to[at - 1].prefix > entry.prefix:
+            to[at] = to[at - 1]
+            at -= 1
+        to[at] = entry
+
+
+cdef inline int push_ties(const uint8_t* records, const Entry* entries, Span span, Buffer pending) except -1 nogil:
+    """Queue each stretch of a sorted span whose keys may still differ further on."""
+    cdef size_t depth = span.depth + PREFIX_BYTES
+    cdef size_t at = span.start + 1, end = span.start + span.count, first, i
+    while at < end:
+        if entries[at].prefix == entries[at - 1].prefix:
+            first = at - 1
+            while at < end and entries[at].prefix == entries[first].prefix:
+                at += 1
+            if goes_on(entries[first].prefix):
+                push(pending, Span(first, at - first, depth, True))
+                for i in range(first, min(at, first + PREFETCH_AHEAD)):
+                    prefetch(records + entries[i].offset + depth)
+        at += 1
+    return 0
+
+
+cdef inline Digit choose_digit(uint64_t differing, size_t count, bint gathered) noexcept nogil:
+    """About one bucket for each entry. Gathering skips the bits that never vary, as half do in decimal digits."""
+    cdef int wanted = min(65 - leading_zeros(count), MAX_DIGIT_BITS), bits = 0
+    cdef int top = 64 - leading_zeros(differing)
+    cdef uint64_t rest = differing
+    if not gathered:
+        bits = min(wanted, top)
+        return Digit((1 << bits) - 1, top - bits, False, 1 << bits)
+    while rest and bits < wanted:
+        rest ^= <uint64_t>1 << (63 - leading_zeros(rest))
+        bits += 1
+    return Digit(differing ^ rest, 0, True, 1 << bits)
+
+
+cdef inline size_t bucket_of(uint64_t prefix, Digit digit) noexcept nogil:
+    return gather_bits(prefix, digit.mask) if digit.gathered else (prefix >> digit.shift) & digit.mask
+
+
+cdef int distribute(
+    const uint8_t* records, Entry* entries, Entry* scratch, Span span, Digit digit, Buffer pending
+) except -1 nogil:
+    """One radix pass. Large buckets are queued; each stretch of small ones is finished by one insertion sort."""
+    cdef uint32_t[1 << MAX_DIGIT_BITS] places
+    cdef Span[1 << MAX_DIGIT_BITS] large
+    cdef Entry* part = entries + span.start
+    cdef size_t i, bucket, large_count = 0
+    cdef uint32_t size, total = 0, done = 0
+    memset(places, 0, digit.buckets * sizeof(uint32_t))
+    for i in range(span.count):
+        places[bucket_of(part[i].prefix, digit)] += 1
+    for bucket in range(digit.buckets):
+        size = places[bucket]
+        if size > INSERTION_LIMIT:
+            large[large_count] = Span(total, size, span.depth, False)
+            large_count += 1
+        places[bucket] = total
+        total += size
+    for i in range(span.count):
+        bucket = bucket_of(part[i].prefix, digit)
+        scratch[places[bucket]] = part[i]
+        places[bucket] += 1
+    for i in range(large_count + 1):
+        size = (large[i].start if i < large_count else span.count) - done
+        insertion_sort(part + done, scratch + done, size)
+        push_ties(records, entries, Span(span.start + done, size, span.depth, False), pending)
+        if i < large_count:
+            memcpy(part + large[i].start, scratch + large[i].start, large[i].count * sizeof(Entry))
+            push(pending, Span(span.start + large[i].start, large[i].count, span.depth, False))
+            done = large[i].start + large[i].count
+    return 0

@@ -1,0 +1,346 @@
+"""Delimited text as batches of cells.
+
+A vector kernel lists the separators of a window of text, and rows of the right width are cut from that list. Anything
+else (a stray quote, an empty line, a very long or a bad row) is left to the exact reader in delimited.pyx.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.bits cimport HIGHS, bytes_equal, first_bytes, load64, unlikely
+from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
+from mrcore._native.cpu cimport AVX2, AVX512, active_kernel
+from mrcore._native.delimited cimport (
+    CUT_SHORT,
+    WHOLE,
+    Dialect,
+    Outcome,
+    Row,
+    dialect_of,
+    line_size,
+    read_row,
+    unquote,
+)
+from mrcore._native.memory cimport Buffer, append_byte, append_foreign
+from mrcore._native.numerals cimport is_blank, trim
+from mrcore._native.reading cimport ByteReader, position, unread, unread_size
+from mrcore._native.utf8 cimport is_utf8
+
+from mrcore.errors import BadRecord, abridged
+
+
+cdef extern from "separators.h" nogil:
+    ctypedef struct Marks "mr_marks":
+        uint8_t delimiter, quote, escape
+
+    ctypedef struct Found "mr_found":
+        size_t count, line_ends
+        bint irregular, plain
+
+    Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
+    Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
+    Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
+
+cdef enum:
+    WINDOW = 32 << 10
+    FIRST_WINDOW = 1 << 10  # after something irregular, in case more follows
+    EXACT_ROWS = 8  # read exactly before the kernel is tried again
+    MAX_ROW = 64 << 20
+    GUESS_SPAN = 128 << 10
+    GUESS_ROWS = 8
+    RAW_ROW = -1
+
+ROW_LIMIT = MAX_ROW
+WHOLE_ROW = RAW_ROW
+
+cdef struct Pick:
+    int field  # or RAW_ROW: the row as it was written, with its line end
+    Kind kind  # TEXT is checked to be UTF-8, BYTES is not
+
+
+@cython.final
+cdef class Scanner(Source):
+    """The rows that start before `stop`, from the reader's position on."""
+
+    cdef ByteReader reader
+    cdef Dialect dialect
+    cdef size_t fields
+    cdef uint64_t stop
+    cdef bint skips_empty_rows
+    cdef Buffer picks
+    cdef list labels
+
+    cdef Buffer separators  # offsets in the window; the first stands for the byte before it
+    cdef Buffer exact_ends
+    cdef size_t window_size
+    cdef size_t window_at  # in the reader's buffer
+    cdef size_t next_row, window_rows
+    cdef bint plain
+    cdef int exact_rows  # still to be read so
+    cdef bint ends_in_line_end
+
+    def __init__(self, ByteReader reader not None, dialect, size_t fields, picks, uint64_t stop):
+        """`picks` has (field number, whether it is text, label) for each column wanted."""
+        cdef Pick pick
+        self.reader, self.fields, self.stop = reader, fields, stop
+        self.dialect = dialect_of(dialect)
+        self.skips_empty_rows = fields > 1 and not self.dialect.translates
+        self.picks, self.labels = Buffer(), []
+        for pick.field, is_text, label in picks:
+            pick.kind = TEXT if is_text else BYTES
+            append_foreign(self.picks, &pick, sizeof(Pick))
+            self.labels.append(label)
+        self.width = len(self.labels)
+        self.separators = Buffer(2 * (WINDOW + 65))
+        self.exact_ends = Buffer(4 * fields)
+        self.window_size = WINDOW
+
+    @property
+    def position(self):
+        """Where the next row starts."""
+        return min(position(self.reader), self.reader.size)
+
+    def guess_row_start(self):
+        """Move past a line end, to where rows seem to start. Only a reader that arrives from before can be sure."""
+        cdef const uint8_t* p
+        cdef const uint8_t* end
+        with nogil:
+            self.fill(GUESS_SPAN)
+            p = unread(self.reader)
+            end = p + unread_size(self.reader)
+            self.reader.at += line_size(p, end)
+            p = unread(self.reader)
+            while (self.dialect.quote or self.dialect.escape) and p < end and not self.seems_row_start(p, end):
+                p += line_size(p, end)
+            if p < end:
+                self.reader.at = p - self.reader.buffer.data
+
+    cdef bint seems_row_start(self, const uint8_t* p, const uint8_t* end) noexcept nogil:
+        cdef Row row
+        cdef Outcome outcome
+        cdef int rows
+        for rows in range(GUESS_ROWS):
+            outcome = read_row(p, end, self.dialect, NULL, 0, &row)
+            if outcome != WHOLE:
+                return outcome == CUT_SHORT and rows > 0
+            if row.fields != self.fields and not row.blank:
+                return False
+            p += row.size
+        return True
+
+    def skip_whole_rows(self):
+        """Move to the end of the last whole row of a Buffer that the input goes on after."""
+        cdef Row row
+        cdef Found found
+        cdef uint16_t* ends = <uint16_t*>self.separators.data
+        cdef Outcome outcome
+        with nogil:
+            while True:
+                found = self.find_separators(min(unread_size(self.reader), self.window_size), ends)
+                self.window_size = FIRST_WINDOW if found.irregular else min(4 * self.window_size, <size_t>WINDOW)
+                if found.line_ends:
+                    while unread(self.reader)[ends[found.count - 1]] != c"\n":
+                        found.count -= 1
+                    self.reader.at += ends[found.count - 1] + 1
+                    continue
+                outcome = self.read_exactly(&row)
+                if outcome == CUT_SHORT:
+                    break
+                self.reader.at += row.size
+
+    cdef int fill(self, size_t wanted) except -1 nogil:
+        self.reader.fill(wanted)
+        if self.reader.exhausted and not self.ends_in_line_end:
+            self.ends_in_line_end = True
+            if unread_size(self.reader) and self.reader.buffer.data[self.reader.buffer.size - 1] != c"\n":
+                append_byte(self.reader.buffer, c"\n")
+        return 0
+
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
+        cdef Py_ssize_t rows = 0
+        cdef uint64_t before = position(self.reader)
+        while not rows and position(self.reader) < self.stop:
+            if self.next_row == self.window_rows:
+                self.fill(WINDOW)
+                if not unread_size(self.reader):
+                    break
+                if not self.exact_rows:
+                    self.search_window()
+            rows = self.cut_rows(batch) if self.next_row < self.window_rows else self.read_exact_rows(batch)
+        self.progress += position(self.reader) - before
+        return rows
+
+    cdef inline Found find_separators(self, size_t size, uint16_t* out) noexcept nogil:
+        cdef Marks marks = Marks(self.dialect.delimiter, self.dialect.quote, self.dialect.escape)
+        if active_kernel() == AVX512:
+            return find_avx512(unread(self.reader), size, marks, out)
+        if active_kernel() == AVX2:
+            return find_avx2(unread(self.reader), size, marks, out)
+        return find_portable(unread(self.reader), size, marks, out)
+
+    cdef void search_window(self) noexcept nogil:
+        """Finds how many rows in a row are regular, of the right width and not empty."""
+        cdef uint16_t* ends = <uint16_t*>self.separators.data
+        cdef const uint8_t* text = unread(self.reader)
+        cdef Found found = self.find_separators(min(unread_size(self.reader), self.window_size), ends + 1)
+        cdef size_t fields = self.fields, rows = 0, most = min(found.count // fields, found.line_ends), i
+        cdef size_t start = 0, end
+        cdef uint64_t stop = self.stop - position(self.reader)
+        ends[0] = 0xFFFF
+        while rows < most and start < stop:
+            end = ends[(rows + 1) * fields]
+            if text[end] != c"\n" or unlikely(end - start <= 2 * fields) and self.is_empty_row(text + start, end - start):
+                break
+            start = end + 1
+            rows += 1
+        cdef bint regular = rows == found.line_ends
+        if not regular:
+            # Short rows may add up to the right width, which leaves a line end among the delimiters.
+            for i in range(1, rows * fields):
+                if text[ends[i]] == c"\n" and i % fields:
+                    rows = i // fields
+                    break
+        regular = regular and not found.irregular
+        self.window_at, self.next_row, self.window_rows = self.reader.at, 0, rows
+        self.plain = found.plain and not self.dialect.translates
+        self.exact_rows = EXACT_ROWS if not regular else not rows
+        self.window_size = min(4 * self.window_size, <size_t>WINDOW) if regular else FIRST_WINDOW
+
+    cdef inline bint is_empty_row(self, const uint8_t* p, size_t size) noexcept nogil:
+        cdef size_t i
+        for i in range(size):
+            if p[i] != self.dialect.delimiter and p[i] != c"\r" and not is_blank(p[i]):
+                return False
+        return self.skips_empty_rows
+
+    cdef Py_ssize_t cut_rows(self, Batch batch) except -1 nogil:
+        cdef size_t fields = self.fields, rows = min(self.window_rows - self.next_row, <size_t>BATCH_ROWS), row, column
+        cdef const uint16_t* ends = <uint16_t*>self.separators.data + self.next_row * fields
+        cdef const uint8_t* text = self.reader.buffer.data + self.window_at
+        cdef uint64_t origin = self.reader.base + self.window_at
+        cdef size_t start, end, first, last
+        cdef bint may_end_in_return
+        cdef Cell* cells
+        cdef Pick pick
+        for row in range(rows):
+            batch.origins[row] = origin + <uint16_t>(ends[row * fields] + 1)
+        for column in range(self.width):
+            pick = (<Pick*>self.picks.data)[column]
+            cells = column_of(batch, column)
+            first = 0 if pick.field == RAW_ROW else pick.field
+            last = fields if pick.field == RAW_ROW else first + 1
+            may_end_in_return = last == fields and pick.field != RAW_ROW
+            for row in range(rows):
+                start, end = <uint16_t>(ends[row * fields + first] + 1), ends[row * fields + last]
+                if may_end_in_return and end > start and text[end - 1] == c"\r":
+                    end -= 1
+                set_bytes(&cells[row], pick.kind, text + start, end - start + (pick.field == RAW_ROW))
+            self.finish_column(batch, column, rows, self.plain)
+        self.next_row += rows
+        self.reader.at = self.window_at + ends[rows * fields] + 1
+        return rows
+
+    cdef inline int finish_column(self, Batch batch, size_t column, size_t rows, bint plain) except -1 nogil:
+        """Turns fields as they were written into their values."""
+        cdef Cell* cells = column_of(batch, column)
+        cdef Dialect dialect = self.dialect
+        cdef uint8_t escape = c"\\" if dialect.translates else dialect.escape
+        cdef Cell value
+        cdef size_t row
+        if (<Pick*>self.picks.data)[column].field == RAW_ROW or plain and not (dialect.quote or dialect.trims):
+            return 0
+        for row in range(rows):
+            value = cells[row]
+            if dialect.trims:
+                trim(&value)
+            if value.data[0] == dialect.quote and dialect.quote and value.size:
+                value.data += 1
+                value.size -= 2
+            if plain or is_plain(value.data, value.size, dialect.quote, escape):
+                cells[row].data, cells[row].size = value.data, value.size
+                continue
+            unquote(&cells[row], dialect, batch.arena)
+            if value.kind == TEXT and not is_utf8(cells[row].data, cells[row].size):
+                self.reject_encoding(batch, row, column)
+        return 0
+
+    cdef int reject_encoding(self, Batch batch, size_t row, size_t column) except -1 with gil:
+        cdef Cell* cell = column_of(batch, column) + row
+        cell.kind = NOTHING
+        shown = abridged(cell.data[:cell.size])
+        return batch.reject(row, f"{self.labels[column]}: {shown} is not UTF-8; name its encoding with --encoding")
+
+    cdef inline Outcome read_exactly(self, Row* row) noexcept nogil:
+        cdef const uint8_t* p = unread(self.reader)
+        cdef const uint8_t* end = p + unread_size(self.reader)
+        cdef Outcome outcome = read_row(p, end, self.dialect, <uint32_t*>self.exact_ends.data, self.fields, row)
+        if outcome != WHOLE and outcome != CUT_SHORT:
+            # No telling where such a row was meant to end, so it is taken to be one line.
+            row.size = line_size(p, end)
+            if p + row.size == end and (end - 1)[0] != c"\n":
+                return CUT_SHORT
+        return outcome
+
+    cdef Py_ssize_t read_exact_rows(self, Batch batch) except -1 nogil:
+        cdef size_t rows = 0, column
+        cdef Outcome outcome
+        cdef Row row
+        while self.exact_rows and unread_size(self.reader) and position(self.reader) < self.stop:
+            outcome = self.read_exactly(&row)
+            if outcome == CUT_SHORT:
+                if rows:
+                    break  # reading on would move the rows already taken
+                if self.reader.exhausted or unread_size(self.reader) > MAX_ROW:
+                    return self.fail_unfinished_row()
+                self.fill(min(2 * unread_size(self.reader), <size_t>MAX_ROW + 2))
+                continue
+            if outcome == WHOLE and row.blank and self.fields > 1 and (self.skips_empty_rows or row.fields == 1):
+                self.empty_rows += 1
+            else:
+                self.take_exact_row(batch, rows, outcome, &row)
+                self.exact_rows -= 1
+                rows += 1
+            self.reader.at += row.size
+        for column in range(self.width):
+            self.finish_column(batch, column, rows, False)
+        return rows
+
+    cdef int take_exact_row(self, Batch batch, size_t number, Outcome outcome, const Row* row) except -1 nogil:
+        cdef const uint32_t* ends = <uint32_t*>self.exact_ends.data
+        cdef bint good = outcome == WHOLE and row.fields == self.fields
+        cdef size_t column, start, end
+        cdef Pick pick
+        batch.origins[number] = position(self.reader)
+        for column in range(self.width):
+            pick = (<Pick*>self.picks.data)[column]
+            start = ends[pick.field - 1] + 1 if good and pick.field > 0 else 0
+            end = 0 if not good else row.size if pick.field == RAW_ROW else ends[pick.field]
+            set_bytes(column_of(batch, column) + number, pick.kind if good else NOTHING, unread(self.reader) + start, end - start)
+        return 0 if good else self.reject_row(batch, number, outcome, row.fields)
+
+    cdef int reject_row(self, Batch batch, size_t row, Outcome outcome, size_t fields) except -1 with gil:
+        if outcome == WHOLE:
+            return batch.reject(row, f"{fields} field{'s' if fields != 1 else ''} where {self.fields} are expected")
+        return batch.reject(row, f"field {fields + 1} has text after its closing quote, or an unclosed quote")
+
+    cdef int fail_unfinished_row(self) except -1 with gil:
+        """Not a row to skip: it may have swallowed any number of good ones."""
+        cause = "an unclosed quote" if self.dialect.quote else "an escape with nothing after it"
+        if unread_size(self.reader) > MAX_ROW:
+            cause = f"a row past the limit of {MAX_ROW >> 20} MiB" + (f", or {cause}" if self.dialect.quote else "")
+        raise BadRecord(position(self.reader), cause)
+
+
+cdef inline bint is_plain(const uint8_t* p, size_t size, uint8_t quote, uint8_t escape) noexcept nogil:
+    """Whether text is ASCII with no quote or escape. Two words are always tested, which spares a branch."""
+    cdef uint64_t found = oddities(load64(p), quote, escape) & first_bytes(size)
+    cdef size_t at
+    found |= oddities(load64(p + 8), quote, escape) & first_bytes(max(size, <size_t>8) - 8)
+    for at in range(16, size, 8):
+        found |= oddities(load64(p + at), quote, escape) & first_bytes(size - at)
+    return not found
+
+
+cdef inline uint64_t oddities(uint64_t word, uint8_t quote, uint8_t escape) noexcept nogil:
+    return word & HIGHS | bytes_equal(word, quote) | bytes_equal(word, escape)

@@ -1,0 +1,10 @@
+# Where a job's output rows go: each is appended to a chunk in some format. A sink serves one thread.
+
+from mrcore._native.cells cimport Cell
+from mrcore._native.memory cimport Buffer
+
+
+cdef class Sink:
+    # Neither needs the GIL. `write` keeps nothing that it borrows; `finish` ends a range of the output.
+    cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil
+    cdef int finish(self, Buffer out) except -1 nogil

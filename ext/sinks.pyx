@@ -1,0 +1,96 @@
+"""Output rows as tab-separated text or as packed records, and packed records as input."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.cells cimport NOTHING
+from mrcore._native.formatting cimport append_escaped
+from mrcore._native.memory cimport append_byte, append_foreign, keep
+from mrcore._native.merge cimport Merge
+from mrcore._native.packing cimport pack_cell, unpack_cell
+from mrcore._native.records cimport SAME_KEY, Record, append_record, value_of
+
+cdef enum:
+    BATCH_BYTES = 256 << 10
+
+
+cdef class Sink:
+    cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
+        return 0
+
+    cdef int finish(self, Buffer out) except -1 nogil:
+        return 0
+
+
+@cython.final
+cdef class TextSink(Sink):
+    cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
+        cdef size_t i
+        for i in range(width):
+            if i:
+                append_byte(out, c"\t")
+            append_escaped(out, &row[i])
+        return append_byte(out, c"\n")
+
+
+@cython.final
+cdef class PackedSink(Sink):
+    """Each row is a record with no key, whose value is its packed cells."""
+
+    cdef Buffer packed
+
+    def __init__(self):
+        self.packed = Buffer()
+
+    cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
+        cdef size_t i
+        self.packed.size = 0
+        for i in range(width):
+            pack_cell(self.packed, &row[i])
+        cdef Record record = Record(self.packed.data, 0, self.packed.size)
+        return append_record(out, SAME_KEY, &record)
+
+
+@cython.final
+cdef class PackedSource(Source):
+    """The rows that a PackedSink wrote. Their origins count on from `first_number`."""
+
+    cdef Merge records
+    cdef size_t fields
+    cdef Buffer picks, row
+    cdef uint64_t number
+
+    def __init__(self, Merge records not None, size_t fields, picks, uint64_t first_number):
+        cdef size_t field
+        self.records, self.fields, self.number = records, fields, first_number
+        self.picks, self.row = Buffer(), Buffer(fields * sizeof(Cell))
+        for field in picks:
+            append_foreign(self.picks, &field, sizeof(size_t))
+        self.width = len(picks)
+
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
+        cdef Cell* row = <Cell*>self.row.data
+        cdef const uint8_t* p
+        cdef const uint8_t* end
+        cdef Cell spare
+        cdef size_t rows = 0, fields, i
+        while rows < BATCH_ROWS and batch.arena.taken < BATCH_BYTES and self.records.advance():
+            p = keep(batch.arena, value_of(self.records.record), self.records.record.value_size)
+            end = p + self.records.record.value_size
+            self.progress += end - p
+            fields = 0
+            while p < end:
+                p = unpack_cell(p, &row[fields] if fields < self.fields else &spare)
+                fields += 1
+            batch.origins[rows] = self.number
+            if fields != self.fields:
+                for i in range(self.fields):
+                    row[i].kind = NOTHING
+                with gil:
+                    batch.reject(rows, f"{fields} columns where {self.fields} are expected")
+            for i in range(self.width):
+                column_of(batch, i)[rows] = row[(<size_t*>self.picks.data)[i]]
+            self.number += 1
+            rows += 1
+        return rows

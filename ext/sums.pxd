@@ -1,0 +1,58 @@
+# Exact sums, which therefore do not depend on the order or grouping of their terms. Nothing here needs the GIL.
+
+from libc.stdint cimport int64_t, uint64_t
+
+from mrcore._native.bits cimport add_overflows, int128_t, likely
+from mrcore._native.cells cimport FLOAT, NOTHING, Cell
+
+cdef enum:
+    LIMBS = 70
+
+cdef struct Total:
+    # Any number of terms. Floats go into `reals` while that stays exact, and from then on into `limbs`.
+    Cell exact  # NOTHING until there is such a term
+    Cell reals  # likewise
+    double special  # the sum of the infinite and NaN terms
+    uint64_t limb_terms
+    int64_t[LIMBS] limbs  # fixed point, 32 bits each with room for carries; limb 0 starts at 2**-1074
+
+cdef bint add_rescaled(Cell* total, const Cell* term) noexcept nogil
+cdef void clear_total(Total* total) noexcept nogil
+cdef int add_to_total(Total* total, const Cell* term) except -1 nogil
+
+# An int or decimal as it is, floats correctly rounded; 0 if there were no terms. Raises if it has too many digits.
+cdef int read_total(const Total* total, Cell* result) except -1 nogil
+# A float, or for decimals a decimal of up to 28 digits, as Python divides them. NOTHING if `count` is 0.
+cdef int read_mean(const Total* total, int128_t count, Cell* result) except -1 nogil
+
+
+cdef inline double two_sum(double a, double b, double* error) noexcept nogil:
+    cdef double rounded = a + b, b_part = rounded - a
+    error[0] = (a - (rounded - b_part)) + (b - b_part)
+    return rounded
+
+
+cdef inline bint add_exactly(Cell* total, const Cell* term) noexcept nogil:
+    """Adds a number or NOTHING. False, with the total unchanged, if one cell cannot hold the sum."""
+    cdef int128_t number
+    cdef double real, residue, lost, more_lost
+    if term.kind == NOTHING:
+        return True
+    if total.kind == NOTHING:
+        total[0] = term[0]
+        return True
+    if total.kind == FLOAT or term.kind == FLOAT:
+        if total.kind != term.kind:
+            return False
+        real = two_sum(total.real, term.real, &residue)
+        residue = two_sum(two_sum(total.residue, residue, &lost), term.residue, &more_lost)
+        if lost != 0 or more_lost != 0:  # NaN too, which an infinity leaves
+            return False
+        total.real, total.residue = real, residue
+        return True
+    if not likely(total.kind == term.kind and total.scale == term.scale):
+        return add_rescaled(total, term)
+    if add_overflows(total.number, term.number, &number):
+        return False
+    total.number = number
+    return True

@@ -1,0 +1,149 @@
+"""Exact sums and means of ints, decimals and floats."""
+
+from libc.math cimport fabs, isfinite, ldexp
+from libc.string cimport memcpy, memset
+
+from mrcore._native.bits cimport double_bits, multiply_overflows, uint128_t
+from mrcore._native.cells cimport DECIMAL, INTEGER, MAX_DIGITS, POWERS_OF_TEN, magnitude, set_exact, set_float
+
+from mrcore.errors import InputError
+
+cdef enum:
+    MEAN_DIGITS = 28
+    CARRY_EVERY = 1 << 30
+
+
+cdef int too_large() except -1 with gil:
+    raise InputError(f"a sum overflows: it has more than the {MAX_DIGITS} digits that a number may have")
+
+
+cdef int mixed_sum() except -1 with gil:
+    raise InputError("a sum has both floats and decimals, which cannot be added exactly; cast them to one type")
+
+
+cdef bint add_rescaled(Cell* total, const Cell* term) noexcept nogil:
+    cdef int scale = max(total.scale, term.scale)
+    cdef int128_t a, b
+    if (
+        multiply_overflows(total.number, POWERS_OF_TEN[scale - total.scale], &a)
+        or multiply_overflows(term.number, POWERS_OF_TEN[scale - term.scale], &b)
+        or add_overflows(a, b, &a)
+    ):
+        return False
+    total.kind, total.number, total.scale = max(total.kind, term.kind), a, scale
+    return True
+
+
+cdef void clear_total(Total* total) noexcept nogil:
+    total.exact.kind = total.reals.kind = NOTHING
+    total.special = 0
+    total.limb_terms = 0
+
+
+cdef int add_to_total(Total* total, const Cell* term) except -1 nogil:
+    if term.kind != FLOAT:
+        return 0 if add_exactly(&total.exact, term) else too_large()
+    if not isfinite(term.real):
+        total.special += term.real
+    elif not add_exactly(&total.reals, term):
+        add_to_limbs(total, term.real)
+        add_to_limbs(total, term.residue)
+    return 0
+
+
+cdef void add_to_limbs(Total* total, double real) noexcept nogil:
+    cdef uint64_t bits = double_bits(fabs(real))
+    cdef int place = max(<int>(bits >> 52), 1) - 1, i
+    cdef uint128_t mantissa = <uint128_t>(bits - (<uint64_t>place << 52)) << place % 32
+    if not total.limb_terms:
+        memset(total.limbs, 0, sizeof(total.limbs))
+    for i in range(3):
+        total.limbs[place // 32 + i] += <int64_t>(mantissa >> 32 * i & 0xFFFFFFFFU) * (-1 if real < 0 else 1)
+    total.limb_terms += 1
+    if total.limb_terms % CARRY_EVERY == 0:
+        carry(total.limbs)
+
+
+cdef void carry(int64_t* limbs) noexcept nogil:
+    """Leaves 32 bits in each limb, and the sign in the last."""
+    cdef int i
+    for i in range(LIMBS - 1):
+        limbs[i + 1] += limbs[i] >> 32
+        limbs[i] &= 0xFFFFFFFFU
+
+
+cdef double round_limbs(int64_t* limbs) noexcept nogil:
+    cdef int top = LIMBS - 1, i
+    cdef uint128_t head = 0
+    carry(limbs)
+    cdef bint negative = limbs[top] < 0
+    if negative:
+        for i in range(LIMBS):
+            limbs[i] = -limbs[i]
+        carry(limbs)
+    while top > 3 and not limbs[top]:
+        top -= 1
+    for i in range(top, top - 4, -1):
+        head = head << 32 | limbs[i]
+    for i in range(top - 3):
+        head |= limbs[i] != 0  # breaks what would look like a tie
+    return ldexp(<double>head, 32 * (top - 3) - 1074) * (-1 if negative else 1)
+
+
+cdef double round_reals(const Total* total) noexcept nogil:
+    cdef Total everything
+    cdef int shift
+    cdef uint128_t whole
+    if total.special != 0:
+        return total.special
+    if not total.limb_terms and total.exact.kind == NOTHING:
+        return total.reals.real + total.reals.residue + 0.0
+    memcpy(&everything, total, sizeof(Total))
+    add_to_limbs(&everything, total.reals.real)
+    add_to_limbs(&everything, total.reals.residue)
+    if total.exact.kind != NOTHING:
+        whole = magnitude(total.exact.number)
+        for shift in range(0, 128, 32):
+            add_to_limbs(&everything, ldexp(whole >> shift & 0xFFFFFFFFU, shift) * (-1 if total.exact.number < 0 else 1))
+    return round_limbs(everything.limbs)
+
+
+cdef int read_total(const Total* total, Cell* result) except -1 nogil:
+    if total.reals.kind != NOTHING or total.special != 0:
+        if total.exact.kind == DECIMAL:
+            return mixed_sum()
+        set_float(result, round_reals(total))
+    elif total.exact.kind == NOTHING:
+        set_exact(result, INTEGER, 0, 0)
+    elif magnitude(total.exact.number) >= <uint128_t>POWERS_OF_TEN[<int>MAX_DIGITS]:
+        return too_large()
+    else:
+        result[0] = total.exact
+    return 0
+
+
+cdef int read_mean(const Total* total, int128_t count, Cell* result) except -1 nogil:
+    read_total(total, result)
+    if not count:
+        result.kind = NOTHING
+    elif result.kind == FLOAT:
+        result.real /= <double><int64_t>count
+    elif result.kind == DECIMAL:
+        divide_decimal(result, count)
+    elif not magnitude(result.number) >> 53:
+        set_float(result, <double><int64_t>result.number / <double><int64_t>count)
+    else:
+        with gil:
+            set_float(result, <object>result.number / <object>count)
+    return 0
+
+
+cdef void divide_decimal(Cell* cell, uint128_t count) noexcept nogil:
+    cdef uint128_t quotient = magnitude(cell.number) // count, rest = magnitude(cell.number) % count
+    while rest and quotient < <uint128_t>POWERS_OF_TEN[MEAN_DIGITS - 1] and cell.scale < MAX_DIGITS:
+        quotient = 10 * quotient + 10 * rest // count
+        rest = 10 * rest % count
+        cell.scale += 1
+    if 2 * rest > count or 2 * rest == count and quotient & 1:
+        quotient += 1
+    cell.number = -<int128_t>quotient if cell.number < 0 else <int128_t>quotient

@@ -1,0 +1,25 @@
+# Needs no GIL.
+
+from libc.stdint cimport uint8_t
+
+
+cdef inline bint is_utf8(const uint8_t* p, size_t size) noexcept nogil:
+    """As strict as Python's decoder: no overlong forms, surrogates or code points past U+10FFFF."""
+    cdef const uint8_t* end = p + size
+    cdef uint8_t lead, low, high
+    cdef int more, i
+    while p < end:
+        lead = p[0]
+        p += 1
+        if lead < 0x80:
+            continue
+        more = 1 if lead < 0xE0 else 2 if lead < 0xF0 else 3
+        low = 0xA0 if lead == 0xE0 else 0x90 if lead == 0xF0 else 0x80
+        high = 0x9F if lead == 0xED else 0x8F if lead == 0xF4 else 0xBF
+        if not 0xC2 <= lead <= 0xF4 or end - p < more or not low <= p[0] <= high:
+            return False
+        for i in range(1, more):
+            if p[i] & 0xC0 != 0x80:
+                return False
+        p += more
+    return True

@@ -1,0 +1,59 @@
+"""Builds ext/*.pyx as mrcore._native.*. MRCORE_SANITIZE=1 adds bounds checks, ASan and UBSan."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SANITIZE = os.environ.get("MRCORE_SANITIZE") == "1"
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+OPTIMIZE = ["-O1", "-g", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
+# Exact float sums need each operation rounded on its own, so no fused multiply-add.
+COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": SANITIZE,
+    "initializedcheck": SANITIZE,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "binding": False,
+    "embedsignature": True,
+    "embedsignature.format": "python",
+}
+
+
+def cimport_root() -> str:
+    """A folder in which Cython finds ext/ under its package name."""
+    link = Path("build/cimport/mrcore/_native")
+    if not link.is_symlink():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to("../../../ext")
+    return str(link.parents[1])
+
+
+extensions = [
+    Extension(
+        f"mrcore._native.{source.stem}",
+        [str(source)],
+        include_dirs=["ext"],
+        extra_compile_args=COMPILE,
+        extra_link_args=SANITIZERS,
+    )
+    for source in sorted(Path("ext").glob("*.pyx"))
+]
+jobs = os.cpu_count() or 1
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            build_dir="build/sanitize" if SANITIZE else "build/c",
+            include_path=[cimport_root()],
+            compiler_directives=DIRECTIVES,
+            nthreads=jobs,
+            quiet=True,
+        ),
+        options={"build_ext": {"parallel": jobs}},
+    )
