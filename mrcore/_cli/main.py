@@ -1,0 +1,77 @@
+"""Picking the command, and turning failures and signals into one line and an exit status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+from mrcore.errors import Error
+
+# Each is a module here with `main(arguments) -> int`, imported only when it is run.
+COMMANDS = {
+    "run": "run a bundled job, or one from a Python file",
+    "demo": "run the donation and chat queries on made-up data",
+}
+
+
+class Terminated(BaseException):
+    """SIGTERM, raised as Ctrl-C is, so that staged output and workers are cleared away."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name not in COMMANDS:
+        return explain(name)
+    signal.signal(signal.SIGTERM, terminate)
+    command = import_module(f"mrcore._cli.{name}")
+    try:
+        status: int = command.main(rest)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return die_of(signal.SIGINT)
+    except Terminated:
+        return die_of(signal.SIGTERM)
+    except BrokenPipeError:
+        return die_of(signal.SIGPIPE)
+    except (Error, OSError, MemoryError) as error:
+        if getattr(error, "__notes__", None):
+            raise  # from the user's own function, whose traceback is what helps
+        print(f"mrcore: {describe(error)}", file=sys.stderr)
+        return int(getattr(command, "FAILURE", 1))
+
+
+def describe(error: BaseException) -> str:
+    message = str(error) or "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
+    return message.replace("\n", "\\n")
+
+
+def terminate(number: int, frame: object) -> None:
+    raise Terminated
+
+
+def die_of(number: int) -> int:
+    """A shell tells a signal from a failure, and stops its loop only for the signal."""
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number
+
+
+def explain(argument: str) -> int:
+    """Answers --help and --version, and refuses anything else."""
+    import argparse
+
+    from mrcore import __version__
+    from mrcore._native import cpu
+
+    parser = argparse.ArgumentParser("mrcore", description="MapReduce's sort and shuffle, within a memory budget.")
+    parser.add_argument("--version", action="version", version=f"mrcore {__version__} ({cpu.name()} kernel)")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    parser.parse_args([argument])
+    return 2

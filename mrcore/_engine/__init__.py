@@ -1,0 +1,1 @@
+"""The one sorter, spill store and merger that every front end uses."""

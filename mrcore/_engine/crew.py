@@ -1,0 +1,171 @@
+"""Running tasks side by side, and taking what they yield in the tasks' order.
+
+A task is run by `work(task, lane)`, a generator that yields
+
+- an int, often: the progress since the last one. This is also where the task is stopped if the job is;
+- a Buffer from `lane.buffer()`, which the caller may read until it asks for the next item;
+- anything else, such as a result, which is passed on as it is.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
+
+from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._native.memory import Buffer
+
+Task = TypeVar("Task")
+Items = Generator[Any, None, None]
+Progress = Callable[[int], object]
+
+LARGEST_BACKLOG = 32 * MIB
+DONE = object()
+
+
+class Stopped(BaseException):
+    """Unwinds a task whose output is no longer wanted."""
+
+
+class Failure:
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+
+def backlog_of(budget: Budget) -> int:
+    """How much output a worker may have waiting for the caller."""
+    return min(max(budget.share // 2, 256 * KIB), LARGEST_BACKLOG)
+
+
+class Lane:
+    """What one worker keeps from task to task."""
+
+    def __init__(self, number: int, budget: Budget) -> None:
+        self.number = number
+        self.chunk_size = min(backlog_of(budget) // 4, 256 * KIB)  # how full a task lets a buffer get
+        self.kept: Any = None  # for `work`, such as a sort buffer that is already paged in
+        self.stopped = False
+        self._unmade = backlog_of(budget) // self.chunk_size
+        self._free: SimpleQueue[Buffer | None] = SimpleQueue()
+
+    def buffer(self) -> Buffer:
+        """An empty buffer, to be yielded. Waits while the caller is behind."""
+        if self._unmade and self._free.empty():
+            self._unmade -= 1
+            return Buffer(self.chunk_size + 4 * KIB)
+        buffer = self._free.get()
+        if buffer is None:
+            raise Stopped
+        return buffer
+
+    def give_back(self, buffer: Buffer) -> None:
+        buffer.clear(2 * self.chunk_size)
+        self._free.put(buffer)
+
+    def stop(self) -> None:
+        self.stopped = True
+        self._free.put(None)
+
+    def chunks(self, fill: Callable[[Buffer, int], bool]) -> Items:
+        """The output of a native `fill(buffer, limit)`, which returns whether there is more."""
+        more = True
+        while more:
+            buffer = self.buffer()
+            while (more := fill(buffer, self.chunk_size)) and len(buffer) < self.chunk_size:
+                yield 0
+            yield buffer
+
+
+class Crew:
+    """Threads, for tasks that release the GIL."""
+
+    def __init__(self, budget: Budget, size: int | None = None) -> None:
+        self.budget = budget
+        self.size = size or budget.workers
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Threads last only as long as one `run`."""
+
+    def run(self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None) -> Items:
+        """`tasks` is read on the caller's thread, a few ahead. The first error in their order is raised.
+
+        Closing the generator stops the work and waits for it, so use it under `contextlib.closing`.
+        """
+        inbox: SimpleQueue[tuple[Task, SimpleQueue[Any]] | None] = SimpleQueue()
+        outboxes: deque[SimpleQueue[Any]] = deque()
+        lanes = [Lane(number, self.budget) for number in range(self.size)]
+        threads: list[threading.Thread] = []
+        tasks = iter(tasks)
+        try:
+            while True:
+                for task in islice(tasks, self.tasks_ahead - len(outboxes)):
+                    outboxes.append(SimpleQueue())
+                    inbox.put((task, outboxes[-1]))
+                    if len(threads) < self.size:
+                        arguments = (work, lanes[len(threads)], inbox, progress)
+                        thread = threading.Thread(target=serve, args=arguments, name="mrcore", daemon=True)
+                        thread.start()
+                        threads.append(thread)
+                if not outboxes:
+                    return
+                yield from drain(outboxes[0])
+                outboxes.popleft()
+        finally:
+            for lane in lanes:
+                lane.stop()
+                inbox.put(None)
+            if outboxes:
+                self.interrupt()
+            for thread in threads:
+                if thread is not threading.current_thread() and not sys.is_finalizing():
+                    thread.join()
+
+    @property
+    def tasks_ahead(self) -> int:
+        return 2 * self.size + 1
+
+    def interrupt(self) -> None:
+        """Wakes tasks that wait for something other than their lane."""
+
+
+def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any], progress: Progress | None) -> None:
+    while (assignment := inbox.get()) and not lane.stopped:
+        task, outbox = assignment
+        try:
+            with closing(work(task, lane)) as items:
+                for item in items:
+                    if lane.stopped:
+                        return
+                    if type(item) is not int:
+                        outbox.put((item, lane))
+                    elif item and progress:
+                        progress(item)
+        except BaseException as error:
+            outbox.put((Failure(error), lane))
+            return
+        outbox.put((DONE, lane))
+        del assignment, task
+
+
+def drain(outbox: SimpleQueue[Any]) -> Items:
+    while True:
+        item, lane = outbox.get()
+        if item is DONE:
+            return
+        if isinstance(item, Failure):
+            raise item.error
+        yield item
+        if isinstance(item, Buffer):
+            lane.give_back(item)

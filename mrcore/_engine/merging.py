@@ -1,0 +1,75 @@
+"""Merging runs: down to as many as one merge can read, and then into one stream."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+
+from mrcore._engine.budget import MIB, Budget
+from mrcore._engine.crew import Crew, Items, Lane
+from mrcore._engine.ranges import SMALLEST_WINDOW, Range, reading_memory, whole
+from mrcore._engine.store import Store
+from mrcore._native.memory import Buffer
+from mrcore._native.merge import MAX_FAN_IN
+from mrcore._native.runs import Run
+
+STEP = 8 * MIB
+RECORD_COPIES = 6  # two being merged, with room to grow; one decoded; one written
+
+
+def narrow(runs: list[Run], store: Store) -> list[Run]:
+    """The same records in runs that one merge can read within the budget. Only neighbours are merged, for stability.
+
+    Runs that it merges are released.
+    """
+
+    def merge(group: list[Run], lane: Lane) -> Items:
+        if len(group) > 1:
+            records, writer = whole(group, store.budget).open(), store.spill_writer(lane.number)
+            while records.write_to(writer, STEP):
+                yield 0
+            merged = writer.finish()
+            store.release(group)
+            group = [merged]
+        yield group
+
+    memory = reading_memory(store.budget)
+    while len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory:
+        crew = Crew(store.budget, merge_workers(runs, store.budget))
+        with closing(crew.run(merge, neighbours(runs, memory))) as groups:
+            runs = [run for group in groups for run in group]
+    return runs
+
+
+def reading_cost(run: Run, memory: int) -> int:
+    """A resident run costs only its place among the merge's sources."""
+    return max(SMALLEST_WINDOW + run.largest_block if run.file else 0, memory // MAX_FAN_IN + 1)
+
+
+def neighbours(runs: Sequence[Run], memory: int) -> Iterator[list[Run]]:
+    """All the runs, in groups to merge; but no more are merged than must be, and the rest come one by one."""
+    excess = sum(reading_cost(run, memory) for run in runs) - memory
+    group: list[Run] = []
+    used = 0
+    for run in runs:
+        cost = reading_cost(run, memory)
+        if group:
+            saving = used - SMALLEST_WINDOW - max(member.largest_block for member in group)
+            if excess <= 0 or (len(group) > 1 and (used + cost > memory or saving >= excess)):
+                yield group
+                excess -= max(saving, 0)
+                group, used = [], 0
+        group.append(run)
+        used += cost
+    yield group
+
+
+def merge_workers(runs: Sequence[Run], budget: Budget) -> int:
+    """Fewer than usual if records are so large that each worker's copies of one count."""
+    largest = max((run.largest_block for run in runs), default=0)
+    return max(1, min(budget.workers, (budget.total // 2 + 16 * MIB) // (RECORD_COPIES * largest + 1)))
+
+
+def merged_chunks(ranges: Iterable[Range], crew: Crew) -> Generator[Buffer, None, None]:
+    """The ranges' records, merged ahead of the caller, for a ChunkReader."""
+    return crew.run(lambda records, lane: lane.chunks(records.open().fill), ranges)

@@ -1,0 +1,125 @@
+"""A crew of worker processes, for tasks that run users' Python.
+
+Workers are started afresh, never forked, so they hold none of the caller's memory or locks, and they do not import
+its script: functions reach them through cloudpickle. Each is driven by one of a Crew's threads.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from mrcore._engine.channel import Channel, Kind
+from mrcore._engine.crew import Crew, Items, Lane, Progress, Task
+from mrcore._engine.store import Store
+from mrcore._pickling import dump_with_code
+from mrcore.errors import JobError, WorkerError
+
+BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._engine.worker import main; main(int(sys.argv[1]))"
+
+
+class RemoteTraceback(Exception):
+    """Shown as the cause of an error from a worker."""
+
+
+class ProcessCrew(Crew):
+    """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker that used it yields from that last."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.budget)
+        self._descriptors = store.share()
+        self._workers: dict[int, Worker] = {}
+
+    def warm_up(self, count: int) -> None:
+        """Start workers now, so that they are ready when their first tasks are."""
+        for number in range(min(count, self.size)):
+            self._worker(number)
+
+    def run(self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None) -> Items:
+        try:
+            briefing = dump_with_code((work, self.budget))
+        except (pickle.PicklingError, TypeError) as error:
+            raise JobError(f"a function cannot be sent to a worker: {error}; open such things in setup()") from error
+        briefed: dict[int, Lane] = {}
+
+        def delegate(task: Task, lane: Lane) -> Items:
+            worker = self._worker(lane.number)
+            if lane.stopped:
+                return
+            if lane.number not in briefed:
+                briefed[lane.number] = Lane(lane.number, self.budget)
+                yield from worker.ask(Kind.WORK, pickle.dumps((lane.number, briefing)), lane)
+            yield from worker.ask(Kind.TASK, dump_with_code(task), lane)
+
+        yield from super().run(delegate, tasks, progress)
+        for number, lane in briefed.items():
+            yield from self._workers[number].ask(Kind.FINISH, b"", lane)
+
+    def _worker(self, number: int) -> Worker:
+        if number not in self._workers:
+            self._workers[number] = Worker(self._descriptors)
+        return self._workers[number]
+
+    def interrupt(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.kill()
+
+    def close(self) -> None:
+        self.interrupt()
+        while self._workers:
+            self._workers.popitem()[1].close()
+
+
+class Worker:
+    def __init__(self, descriptors: list[int]) -> None:
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        with theirs:
+            # What user code prints goes to standard error, where it cannot break a row.
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
+                stdin=subprocess.DEVNULL,
+                stdout=2,
+                pass_fds=[theirs.fileno(), *descriptors],
+                process_group=0,
+            )
+
+    def ask(self, kind: Kind, request: bytes, lane: Lane) -> Items:
+        try:
+            self._channel.send(kind, request)
+            while (header := self._channel.receive_header(self._is_alive))[0] != Kind.DONE:
+                kind, size = header
+                if kind == Kind.CHUNK:
+                    yield self._channel.receive_into(lane.buffer(), size)
+                elif kind == Kind.ITEM:
+                    yield self._channel.receive_object(size)
+                else:
+                    error, trace = self._channel.receive_object(size)
+                    break
+            else:
+                return
+        except (EOFError, ConnectionError):
+            raise WorkerError(f"a worker process died ({describe_exit(self._process.wait())})") from None
+        raise error from RemoteTraceback(trace)
+
+    def _is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self._process.wait()
+        self._channel.close()
+
+
+def describe_exit(status: int) -> str:
+    return f"exit status {status}" if status >= 0 else f"signal {-status}, {signal.strsignal(-status)}"

@@ -1,0 +1,101 @@
+"""Where sorted runs are kept: in memory while the budget allows, then in nameless files."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any, Self
+
+from mrcore._engine.budget import Budget
+from mrcore._native.runs import Run, RunWriter
+from mrcore._native.spill import SpillFile
+
+
+class Store:
+    """Each lane appends to a file of its own. Lanes 0 to `budget.workers` - 1 are a crew's, and the last is its caller's.
+
+    A pickled store borrows the same files, in a process that has inherited their descriptors.
+    """
+
+    def __init__(self, budget: Budget, folder: str | os.PathLike[str] | None = None) -> None:
+        self.budget = budget
+        self.folder = os.fspath(folder or os.environ.get("TMPDIR") or "/tmp")
+        self.own_lane = budget.workers
+        self._files: dict[int, SpillFile] = {}
+        self._owned: list[int] = []
+        self._free = budget.resident
+        self._lock = threading.Lock()
+        if folder and not os.path.isdir(folder):
+            raise FileNotFoundError(f"there is no folder {self.folder} for spill files")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_owned": [], "_free": 0, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_lock": threading.Lock()}
+
+    def share(self) -> list[int]:
+        """Keep every run from now on where other processes can read it. Returns the descriptors they must inherit."""
+        self._free = -self.budget.total
+        return [self.file(lane).descriptor for lane in range(self.own_lane + 1)]
+
+    def writer(self, lane: int, bound: int) -> RunWriter:
+        """For a run of at most `bound` bytes, to be ended with `finish`."""
+        with self._lock:
+            fits = bound <= self._free
+            self._free -= bound if fits else 0
+        return RunWriter(None, bound) if fits else self.spill_writer(lane)
+
+    def finish(self, writer: RunWriter, bound: int) -> Run:
+        run = writer.finish()
+        if run.file is None:
+            with self._lock:
+                self._free += bound - run.stored_size
+        return run
+
+    def spill_writer(self, lane: int) -> RunWriter:
+        file = self.file(lane)
+        file.size = os.fstat(file.descriptor).st_size  # the lane's last run may have come from another process
+        return RunWriter(file)
+
+    def release(self, runs: Iterable[Run]) -> None:
+        """Give back the room of runs that nothing will read again. The caller drops its references."""
+        for run in runs:
+            if run.file is None:
+                with self._lock:
+                    self._free += run.stored_size
+            else:
+                run.file.discard(run.offset, run.stored_size)
+
+    def file(self, lane: int) -> SpillFile:
+        if lane not in self._files:
+            self._owned.append(descriptor := open_nameless(self.folder))
+            self._files[lane] = SpillFile(descriptor, self.folder)
+        return self._files[lane]
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].detach()
+        while self._owned:
+            os.close(self._owned.pop())
+
+
+def open_nameless(folder: str) -> int:
+    """A private file that goes when its last descriptor does, however the process ends."""
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile(buffering=0, dir=folder) as file:
+            return os.dup(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, f"cannot create a spill file in {folder}: {error.strerror}") from None

@@ -1,0 +1,82 @@
+"""The program that a worker process runs."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import select
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from mrcore._engine.channel import Channel, Kind
+from mrcore._engine.crew import Lane
+from mrcore._native.memory import Buffer
+from mrcore._pickling import dump_value
+from mrcore.errors import WorkerError
+
+
+def main(descriptor: int) -> None:
+    threading.Thread(target=die_with_parent, args=[descriptor], daemon=True).start()
+    os.set_inheritable(descriptor, False)
+    channel = Channel(socket.socket(fileno=descriptor))
+    try:
+        serve(channel)
+    except (EOFError, ConnectionError):
+        os.killpg(0, signal.SIGKILL)
+
+
+def die_with_parent(descriptor: int) -> None:
+    """Even in the middle of a task, and with whatever that has started."""
+    hang_up = select.poll()
+    hang_up.register(descriptor, select.POLLHUP)
+    hang_up.poll()
+    os.killpg(0, signal.SIGKILL)
+
+
+def serve(channel: Channel) -> None:
+    work: Any = None
+    while True:
+        kind, size = channel.receive_header()
+        request = memoryview(channel.receive_into(Buffer(), size))
+        try:
+            if kind == Kind.WORK:
+                number, briefing = pickle.loads(request)
+                work, budget = pickle.loads(briefing)
+                lane = Lane(number, budget)
+            elif kind == Kind.TASK:
+                relay(work(pickle.loads(request), lane), lane, channel)
+            else:
+                relay(work.finish() if hasattr(work, "finish") else (), lane, channel)
+                work = lane.kept = None
+            answer = Kind.DONE, b""
+        except BaseException as error:
+            answer = Kind.ERROR, dump_error(error)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        channel.send(*answer)
+
+
+def relay(items: Iterable[Any], lane: Lane, channel: Channel) -> None:
+    for item in items:
+        if isinstance(item, Buffer):
+            channel.send(Kind.CHUNK, memoryview(item))
+            lane.give_back(item)
+        elif item != 0:
+            channel.send(Kind.ITEM, dump_value(item))
+
+
+def dump_error(error: BaseException) -> bytes:
+    """The error and its traceback. One that would not survive pickling, or would end the caller, is described instead."""
+    import traceback
+    from contextlib import suppress
+
+    trace = "in a worker process\n" + "".join(traceback.format_exception(error)).rstrip()
+    if isinstance(error, Exception):
+        with suppress(Exception):
+            pickle.loads(data := dump_value((error, trace)))
+            return data
+    return dump_value((WorkerError(" ".join(map(str.strip, traceback.format_exception_only(error)))), trace))

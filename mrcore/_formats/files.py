@@ -1,0 +1,130 @@
+"""Input files: finding them, and getting at their bytes."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO
+
+from mrcore._native.memory import Buffer
+from mrcore._native.reading import ByteReader
+from mrcore.errors import InputError, JobError
+
+Path = str | os.PathLike[str]
+STANDARD_INPUT = "-"
+HEAD_SIZE = 256 << 10
+
+
+def find_files(patterns: Iterable[Path]) -> list[str]:
+    """The files that these files, folders and globs stand for, in order. As in Hadoop, `_` and `.` names are skipped."""
+    return [path for pattern in patterns for match in expand(os.fspath(pattern)) for path in files_in(match)]
+
+
+def expand(pattern: str) -> list[str]:
+    if pattern == STANDARD_INPUT or os.path.exists(pattern):
+        return [pattern]
+    import glob
+
+    matches = [path for path in sorted(glob.glob(pattern, recursive=True)) if not is_hidden(path)]
+    if not matches:
+        raise InputError(f"{pattern}: no such file or folder")
+    # `**` matches a folder and its files too.
+    return [path for path in matches if "**" not in pattern or not os.path.isdir(path)]
+
+
+def files_in(path: str) -> list[str]:
+    if path == STANDARD_INPUT or not os.path.isdir(path):
+        return [path]
+    paths = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_hidden(name)]
+    for inner in filter(os.path.isdir, paths):
+        raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {path}/**")
+    return paths
+
+
+def is_hidden(path: str) -> bool:
+    return os.path.basename(path).startswith(("_", "."))
+
+
+class InputFile:
+    """A file that can be read at any offset, by any worker. It holds no descriptor, so there may be thousands."""
+
+    def __init__(self, path: str, size: int) -> None:
+        self.name = self.path = path
+        self.size = size
+
+    def head(self) -> bytes:
+        return bytes(memoryview(self.read(0, min(self.size, HEAD_SIZE))))
+
+    def read(self, start: int, stop: int) -> Buffer:
+        data = Buffer()
+        data.resize(stop - start)
+        with open(self.path, "rb") as file:
+            file.seek(start)
+            data.resize(file.readinto(memoryview(data)))
+        return data
+
+    @contextmanager
+    def reader(self, start: int) -> Iterator[ByteReader]:
+        with open(self.path, "rb", buffering=0) as file:
+            yield ByteReader(self.name, file.fileno(), start, self.size)
+
+
+class InputStream:
+    """Bytes that come once and in order: from a pipe, or through a decoder."""
+
+    def __init__(self, name: str, stream: BinaryIO | io.TextIOWrapper) -> None:
+        self.name = name
+        self._stream = stream
+        self._head = self._unread = self._read(HEAD_SIZE)
+
+    def head(self) -> bytes:
+        return self._head
+
+    def read(self, size: int) -> bytes:
+        """About `size` bytes, from the start of the head on. Empty only at the end."""
+        data, self._unread = self._unread, b""
+        return data or self._read(size)
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self._stream.read(size)
+            return data.encode() if isinstance(data, str) else data
+        except UnicodeError as error:
+            raise InputError(f"{self.name}: the text is not in the encoding given with --encoding: {error}") from None
+
+
+Input = InputFile | InputStream
+
+
+@contextmanager
+def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
+    """Text in another encoding than UTF-8 is recoded as it is read."""
+    recodes = encoding is not None and not is_utf8(encoding)
+    if path != STANDARD_INPUT and not recodes and (size := regular_size(path)):
+        yield InputFile(path, size)
+        return
+    with ExitStack() as stack:
+        stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+        name = "standard input" if path == STANDARD_INPUT else path
+        if recodes:
+            text = io.TextIOWrapper(stream, encoding, newline="")
+            stack.callback(text.detach)
+        yield InputStream(name, text if recodes else stream)
+
+
+def regular_size(path: str) -> int:
+    """0 where the size is not known, as for a pipe."""
+    status = os.stat(path) if path != STANDARD_INPUT else None
+    return status.st_size if status and stat.S_ISREG(status.st_mode) else 0
+
+
+def is_utf8(encoding: str) -> bool:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise JobError(f"{encoding!r} is not a text encoding that Python knows") from None
+    return encoding.lower().replace("-", "").replace("_", "") in ("utf8", "utf8sig")

@@ -1,0 +1,1 @@
+"""Jobs: how they are declared, planned and run."""

@@ -1,0 +1,1 @@
+"""The shuffle as Python programs call it."""
