@@ -105,7 +105,7 @@ def first_rows(data, dialect, bint is_whole, size_t limit):
     if is_whole and text.size and text.data[text.size - 1] != c"\n":
         append_byte(text, c"\n")
     rows = []
-    while at < text.size and len(rows) < limit:
+    while at < text.size and <size_t>len(rows) < limit:
         outcome = read_row(text.data + at, text.data + text.size, rules, NULL, 0, &row)
         fields = None
         if outcome == WHOLE:
@@ -121,7 +121,7 @@ def first_rows(data, dialect, bint is_whole, size_t limit):
             break
         else:
             row.size = line_size(text.data + at, text.data + text.size)
-        rows.append((at, min(at + row.size, len(data)), fields))
+        rows.append((at, min(at + row.size, <size_t>len(data)), fields))
         at += row.size
     return rows
 

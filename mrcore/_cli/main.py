@@ -12,6 +12,11 @@ from mrcore.errors import Error
 # Each is a module here with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
     "run": "run a bundled job, or one from a Python file",
+    "sort": "sort lines as GNU sort does, or CSV records by named columns",
+    "streaming": "run a Hadoop Streaming job",
+    "mrjob": "run an unchanged mrjob script",
+    "cat": "print SequenceFiles and output folders as text",
+    "convert": "turn a CSV file into a SequenceFile",
     "demo": "run the donation and chat queries on made-up data",
 }
 
