@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+
+from mrcore._native.memory import Buffer
+from mrcore._native.runs import BlockSource, RunWriter
+
+MAX_FAN_IN: int
+
+class Merge:
+    def __init__(self, sources: Iterable[BlockSource]) -> None: ...
+    @property
+    def records(self) -> int: ...
+    def write_to(self, writer: RunWriter, limit: int) -> bool: ...
+    def fill(self, out: Buffer, limit: int) -> bool: ...
