@@ -8,8 +8,9 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from mrcore._formats.codecs import Codec, Damaged, codec_of_file
 from mrcore._native.memory import Buffer
 from mrcore._native.reading import ByteReader
 from mrcore.errors import InputError, JobError
@@ -17,6 +18,7 @@ from mrcore.errors import InputError, JobError
 Path = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 HEAD_SIZE = 256 << 10
+SEQUENCE_MAGIC = b"SEQ\x06"
 
 
 def find_files(patterns: Iterable[Path]) -> list[str]:
@@ -97,23 +99,61 @@ class InputStream:
             raise InputError(f"{self.name}: the text is not in the encoding given with --encoding: {error}") from None
 
 
+class Expanded(io.RawIOBase):
+    """What a compressed file holds."""
+
+    def __init__(self, name: str, file: BinaryIO, codec: Codec) -> None:
+        self._name, self._file = name, file
+        self._offset = 0
+        self._pieces = codec.expand(self._read_stored)
+        self._piece = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, out: Any) -> int:
+        try:
+            self._piece = self._piece or memoryview(next(filter(None, self._pieces), b""))
+        except Damaged as damage:
+            raise InputError(f"{self._name}, before offset {self._offset}: {damage}") from None
+        size = min(len(out), len(self._piece))
+        out[:size], self._piece = self._piece[:size], self._piece[size:]
+        return size
+
+    def _read_stored(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._offset += len(data)
+        return data
+
+
 Input = InputFile | InputStream
 
 
 @contextmanager
 def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
-    """Text in another encoding than UTF-8 is recoded as it is read."""
+    """A file with a codec's suffix is expanded, and text in another encoding than UTF-8 recoded, as it is read."""
+    if (codec := codec_of_file(path)) and is_sequence_file(path):
+        codec = None  # such files are often named for the codec inside them
     recodes = encoding is not None and not is_utf8(encoding)
-    if path != STANDARD_INPUT and not recodes and (size := regular_size(path)):
+    if path != STANDARD_INPUT and not recodes and not codec and (size := regular_size(path)):
         yield InputFile(path, size)
         return
     with ExitStack() as stack:
         stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
         name = "standard input" if path == STANDARD_INPUT else path
+        if codec:
+            stream = io.BufferedReader(Expanded(name, stream, codec))
         if recodes:
             text = io.TextIOWrapper(stream, encoding, newline="")
             stack.callback(text.detach)
         yield InputStream(name, text if recodes else stream)
+
+
+def is_sequence_file(path: str) -> bool:
+    if not regular_size(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(SEQUENCE_MAGIC)) == SEQUENCE_MAGIC
 
 
 def regular_size(path: str) -> int:

@@ -2,28 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
+from mrcore._formats.codecs import Codec, Write, codec_named, in_order
 from mrcore._formats.columns import Name
 from mrcore._native.memory import Buffer
 from mrcore._native.sinks import Sink, TextSink
 
+MEMBER = 900_000  # one block of bzip2
+
 
 class OutputFormat:
-    """Tab-separated text, unless a subclass says otherwise. It is pickled if tasks run in other processes.
+    """Tab-separated text, compressed if a codec is named. It is pickled if tasks run in other processes.
 
-    A part is `header`, and then the chunks of any number of sinks in order, each passed through `encode`.
+    Sinks turn rows into chunks side by side. A part's chunks then pass through `part`, in order.
     """
 
-    suffix = ""
-
-    def header(self, names: Sequence[Name] | None) -> bytes:
-        """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
-        return b""
+    def __init__(self, codec: str | None = None) -> None:
+        self.codec = None if codec is None else codec_named(codec)
+        self.suffix = self.codec.suffix if self.codec else ""
 
     def sink(self, names: Sequence[Name] | None) -> Sink:
+        """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
         return TextSink()
 
-    def encode(self, chunk: Buffer) -> Buffer:
-        """Called on the worker that made the chunk. It changes the buffer in place, and returns it."""
-        return chunk
+    @contextmanager
+    def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
+        """A function that takes one part's chunks, each of whole rows, and has `write` called with the part's bytes.
+
+        Those bytes do not depend on where the chunks were cut.
+        """
+        if self.codec is None:
+            yield write
+        else:
+            with compressed(self.codec, write, threads) as take:
+                yield take
+
+
+@contextmanager
+def compressed(codec: Codec, write: Write, threads: int) -> Iterator[Write]:
+    """Writes streams of a fixed raw size one after another, which lets several be compressed at once."""
+    held = bytearray()
+
+    def take(chunk: Buffer) -> None:
+        view = memoryview(chunk)
+        for start in range(0, len(view), MEMBER):
+            held.extend(view[start : start + MEMBER])
+            if len(held) > MEMBER:
+                submit(partial(codec.compress, held[:MEMBER]))
+                del held[:MEMBER]
+
+    with in_order(write, threads) as submit:
+        yield take
+        submit(partial(codec.compress, held))

@@ -1,0 +1,200 @@
+"""Hadoop's compression codecs, each from a library that is imported when first used."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from mrcore._native.memory import Buffer
+from mrcore.errors import JobError, abridged
+
+Bytes = bytes | bytearray | memoryview
+Read = Callable[[int], Bytes]  # gives fewer bytes than asked for only at the end
+Write = Callable[[Any], object]
+
+PIECE = 1280 << 10  # a block of Hadoop's usual size comes out whole, so its checksum is seen before its rows
+STORED_PIECE = 1 << 20
+CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB
+LARGEST_CHUNK = 64 << 20
+MOST_COMPRESSORS = 4
+
+
+class Damaged(Exception):
+    """Compressed data is not what it should be. Whoever knows the file and the offset makes an InputError of it."""
+
+
+class Codec(ABC):
+    def __init__(self, name: str, hadoop_name: str, suffix: str) -> None:
+        self.name, self.suffix = name, suffix
+        self.class_name = f"org.apache.hadoop.io.compress.{hadoop_name}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return codec_named, (self.name,)
+
+    @abstractmethod
+    def compress(self, data: Bytes) -> bytes:
+        """One whole stream."""
+
+    @abstractmethod
+    def expand(self, read: Read) -> Iterator[Bytes]:
+        """What any number of streams hold, in pieces of bounded size. A piece is valid until the next is asked for."""
+
+
+class Streams(Codec):
+    """A codec whose library has decompressors shaped like those of `bz2`."""
+
+    @cached_property
+    @abstractmethod
+    def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
+        """How to compress, how to make a decompressor, and what that raises."""
+
+    def compress(self, data: Bytes) -> bytes:
+        return self.library[0](data)
+
+    def expand(self, read: Read) -> Iterator[Bytes]:
+        _, begin, failure = self.library
+        stored = read(STORED_PIECE)
+        while True:
+            stream = begin()
+            while not stream.eof:
+                try:
+                    piece = stream.decompress(stored, PIECE)
+                except failure as error:
+                    raise Damaged(f"the {self.name} codec finds the data damaged ({error})") from None
+                stored = read(STORED_PIECE) if stream.needs_input and not stream.eof else b""
+                if piece:
+                    yield piece
+                elif not stored and not stream.eof:
+                    raise Damaged("the compressed data is cut short")
+            if not (stored := stream.unused_data or read(STORED_PIECE)):
+                return
+
+
+class Deflate(Streams):
+    @cached_property
+    def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
+        from isal import igzip_lib as isal
+
+        gzip = self.name == "gzip"
+        written, read = (isal.COMP_GZIP, isal.DECOMP_GZIP) if gzip else (isal.COMP_ZLIB, isal.DECOMP_ZLIB)
+        failure: Any = isal.IsalError
+        return lambda data: isal.compress(data, flag=written), lambda: isal.IgzipDecompressor(read), failure
+
+
+class BZip2(Streams):
+    @cached_property
+    def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
+        import bz2
+
+        return bz2.compress, bz2.BZ2Decompressor, OSError
+
+
+class Zstandard(Streams):
+    @cached_property
+    def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+        return lambda data: zstd.compress(data, options=options), zstd.ZstdDecompressor, zstd.ZstdError
+
+
+class Frames(Codec):
+    """Hadoop's wrapping of raw Snappy and LZ4: a frame's raw size, then sized chunks until that much has come out."""
+
+    def compress(self, data: Bytes) -> bytes:
+        import cramjam
+
+        out = []
+        for start in range(0, len(data), CHUNK):
+            raw = memoryview(data)[start : start + CHUNK]
+            snappy = self.name == "snappy"
+            chunk = cramjam.snappy.compress_raw(raw) if snappy else cramjam.lz4.compress_block(raw, store_size=False)
+            out += [len(raw).to_bytes(4), len(chunk).to_bytes(4), bytes(chunk)]
+        return b"".join(out) or bytes(4)
+
+    def expand(self, read: Read) -> Iterator[Bytes]:
+        out = Buffer()
+        while size := read(4):
+            left = int.from_bytes(whole(size, 4))
+            while left:
+                stored = int.from_bytes(whole(read(4), 4))
+                if not 0 < stored <= LARGEST_CHUNK:
+                    raise Damaged(f"a {self.name} chunk claims {stored} bytes")
+                # Neither codec makes more than 255 bytes of one.
+                out.resize(min(left, 255 * stored, LARGEST_CHUNK))
+                made = self.expand_chunk(whole(read(stored), stored), memoryview(out))
+                left -= made
+                yield memoryview(out)[:made]
+
+    def expand_chunk(self, chunk: Bytes, out: memoryview) -> int:
+        import cramjam
+
+        try:
+            if self.name == "snappy":
+                return cramjam.snappy.decompress_raw_into(chunk, out)
+            return cramjam.lz4.decompress_block_into(chunk, out, output_len=len(out))
+        except cramjam.DecompressionError as error:
+            raise Damaged(f"the {self.name} codec finds the data damaged ({error})") from None
+
+
+def whole(data: Bytes, size: int) -> Bytes:
+    if len(data) < size:
+        raise Damaged("the compressed data is cut short")
+    return data
+
+
+CODECS: dict[str, Codec] = {
+    codec.name: codec
+    for codec in (
+        Deflate("default", "DefaultCodec", ".deflate"),
+        Deflate("gzip", "GzipCodec", ".gz"),
+        BZip2("bzip2", "BZip2Codec", ".bz2"),
+        Frames("snappy", "SnappyCodec", ".snappy"),
+        Frames("lz4", "Lz4Codec", ".lz4"),
+        Zstandard("zstd", "ZStandardCodec", ".zst"),
+    )
+}
+BY_CLASS = {codec.class_name: codec for codec in CODECS.values()}
+BY_CLASS["org.apache.hadoop.io.compress.DeflateCodec"] = CODECS["default"]
+
+
+def codec_named(name: str) -> Codec:
+    """By our name for it, or by its Java class."""
+    if codec := CODECS.get(name) or BY_CLASS.get(name):
+        return codec
+    raise JobError(f"the codecs are {', '.join(CODECS)}, and not {abridged(name)}")
+
+
+def codec_of_file(path: str) -> Codec | None:
+    """By its suffix, as in Hadoop."""
+    return next((codec for codec in CODECS.values() if path.lower().endswith(codec.suffix)), None)
+
+
+@contextmanager
+def in_order(write: Write, threads: int) -> Iterator[Callable[[Callable[[], bytes]], object]]:
+    """A function that takes pieces of work, does a few side by side, and writes their results in the order given."""
+    if threads < 2:
+        yield lambda work: write(work())
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    threads = min(threads, MOST_COMPRESSORS)
+    pending: deque[Future[bytes]] = deque()
+
+    def submit(work: Callable[[], bytes]) -> None:
+        pending.append(pool.submit(work))
+        if len(pending) > threads:
+            write(pending.popleft().result())
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield submit
+        while pending:
+            write(pending.popleft().result())
