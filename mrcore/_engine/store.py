@@ -13,12 +13,13 @@ from mrcore._native.spill import SpillFile
 
 
 class Store:
-    """Each lane appends to a file of its own. Lanes 0 to `budget.workers` - 1 are a crew's, and the last is its caller's.
+    """Each lane appends to its own file. Lanes 0 to `budget.workers` - 1 are a crew's, and the last is its caller's.
 
     A pickled store borrows the same files, in a process that has inherited their descriptors.
     """
 
-    def __init__(self, budget: Budget, folder: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, budget: Budget, folder: str | os.PathLike[str] | None = None, *, checked: bool = True) -> None:
+        """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
         self.budget = budget
         self.folder = os.fspath(folder or os.environ.get("TMPDIR") or "/tmp")
         self.own_lane = budget.workers
@@ -26,7 +27,7 @@ class Store:
         self._owned: list[int] = []
         self._free = budget.resident
         self._lock = threading.Lock()
-        if folder and not os.path.isdir(folder):
+        if checked and folder and not os.path.isdir(folder):
             raise FileNotFoundError(f"there is no folder {self.folder} for spill files")
 
     def __enter__(self) -> Self:

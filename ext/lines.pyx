@@ -1,0 +1,163 @@
+"""Lines into the engine and out of it. A chunk is a Buffer of whole lines, each with its terminator."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr
+
+from mrcore._native.bits cimport common_prefix, copy
+from mrcore._native.line_keys cimport LineCoder
+from mrcore._native.memory cimport Buffer, append, room
+from mrcore._native.merge cimport Merge
+from mrcore._native.records cimport FIRST_WORD, MAX_RECORD, SAME_KEY, Record, append_record, novelty_of, value_of
+from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record
+
+from mrcore.errors import InputError
+
+cdef enum:
+    STEP_RECORDS = 1 << 18  # so that a long stretch of dropped lines can be interrupted
+
+
+def whole_lines(Buffer data not None, size_t start, uint8_t terminator):
+    """Where the last terminator ends, or 0 if there is none from `start` on."""
+    cdef size_t end = data.size
+    if not memchr(data.data + start, terminator, end - start):
+        return 0
+    while data.data[end - 1] != terminator:
+        end -= 1
+    return end
+
+
+cdef inline size_t line_size(const uint8_t* line, Buffer chunk, uint8_t terminator) noexcept nogil:
+    return <const uint8_t*>memchr(line, terminator, chunk.data + chunk.size - line) - line
+
+
+cdef inline int append_terminated(Buffer out, const uint8_t* line, size_t size, uint8_t terminator) except -1 nogil:
+    cdef uint8_t* to = room(out, size + 1)
+    out.size += size + 1
+    copy(to, line, size)
+    to[size] = terminator
+    return 0
+
+
+def collect_lines(Buffer chunk not None, LineCoder coder not None, Sorter sorter not None):
+    cdef const uint8_t* line = chunk.data
+    cdef const uint8_t* end = line + chunk.size
+    cdef size_t size
+    with nogil:
+        while line < end:
+            size = line_size(line, chunk, coder.terminator)
+            begin_record(sorter)
+            if coder.plain:
+                append(sorter.records, line, size)
+                end_key(sorter)
+            else:
+                coder.append_key(sorter.records, line, size)
+                end_key(sorter)
+                coder.append_value(sorter.records, line, size)
+            end_record(sorter)
+            line += size + 1
+
+
+@cython.final
+cdef class SortedLines:
+    """The lines that `collect_lines` made these records from."""
+
+    cdef Merge merge
+    cdef LineCoder coder
+
+    def __init__(self, Merge merge not None, LineCoder coder not None):
+        self.merge, self.coder = merge, coder
+
+    def fill(self, Buffer out not None, size_t limit):
+        """Append lines, until `out` has `limit` bytes or a while has passed. False once there are none left."""
+        cdef Merge merge = self.merge
+        cdef LineCoder coder = self.coder
+        cdef uint64_t until = merge.records + STEP_RECORDS
+        with nogil:
+            while out.size < limit and merge.records < until and merge.advance():
+                if coder.unique and merge.novelty == SAME_KEY:
+                    continue
+                if coder.plain:
+                    append_terminated(out, merge.record.key, merge.record.key_size, coder.terminator)
+                else:
+                    coder.append_line(out, merge.record)
+        return merge.record != NULL
+
+
+@cython.final
+cdef class LineSequence:
+    """Lines that should be in order already, each compared with one that came before it."""
+
+    cdef LineCoder coder
+    cdef Buffer kept, current  # keys
+    cdef size_t kept_size
+    cdef uint32_t novelty  # of the current key, if it is not below the kept one
+    cdef readonly uint64_t lines  # compared so far
+
+    def __init__(self, LineCoder coder not None):
+        self.coder, self.kept, self.current = coder, Buffer(), Buffer()
+
+    cdef int descends(self, const uint8_t* line, size_t size) except -1 nogil:
+        self.current.size = 0
+        self.coder.append_key(self.current, line, size)
+        self.lines += 1
+        cdef const uint8_t* key = self.current.data
+        cdef size_t limit = min(self.current.size, self.kept_size), shared = common_prefix(key, self.kept.data, limit)
+        if key[shared] < self.kept.data[shared] if shared < limit else self.current.size < self.kept_size:
+            return True
+        self.novelty = novelty_of(key, self.current.size, self.kept_size, shared) if self.lines > 1 else FIRST_WORD
+        return False
+
+    cdef void keep(self) noexcept nogil:
+        self.kept.data, self.current.data = self.current.data, self.kept.data
+        self.kept.capacity, self.current.capacity = self.current.capacity, self.kept.capacity
+        self.kept.size = self.kept_size = self.current.size
+
+    def find_disorder(self, Buffer chunk not None):
+        """The first line that is out of order, whose number is then `lines`; or None."""
+        cdef const uint8_t* line = chunk.data
+        cdef size_t size = 0
+        with nogil:
+            while line < chunk.data + chunk.size:
+                size = line_size(line, chunk, self.coder.terminator)
+                if self.descends(line, size) or (self.coder.unique and self.novelty == SAME_KEY):
+                    break
+                self.keep()
+                line += size + 1
+        return line[:size] if line < chunk.data + chunk.size else None
+
+    def append_records(self, Buffer chunk not None, Buffer out not None):
+        """For a ChunkReader. The value is the line, and the key is the highest so far.
+
+        A line that is out of order thus follows the one before it, just as it does in a merge that compares lines.
+        """
+        cdef const uint8_t* line = chunk.data
+        cdef Record record
+        cdef size_t size
+        with nogil:
+            while line < chunk.data + chunk.size:
+                size = line_size(line, chunk, self.coder.terminator)
+                if self.descends(line, size):
+                    self.novelty = SAME_KEY
+                else:
+                    self.keep()
+                self.kept.size = self.kept_size
+                append(self.kept, line, size)
+                if self.kept.size > MAX_RECORD:
+                    with gil:
+                        raise InputError(f"a line and its keys are past the limit of {MAX_RECORD >> 20} MiB")
+                record = Record(self.kept.data, self.kept_size, size)
+                append_record(out, self.novelty, &record)
+                line += size + 1
+
+    def fill(self, Merge merge not None, Buffer out not None, size_t limit):
+        """As `SortedLines.fill`, for a merge of what `append_records` made."""
+        cdef uint64_t until = merge.records + STEP_RECORDS
+        with nogil:
+            while out.size < limit and merge.records < until and merge.advance():
+                if self.coder.unique:
+                    if not self.descends(value_of(merge.record), merge.record.value_size) and self.novelty == SAME_KEY:
+                        continue
+                    self.keep()
+                append_terminated(out, value_of(merge.record), merge.record.value_size, self.coder.terminator)
+        return merge.record != NULL

@@ -1,0 +1,76 @@
+"""`mrcore sort`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from mrcore import __version__
+from mrcore._engine.store import Store
+from mrcore._sort.inputs import STANDARD_INPUT, whole_input
+from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
+from mrcore._sort.options import Options
+from mrcore._sort.output import open_output
+from mrcore.errors import JobError
+
+DISORDER, FAILURE = 1, 2
+HELP = """\
+usage: mrcore sort [OPTION]... [FILE]...
+
+Sort lines as `LC_ALL=C sort` does. With no FILE, or when FILE is -, read standard input.
+
+order:
+  -k, --key=F[.B][LETTERS][,F[.B][LETTERS]]
+                                 sort from field F, byte B, to the second place or the line's end;
+                                 LETTERS are from bfghnrV and override the options below
+  -t, --field-separator=BYTE     fields end at BYTE, not where blanks begin
+  -n, --numeric-sort             by decimal number, exactly
+  -g, --general-numeric-sort     by floating-point number, such as 1e-3
+  -h, --human-numeric-sort       by size, such as 2K or 1G
+  -V, --version-sort             by the numbers within text
+      --sort=WORD                numeric, general-numeric, human-numeric or version
+  -b, --ignore-leading-blanks
+  -f, --ignore-case
+  -r, --reverse
+  -s, --stable                   lines with equal keys keep their input order
+  -u, --unique                   keep only the first line of those with equal keys
+
+other:
+  -m, --merge                    merge files that are already sorted
+  -c, --check                    report the first line out of order, and exit with 1
+  -C, --check=quiet              only exit with 1
+  -o, --output=FILE              replace FILE, once the result is whole; it may be an input
+  -z, --zero-terminated          lines end with NUL
+  -S, --buffer-size=SIZE         the memory budget, such as 256M or 25% (the default)
+  -T, --temporary-directory=DIR  spill here, not in $TMPDIR
+      --parallel=N               use N threads, not one for each core
+"""
+
+
+def main(arguments: list[str]) -> int:
+    options = Options(arguments)
+    if "help" in options or "version" in options:
+        print(HELP if "help" in options else f"mrcore sort {__version__}\n", end="")
+        return 0
+    options.refuse_with("c", ["C", "o"])
+    options.refuse_with("C", ["o"])
+    paths, budget = options.paths or [STANDARD_INPUT], options.budget()
+    if "c" in options or "C" in options:
+        return check(paths, options)
+    order, inputs = options.order(), [whole_input(path) for path in paths]
+    with (
+        Store(budget, next(iter(options.all("T")), None), checked=False) as store,
+        open_output(options.one("o"), store.folder) as output,
+    ):
+        (merge_lines if "m" in options else sort_lines)(inputs, order, store, output)
+    return 0
+
+
+def check(paths: list[str], options: Options) -> int:
+    if len(paths) > 1:
+        raise JobError(f"-c and -C check one file, but {paths[1]!r} is a second")
+    order = options.order()
+    disorder = find_disorder(whole_input(paths[0]), order)
+    if disorder and "c" in options:
+        sys.stderr.buffer.write(b"sort: %s:%d: disorder: %s%s" % (os.fsencode(paths[0]), *disorder, order.terminator))
+    return DISORDER if disorder else 0

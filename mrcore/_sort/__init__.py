@@ -1,0 +1,1 @@
+"""What `mrcore sort` does, on the engine."""

@@ -1,0 +1,132 @@
+"""Reading files and pipes as chunks of whole lines."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._native.lines import whole_lines
+from mrcore._native.memory import Buffer
+from mrcore._native.sorter import RECORD_LIMIT
+from mrcore.errors import InputError
+
+STANDARD_INPUT = "-"
+CHUNK = 128 * KIB  # with what is made from it, this stays in the second-level cache
+SMALLEST_SPLIT, LARGEST_SPLIT = 2 * MIB, 512 * MIB
+UNSIZED = 64 * KIB  # up to here a file's size is not trusted: those under /proc and /sys make theirs up
+
+
+class Piece(NamedTuple):
+    """Whole lines of one input. With no `stop` it is read to its end, and not by offset."""
+
+    path: str
+    start: int = 0
+    stop: int | None = None
+    may_block: bool = False  # so only the main thread, which signals can wake, may read it
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else self.path
+
+    @property
+    def size(self) -> int:
+        return UNSIZED // 2 if self.stop is None else self.stop - self.start
+
+    @contextmanager
+    def opened(self) -> Iterator[int]:
+        try:
+            with open(
+                0 if self.path == STANDARD_INPUT else self.path, "rb", 0, closefd=self.path != STANDARD_INPUT
+            ) as file:
+                yield file.fileno()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self.name) from None
+
+    def chunks(self, terminator: bytes, size: int = CHUNK) -> Generator[Buffer, None, None]:
+        """Each is valid until the next is asked for. It is empty while a long line is still being read."""
+        chunk, nothing, offset = Buffer(size + 4 * KIB), Buffer(), self.start
+        with self.opened() as descriptor:
+            while got := self._read(descriptor, chunk, offset, size):
+                offset += got
+                if end := whole_lines(chunk, len(chunk) - got, ord(terminator)):
+                    unfinished = bytes(memoryview(chunk)[end:])
+                    chunk.resize(end)
+                    yield chunk
+                    chunk.clear(4 * size)
+                    chunk.extend(unfinished)
+                elif len(chunk) > RECORD_LIMIT:
+                    raise self.too_long(offset - len(chunk))
+                else:
+                    yield nothing
+        if self.stop is not None and offset < self.stop:
+            raise InputError(f"{self.name}: the file shrank while it was being read")
+        if chunk:
+            chunk.extend(terminator)
+            yield chunk
+
+    def _read(self, descriptor: int, chunk: Buffer, offset: int, size: int) -> int:
+        held = len(chunk)
+        chunk.resize(held + (size if self.stop is None else min(size, self.stop - offset)))
+        room = [memoryview(chunk)[held:]]
+        got = os.readv(descriptor, room) if self.stop is None else os.preadv(descriptor, room, offset)
+        chunk.resize(held + got)
+        return got
+
+    def line_start(self, offset: int, terminator: bytes) -> int:
+        """Of the first line that starts after `offset`; or the piece's end."""
+        stop = self.start + self.size
+        with self.opened() as descriptor:
+            for at in range(offset, min(offset + RECORD_LIMIT + CHUNK, stop), CHUNK):
+                if (found := os.pread(descriptor, CHUNK, at).find(terminator)) >= 0:
+                    return min(at + found + 1, stop)
+        if stop > offset + RECORD_LIMIT:
+            raise self.too_long(offset)
+        return stop
+
+    def too_long(self, offset: int) -> InputError:
+        return InputError(f"{self.name}: the line at byte {offset} is past the limit of {RECORD_LIMIT >> 20} MiB")
+
+
+def whole_input(path: str) -> Piece:
+    if path != STANDARD_INPUT:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return Piece(path, may_block=True)
+        return Piece(path, 0, status.st_size if status.st_size > UNSIZED else None)
+    with Piece(path).opened() as descriptor:
+        status = os.fstat(descriptor)
+        if stat.S_ISREG(status.st_mode) and status.st_size - (start := os.lseek(descriptor, 0, os.SEEK_CUR)) > UNSIZED:
+            return Piece(path, start, os.lseek(descriptor, 0, os.SEEK_END))
+    return Piece(path, may_block=True)
+
+
+def split_files(files: list[Piece], terminator: bytes, budget: Budget) -> Iterator[list[Piece]]:
+    """The files, in order, as tasks that get smaller so that the workers finish together."""
+    left = sum(file.size for file in files)
+    pending = files[::-1]
+    while pending:
+        room = min(max(left // (2 * budget.workers - 1), min(SMALLEST_SPLIT, budget.share)), LARGEST_SPLIT)
+        task: list[Piece] = []
+        while pending and room > 0:
+            piece = pending.pop()
+            if (
+                piece.stop
+                and piece.size > room
+                and (cut := piece.line_start(piece.start + room, terminator)) < piece.stop
+            ):
+                pending.append(piece._replace(start=cut))
+                piece = piece._replace(stop=cut)
+            task.append(piece)
+            room -= piece.size
+            left -= piece.size
+        yield task
+
+
+def chunks_of(pieces: Iterable[Piece], terminator: bytes) -> Generator[Buffer, None, None]:
+    for piece in pieces:
+        with closing(piece.chunks(terminator)) as chunks:
+            yield from chunks

@@ -1,0 +1,138 @@
+"""GNU sort's command line."""
+
+from __future__ import annotations
+
+import getopt
+import os
+import re
+
+from mrcore._engine.budget import SMALLEST_BUDGET, Budget, machine_memory
+from mrcore._sort.order import LETTERS, Order
+from mrcore.errors import JobError
+
+# Long names, each with its letter if it has one. As for getopt, "=" and ":" mark those that take a value.
+SUPPORTED = {
+    "buffer-size=": "S:",
+    "check": "c",
+    "field-separator=": "t:",
+    "general-numeric-sort": "g",
+    "help": "",
+    "human-numeric-sort": "h",
+    "ignore-case": "f",
+    "ignore-leading-blanks": "b",
+    "key=": "k:",
+    "merge": "m",
+    "numeric-sort": "n",
+    "output=": "o:",
+    "parallel=": "",
+    "reverse": "r",
+    "sort=": "",
+    "stable": "s",
+    "temporary-directory=": "T:",
+    "unique": "u",
+    "version": "",
+    "version-sort": "V",
+    "zero-terminated": "z",
+    "csv": "",
+    "encoding=": "",
+}
+REFUSED = {
+    "batch-size=": "",
+    "compress-program=": "",
+    "debug": "",
+    "dictionary-order": "d",
+    "files0-from=": "",
+    "ignore-nonprinting": "i",
+    "month-sort": "M",
+    "random-sort": "R",
+    "random-source=": "",
+}
+SORT_WORDS = {"general-numeric": "g", "human-numeric": "h", "month": "M", "numeric": "n", "random": "R", "version": "V"}
+CHECK_WORDS = {"diagnose-first": "c", "quiet": "C", "silent": "C"}
+
+
+class Options:
+    """Each option goes by its letter, or else by its long name."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        known = SUPPORTED | REFUSED
+        letters = {name.rstrip("="): letter[0] for name, letter in known.items() if letter}
+        try:
+            pairs, self.paths = getopt.gnu_getopt(spell_checks(arguments), "C" + "".join(known.values()), list(known))
+        except getopt.GetoptError as error:
+            raise JobError(f"{error}; see mrcore sort --help") from None
+        self._values: dict[str, list[str]] = {}
+        for option, value in pairs:
+            name = option.lstrip("-")
+            name = choose(value, SORT_WORDS, option) if name == "sort" else letters.get(name, name)
+            for long_name, letter in REFUSED.items():
+                if name in (letter, long_name.rstrip("=")):
+                    raise JobError(f"--{long_name.rstrip('=')}{letter and f' (-{letter})'} is not supported")
+            self._values.setdefault(name, []).append(value)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def all(self, name: str) -> list[str]:
+        return self._values.get(name, [])
+
+    def one(self, name: str) -> str | None:
+        """The value of an option that may be repeated, but not changed."""
+        values = list(dict.fromkeys(self.all(name)))
+        if len(values) > 1:
+            raise JobError(f"{spelled(name)} is given as both {values[0]!r} and {values[1]!r}")
+        return values[0] if values else None
+
+    def refuse_with(self, name: str, others: list[str]) -> None:
+        for other in others:
+            if name in self and other in self:
+                raise JobError(f"the options {spelled(name)} and {spelled(other)} are incompatible")
+
+    def separator(self) -> bytes:
+        text = self.one("t")
+        separator = b"\0" if text == "\\0" else os.fsencode(text or "")
+        if text is not None and len(separator) != 1:
+            raise JobError(f"-t takes one byte, not {text!r}; in a shell, a tab is $'\\t'")
+        return separator
+
+    def order(self) -> Order:
+        letters = "".join(letter for letter in LETTERS if letter in self)
+        terminator = b"\0" if "z" in self else b"\n"
+        return Order(self.all("k"), letters, self.separator(), terminator, stable="s" in self, unique="u" in self)
+
+    def budget(self) -> Budget:
+        threads = None
+        for text in self.all("parallel"):
+            if not re.fullmatch(r"\+?0*[1-9][0-9]{0,99}", text):
+                raise JobError(f"--parallel takes a number from 1 up, not {text!r}")
+            threads = int(text)
+        return Budget(max(map(parse_buffer_size, self.all("S")), default=None), threads)
+
+
+def spelled(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else f"--{name}"
+
+
+def spell_checks(arguments: list[str]) -> list[str]:
+    """Turns --check=WORD into its letter, since getopt has no optional values."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    matches = [(argument, re.fullmatch(r"--ch(?:e|ec|eck)?=(.*)", argument)) for argument in arguments[:end]]
+    return [f"-{choose(m[1], CHECK_WORDS, '--check')}" if m else argument for argument, m in matches] + arguments[end:]
+
+
+def choose(word: str, meanings: dict[str, str], option: str) -> str:
+    """Any start of a word will do, if it has one meaning."""
+    found = {meaning for name, meaning in meanings.items() if name.startswith(word)}
+    if len(found) != 1:
+        raise JobError(f"{option} takes one of {', '.join(meanings)}; not {word!r}")
+    return found.pop()
+
+
+def parse_buffer_size(text: str) -> int:
+    """As in GNU sort, a bare number is KiB, and a size that is out of reach is brought within it."""
+    match = re.fullmatch(r"\+?([0-9]{1,20})([%bkKmMgGtTPE]?)", text)
+    if not match:
+        raise JobError(f"-S {text!r} is not a size; write it as 256M, 2G, 25% or a number of KiB")
+    number, unit, memory = int(match[1]), match[2].upper() or "K", machine_memory()
+    size = memory * number // 100 if unit == "%" else number << 10 * "BKMGTPE".index(unit)
+    return max(min(size, memory), SMALLEST_BUDGET)

@@ -1,0 +1,89 @@
+"""The order that GNU sort's options ask for."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mrcore._native.line_keys import LineCoder
+from mrcore.errors import JobError
+
+ORDERINGS = "ghnV"
+LETTERS = ORDERINGS + "bfr"
+UNSUPPORTED_LETTERS = "diMR"
+FAR = sys.maxsize  # past the end of any line
+
+
+class Place(NamedTuple):
+    field: int  # from 0
+    byte: int  # how many to pass; as an end, 0 is the whole field
+    skips_blanks: bool
+
+
+class Key(NamedTuple):
+    start: Place
+    end: Place
+    ordering: str  # one of ORDERINGS, or empty for text
+    reverse: bool
+    folds: bool
+
+    @property
+    def is_whole_fields(self) -> bool:
+        """Whether it is some of the line's fields, just as they stand."""
+        changed = self.ordering or self.folds or self.start.skips_blanks or self.start.byte or self.end.byte
+        return not changed and self.start.field <= self.end.field
+
+
+class Order:
+    def __init__(
+        self, keys: Sequence[str], letters: str, separator: bytes, terminator: bytes, *, stable: bool, unique: bool
+    ) -> None:
+        """`keys` are the values of -k, and `letters` the ordering options that were given on their own."""
+        self.keys = [parse_key(key, letters) for key in keys or (["1"] if letters.strip("r") else [])]
+        self.separator, self.terminator = separator, terminator
+        self.reverse, self.unique = "r" in letters, unique
+        self.stable = bool(self.keys) and (stable or unique)
+
+    def coder(self) -> LineCoder:
+        """A new one, since each thread needs its own."""
+        options = {"reverse": self.reverse, "unique": self.unique, "stable": self.stable}
+        return LineCoder(self.keys, self._liftable_keys(), self.separator, self.terminator, **options)
+
+    def _liftable_keys(self) -> list[int]:
+        """See line_keys.pxd. A field's leading blanks help to order what comes before them, so those must stay."""
+        lifted, free_from = [], 0
+        for number, key in sorted(enumerate(self.keys), key=lambda item: item[1].start):
+            keeps_order = self.separator or self.stable or key.start.field == 0
+            if key.is_whole_fields and key.start.field >= free_from and keeps_order:
+                lifted.append(number)
+                free_from = key.end.field + 1
+        return lifted
+
+
+def parse_key(text: str, inherited: str) -> Key:
+    """A key with no letters of its own takes the `inherited` ones."""
+    place = r"\s*\+?([0-9]+)(?:\.\s*\+?([0-9]+))?([A-Za-z]*)"
+    match = re.fullmatch(f"{place}(?:,{place})?", text)
+    if not match:
+        raise JobError(f"-k {text!r} is not a key; write FIELD[.BYTE][LETTERS][,FIELD[.BYTE][LETTERS]], as in -k2,2n")
+    field, byte, start_letters, end_field, end_byte, end_letters = match.groups("")
+    if not (start_letters or end_letters):
+        start_letters = end_letters = inherited
+    letters = set(start_letters + end_letters)
+    for letter in sorted(letters - set(LETTERS)):
+        fault = "is not supported" if letter in UNSUPPORTED_LETTERS else "is not an ordering option"
+        raise JobError(f"-k {text}: the letter {letter} {fault}")
+    ordering = "".join(letter for letter in ORDERINGS if letter in letters)
+    if len(ordering) > 1:
+        raise JobError(f"the options -{ordering} are incompatible")
+    start = Place(count(field) - 1, count(byte or "1") - 1, "b" in start_letters)
+    end = Place(count(end_field) - 1 if end_field else FAR, count(end_byte), "b" in end_letters)
+    if min(start.field, start.byte, end.field) < 0:
+        raise JobError(f"-k {text}: fields and bytes are counted from 1")
+    return Key(start, end, ordering, "r" in letters, "f" in letters and ordering not in ("g", "n"))
+
+
+def count(digits: str) -> int:
+    return min(int(digits.lstrip("0")[:20] or "0"), FAR)
