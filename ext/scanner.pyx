@@ -7,7 +7,7 @@ else (a stray quote, an empty line, a very long or a bad row) is left to the exa
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
 from mrcore._native.bits cimport HIGHS, bytes_equal, first_bytes, load64, unlikely
 from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
 from mrcore._native.cpu cimport AVX2, AVX512, active_kernel
@@ -49,6 +49,7 @@ cdef enum:
     MAX_ROW = 64 << 20
     GUESS_SPAN = 128 << 10
     GUESS_ROWS = 8
+    SKIP_STEP = 16 << 20
     RAW_ROW = -1
 
 ROW_LIMIT = MAX_ROW
@@ -129,6 +130,15 @@ cdef class Scanner(Source):
             p += row.size
         return True
 
+    def skip_rows(self):
+        """Pass over a few megabytes of rows, good or bad. False once `stop` is reached."""
+        cdef Batch batch = Batch(self.width, True)
+        cdef uint64_t until = self.progress + SKIP_STEP
+        with nogil:
+            while self.progress < until and batch.load(self):
+                settle(batch)
+        return self.progress >= until
+
     def skip_whole_rows(self):
         """Move to the end of the last whole row of a Buffer that the input goes on after."""
         cdef Row row
@@ -190,7 +200,9 @@ cdef class Scanner(Source):
         ends[0] = 0xFFFF
         while rows < most and start < stop:
             end = ends[(rows + 1) * fields]
-            if text[end] != c"\n" or unlikely(end - start <= 2 * fields) and self.is_empty_row(text + start, end - start):
+            if text[end] != c"\n":
+                break
+            if unlikely(end - start <= 2 * fields) and self.is_empty_row(text + start, end - start):
                 break
             start = end + 1
             rows += 1
@@ -308,6 +320,7 @@ cdef class Scanner(Source):
 
     cdef int take_exact_row(self, Batch batch, size_t number, Outcome outcome, const Row* row) except -1 nogil:
         cdef const uint32_t* ends = <uint32_t*>self.exact_ends.data
+        cdef const uint8_t* text = unread(self.reader)
         cdef bint good = outcome == WHOLE and row.fields == self.fields
         cdef size_t column, start, end
         cdef Pick pick
@@ -316,7 +329,7 @@ cdef class Scanner(Source):
             pick = (<Pick*>self.picks.data)[column]
             start = ends[pick.field - 1] + 1 if good and pick.field > 0 else 0
             end = 0 if not good else row.size if pick.field == RAW_ROW else ends[pick.field]
-            set_bytes(column_of(batch, column) + number, pick.kind if good else NOTHING, unread(self.reader) + start, end - start)
+            set_bytes(&column_of(batch, column)[number], pick.kind if good else NOTHING, text + start, end - start)
         return 0 if good else self.reject_row(batch, number, outcome, row.fields)
 
     cdef int reject_row(self, Batch batch, size_t row, Outcome outcome, size_t fields) except -1 with gil:

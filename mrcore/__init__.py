@@ -1,1 +1,56 @@
+"""MapReduce's sort and shuffle, in native code and within a memory budget.
+
+Start with `sorted` and `groupby` for Python records, `Job` for files, and `Shuffle` to build a runner of your own.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mrcore._formats.columns import Column
+    from mrcore._formats.text import Csv, Lines, Tsv
+    from mrcore._jobs.expressions import Aggregate, Expression, col, count, first
+    from mrcore._jobs.functions import increment
+    from mrcore._jobs.job import Job
+    from mrcore._jobs.result import Result
+    from mrcore._native.object_keys import decode_key, desc, encode_key
+    from mrcore._shuffle.keys import compare_keys, partition_of
+    from mrcore._shuffle.shuffle import Shuffle
+    from mrcore._shuffle.sorting import groupby, merge, sorted
+    from mrcore.errors import Error, InputError, JobError, OutputError, SpillError, WorkerError
+
 __version__ = "0.1.0"
+__all__ = [
+    *("Aggregate", "Column", "Csv", "Error", "Expression", "InputError", "Job", "JobError", "Lines", "OutputError"),
+    *("Result", "Shuffle", "SpillError", "Tsv", "WorkerError", "col", "compare_keys", "count", "decode_key", "desc"),
+    *("encode_key", "first", "groupby", "increment", "merge", "partition_of", "sorted"),
+]
+
+# Each is imported when one of its names is first used, so that a command loads only what it runs.
+_MODULES = {
+    "_formats.columns": "Column",
+    "_formats.text": "Csv Lines Tsv",
+    "_jobs.expressions": "Aggregate Expression col count first",
+    "_jobs.functions": "increment",
+    "_jobs.job": "Job",
+    "_jobs.result": "Result",
+    "_native.object_keys": "decode_key desc encode_key",
+    "_shuffle.keys": "compare_keys partition_of",
+    "_shuffle.shuffle": "Shuffle",
+    "_shuffle.sorting": "groupby merge sorted",
+    "errors": "Error InputError JobError OutputError SpillError WorkerError",
+}
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"mrcore.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'mrcore' has no attribute {name!r}")

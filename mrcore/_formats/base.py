@@ -57,14 +57,15 @@ class Schema(NamedTuple):
     columns: Mapping[Name, Column]  # those that are converted to a declared type
     conventions: Conventions = Conventions()
     is_scalar: bool = False  # a `map` function is given the only column's value, not a row
+    is_text: bool = False  # every value comes as valid text, so a str column needs no conversion
+    has_objects: bool = False  # an undeclared column may hold values of any mix of types
 
 
 class Split(ABC):
     """One map task's input. It is pickled if the task runs in another process."""
 
     schema: Schema
-    # Where its first row is taken to be, if that is a guess. The row before must end just there: see `reached`.
-    guessed_start: int | None = None
+    is_guess = False  # where its first row starts is guessed, and holds only if the split before ends just there
 
     @abstractmethod
     def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
@@ -74,9 +75,9 @@ class Split(ABC):
     def locate(self, origin: int) -> str:
         """Words for where a row is, such as `sales.csv, line 7`. Called only once the rows before it are known good."""
 
-    def reached(self, source: Source) -> int | None:
-        """Where the next split must start, for formats that guess."""
-        return None
+    def position(self, source: Source) -> int:
+        """Where the source's next row starts, for formats that guess."""
+        return 0
 
     def starting_at(self, start: int) -> Split:
         """The same split, without the guess."""

@@ -1,0 +1,19 @@
+# The reduce side in Python. Everything here needs the GIL.
+
+cimport cython
+
+from mrcore._native.memory cimport Buffer
+from mrcore._native.records cimport Record
+from mrcore._native.runs cimport RunWriter
+
+
+@cython.final
+cdef class KeyedWriter:
+    # Writes what a combiner makes: any number of values under each of a rising series of keys.
+    cdef RunWriter writer
+    cdef Buffer record  # the key, to which the caller appends a value
+    cdef size_t key_size
+    cdef Buffer last_key  # of the last record written
+
+    cdef int begin(self, Buffer key) except -1
+    cdef int end(self) except -1

@@ -1,0 +1,210 @@
+"""The map side in Python: input records as objects, and objects as batches."""
+
+cimport cython
+from cpython.iterator cimport PyIter_Check
+from libc.stdint cimport uint8_t, uint64_t
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
+from mrcore._native.cells cimport NOTHING
+from mrcore._native.expressions cimport Nodes
+from mrcore._native.memory cimport Buffer, room
+from mrcore._native.merge cimport Merge
+from mrcore._native.objects cimport to_cell
+from mrcore._native.packing cimport unpack_cell
+from mrcore._native.records cimport value_of
+
+from collections.abc import Iterable, Mapping
+
+from mrcore.errors import abridged
+
+cdef enum:
+    BATCH_BYTES = 256 << 10
+
+cdef object END = object()
+
+
+cdef object each_result(object result):
+    if PyIter_Check(result):
+        return result
+    if result is None:
+        return iter(())
+    if isinstance(result, (tuple, dict, str, bytes, int, float)) or not isinstance(result, Iterable):
+        return iter((result,))
+    return iter(result)
+
+
+cdef class Records:
+    """An iterator that knows where in its input the last record was."""
+
+    cdef readonly uint64_t origin, progress
+
+    def __iter__(self):
+        return self
+
+
+@cython.final
+cdef class NumberedRecords(Records):
+    cdef object items
+
+    def __init__(self, items, uint64_t first_number):
+        self.items, self.origin = iter(items), first_number - 1
+
+    def __next__(self):
+        item = next(self.items)
+        self.origin += 1
+        self.progress += 1
+        return item
+
+
+@cython.final
+cdef class SourceRecords(Records):
+    """A native source's rows, with their columns converted by `nodes`. `kind` is as for `to_row`."""
+
+    cdef Source source
+    cdef Nodes nodes
+    cdef object kind
+    cdef Buffer row
+    cdef readonly Batch batch
+    cdef size_t taken
+
+    def __init__(self, Source source not None, nodes, kind, bint skips_bad_rows):
+        self.source, self.nodes, self.kind = source, Nodes(nodes), kind
+        self.batch = Batch(source.width, skips_bad_rows)
+        self.row = Buffer(self.nodes.count * sizeof(Cell))
+
+    def __next__(self):
+        cdef size_t column
+        while self.taken == self.batch.count:
+            self.taken = 0
+            if not self.batch.load(self.source):
+                raise StopIteration
+            self.nodes.evaluate(self.batch)
+            settle(self.batch)
+            self.progress = self.source.progress
+        cdef size_t row = self.batch.rows[self.taken]
+        self.taken += 1
+        self.origin = self.batch.origins[row]
+        for column in range(self.nodes.count):
+            (<Cell*>self.row.data)[column] = self.nodes.columns[column][row]
+        return to_row(<Cell*>self.row.data, self.nodes.count, self.kind)
+
+
+@cython.final
+cdef class PackedRows:
+    """The rows that a PackedSink wrote, as tuples."""
+
+    cdef Merge records
+    cdef Buffer cells
+
+    def __init__(self, Merge records not None):
+        self.records, self.cells = records, Buffer()
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if not self.records.advance():
+            raise StopIteration
+        cdef const uint8_t* p = value_of(self.records.record)
+        cdef const uint8_t* end = p + self.records.record.value_size
+        self.cells.size = 0
+        while p < end:
+            p = unpack_cell(p, <Cell*>room(self.cells, sizeof(Cell)))
+            self.cells.size += sizeof(Cell)
+        return to_row(<Cell*>self.cells.data, self.cells.size // sizeof(Cell), tuple)
+
+
+@cython.final
+cdef class ObjectSource(Source):
+    """The records as rows or, with a `function`, the rows that it makes of each.
+
+    `picks` has (name, position) for each column wanted. Either may be None, and both are for the whole row. If `fields`
+    is not 0, a tuple or list must be that long.
+    """
+
+    cdef Records records
+    cdef object function, results
+    cdef list names, positions
+    cdef Py_ssize_t fields
+    cdef readonly object failed_on  # a list of the record on which the function raised
+    cdef object record
+
+    def __init__(self, Records records not None, function, picks, Py_ssize_t fields):
+        self.records, self.function, self.fields = records, function, fields
+        self.names, self.positions = [name for name, _ in picks], [position for _, position in picks]
+        self.width = len(picks)
+        self.results = iter(())
+        self.failed_on = []
+
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
+        with gil:
+            return self.read_rows(batch)
+
+    cdef Py_ssize_t read_rows(self, Batch batch) except -1:
+        cdef size_t rows = 0, column
+        while rows < BATCH_ROWS and batch.arena.taken < BATCH_BYTES:
+            row = self.next_row()
+            if row is END:
+                break
+            batch.origins[rows] = self.records.origin
+            fault = self.store(row, batch, rows)
+            if fault is not None:
+                for column in range(self.width):
+                    column_of(batch, column)[rows].kind = NOTHING
+                batch.reject(rows, f"the row {abridged(row)} {fault}")
+            rows += 1
+        self.progress = self.records.progress
+        return rows
+
+    cdef object next_row(self):
+        if self.function is None:
+            return next(self.records, END)
+        cdef bint is_new = False
+        while True:
+            try:
+                if is_new:
+                    self.results = each_result(self.function(self.record))
+                row = next(self.results, END)
+            except Exception:
+                self.failed_on = [self.record]
+                raise
+            if row is not END:
+                return row
+            self.record, is_new = next(self.records, END), True
+            if self.record is END:
+                return END
+
+    cdef str store(self, object row, Batch batch, size_t number):
+        """Returns what is wrong with the row, if anything."""
+        cdef bint is_sequence = isinstance(row, (tuple, list))
+        cdef size_t column
+        if is_sequence and self.fields and len(row) != self.fields:
+            if self.fields > 1:
+                return f"has {len(row)} values where {self.fields} are expected"
+            is_sequence = False
+        for column in range(self.width):
+            name, position = self.names[column], self.positions[column]
+            if is_sequence and position is not None:
+                value = row[position] if position < len(row) else END
+            elif name is None and position is None:
+                value = row
+            else:
+                value = self.look_up(row, name, position)
+            if value is END:
+                return f"has no column {position if name is None else name!r}" + (
+                    "; name the job's `columns`" if is_sequence and name is not None else ""
+                )
+            to_cell(value, column_of(batch, column) + number, batch.arena)
+        return None
+
+    cdef object look_up(self, object row, object name, object position):
+        if isinstance(row, dict):
+            return row.get(position if name is None else name, END)
+        if position == 0 and self.fields <= 1 and (name is None or isinstance(row, (str, bytes, int, float))):
+            return row
+        if name is None:
+            return END
+        if isinstance(row, Mapping):
+            return row.get(name, END)
+        value = END if type(row) in (tuple, list, str, bytes) else getattr(row, name, END)
+        return row if value is END and self.fields == 1 else value

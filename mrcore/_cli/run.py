@@ -1,0 +1,131 @@
+"""`mrcore run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from mrcore import jobs
+from mrcore._jobs.job import Job
+from mrcore._jobs.options import Options
+from mrcore._jobs.result import describe_skipped
+from mrcore.errors import JobError
+
+BUNDLED = {name.replace("_", "-"): getattr(jobs, name) for name in jobs.__all__}
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def main(arguments: list[str]) -> int:
+    args = make_parser().parse_intermixed_args(arguments)
+    job = load_job(args.job, dict(args.set))
+    args.progress = sys.stderr.isatty() and (args.output is not None or not sys.stdout.isatty())
+    options = {name: getattr(args, name) for name in Options._fields if hasattr(args, name)}
+    result = job.run(list(map(FileName, args.inputs)), args.output, overwrite=args.overwrite, **options)
+    if result.first_skipped:
+        print(f"mrcore: {describe_skipped(result)}", file=sys.stderr)
+    if args.stats:
+        print(result, file=sys.stderr)
+    return 0
+
+
+class FileName(os.PathLike[str]):
+    """A job with no `input` would take plain strings for rows."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("mrcore run", description="Run a job on files.", allow_abbrev=False)
+    add = parser.add_argument
+    add("job", metavar="JOB", help=f"{', '.join(BUNDLED)}, or file.py:name")
+    add("inputs", metavar="INPUT", nargs="+", help="a file, folder or glob, or - for standard input")
+    add("-o", "--output", metavar="DIR", help="write part files to this folder, not rows to standard output")
+    add("--overwrite", action="store_true", help="replace the folder if it holds a job's output")
+    add("--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="an argument for the job")
+    add("--reducers", metavar="N", type=int, default=1, help="the number of parts (default 1)")
+    add("--total-order", action="store_true", help="make the parts sorted end to end")
+    add("--stats", action="store_true", help="report counts, times and the size of each partition")
+    add = parser.add_argument_group("resources").add_argument
+    add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
+    add("--threads", metavar="N", type=int, help="default: one for each core")
+    add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
+    add = parser.add_argument_group("how the input is written").add_argument
+    add("--encoding", metavar="NAME", help="default: UTF-8")
+    add("--delimiter", metavar="CHAR", type=character, help="default: found among , ; | and tab")
+    add("--decimal-mark", choices=[".", ","], metavar="MARK", help=". or , (needed only for numbers such as 1,250)")
+    add("--date-order", choices=["dmy", "mdy"], help="needed only for dates such as 01/02/2017")
+    add("--skip-bad-records", action="store_true", help="count bad records instead of stopping at the first")
+    return parser
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.replace("-", "_"), value
+
+
+def character(text: str) -> str:
+    return "\t" if text in ("\\t", "tab") else text
+
+
+def load_job(reference: str, settings: dict[str, str]) -> Job:
+    found = BUNDLED.get(reference) or load_from_file(reference)
+    if callable(found):
+        found = found(**arguments_for(found, settings, reference))
+    elif settings:
+        raise JobError(f"{reference} takes no --set values, because it is a job and not a function that returns one")
+    if not isinstance(found, Job):
+        raise JobError(f"{reference} is neither a job nor a function that returns one")
+    return found
+
+
+def load_from_file(reference: str) -> object:
+    import runpy
+
+    path, _, name = reference.rpartition(":")
+    if not path:
+        raise JobError(f"there is no job {reference!r}; use {', '.join(BUNDLED)}, or file.py:name")
+    if not os.path.isfile(path):
+        raise JobError(f"{path}: no such file")
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    names = runpy.run_path(path)
+    if name not in names:
+        raise JobError(f"{path} defines nothing named {name!r}")
+    return names[name]
+
+
+def arguments_for(function: Callable[..., Any], settings: dict[str, str], reference: str) -> dict[str, Any]:
+    """A value is converted if its parameter's annotation or default is a number or bool; otherwise it stays text."""
+    if not settings and function in BUNDLED.values():
+        return {}  # spares importing inspect
+    import inspect
+
+    signature = inspect.signature(function)
+    try:
+        signature.bind(**settings)
+    except TypeError as error:
+        raise JobError(f"{reference}: {error}; with --set it takes {', '.join(signature.parameters) or 'nothing'}") from None
+    arguments: dict[str, Any] = dict(settings)
+    for name in settings.keys() & signature.parameters.keys():
+        parameter = signature.parameters[name]
+        hint = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+        arguments[name] = convert(name, settings[name], getattr(hint, "__name__", str(hint)).removesuffix(" | None"))
+    return arguments
+
+
+def convert(name: str, text: str, kind: str) -> object:
+    from decimal import Decimal
+
+    readers: dict[str, Callable[[str], object]] = {"int": int, "float": float, "Decimal": Decimal}
+    try:
+        return TRUTHS[text.lower()] if kind == "bool" else readers.get(kind.removeprefix("decimal."), str)(text)
+    except (ValueError, KeyError, ArithmeticError):
+        raise JobError(f"--set {name}: {text!r} is not a valid {kind}") from None

@@ -1,0 +1,144 @@
+"""Inputs that are not files: Python iterables, and the rows of the job before."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count, islice
+from typing import Any
+
+from mrcore._engine.ranges import SMALLEST_WINDOW
+from mrcore._formats.base import Conventions, Schema, Sizing, Split, Table
+from mrcore._formats.columns import Column, Name, describe_missing, find_column, typed
+from mrcore._native.batch import Source
+from mrcore._native.merge import Merge
+from mrcore._native.rows import NumberedRecords, ObjectSource, PackedRows, Records
+from mrcore._native.runs import START, Run, RunReader
+from mrcore._native.sinks import PackedSource
+from mrcore._pickling import dump_with_code, load_value
+from mrcore.errors import JobError
+
+WHOLE_ROW = "<row>"  # the one column of rows whose columns have not been named
+LARGEST_PARCEL = 1024
+
+Declared = Mapping[Name, Column | None]
+
+
+def object_schema(declared: Declared, conventions: Conventions) -> Schema:
+    return Schema(list(declared) or [WHOLE_ROW], typed(declared), conventions, has_objects=True)
+
+
+def object_source(records: Records, function: Any, schema: Schema, names: Sequence[Name]) -> ObjectSource:
+    declared = [name for name in schema.names if name != WHOLE_ROW]
+
+    def pick(name: Name) -> tuple[str | None, int | None]:
+        if isinstance(name, int):
+            return None, name
+        return (None, None) if name == WHOLE_ROW else (name, declared.index(name) if name in declared else None)
+
+    return ObjectSource(records, function, [pick(name) for name in names], len(declared))
+
+
+class ObjectSplit(Split):
+    """Its records are Python objects already, and a `map` function is given them as they are."""
+
+    @abstractmethod
+    def records(self) -> Records: ...
+
+    def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
+        return nullcontext(object_source(self.records(), None, self.schema, names))
+
+
+class IterableTable(Table):
+    def __init__(self, items: Iterable[Any], schema: Schema) -> None:
+        self.items, self.schema = iter(items), schema
+
+    def splits(self, sizing: Sizing) -> Iterator[Split]:
+        """Items are pickled as they come, which measures them. Splits start small, so that even a few are shared out."""
+        number, parcel_size = 1, 1
+        for made in count():
+            parcels: list[bytes] = []
+            first, room, stop = number, sizing.chunk, number + (1 << min(made // sizing.workers, 30))
+            while room > 0 and number < stop and (items := list(islice(self.items, min(parcel_size, stop - number)))):
+                parcels.append(dump_with_code(items))
+                number += len(items)
+                room -= len(parcels[-1])
+                parcel_size = min(max(len(items) * sizing.chunk // 8 // len(parcels[-1]), 1), LARGEST_PARCEL)
+            if not parcels:
+                return
+            yield ParcelSplit(self.schema, parcels, first)
+
+
+class ParcelSplit(ObjectSplit):
+    def __init__(self, schema: Schema, parcels: list[bytes], first_number: int) -> None:
+        self.schema, self.parcels, self.first_number = schema, parcels, first_number
+
+    def records(self) -> Records:
+        return NumberedRecords((item for parcel in self.parcels for item in load_value(parcel)), self.first_number)
+
+    def locate(self, origin: int) -> str:
+        return f"item {origin}"
+
+
+class UpstreamTable(Table):
+    """The packed rows of the job before. Declared columns are taken by name if it has them all, else by position."""
+
+    def __init__(self, runs: list[Run], names: Sequence[Name] | None, declared: Declared, conventions: Conventions):
+        self.runs = runs
+        self.titles = [name if isinstance(name, str) else "" for name in names or declared]
+        self.declared = declared
+        if not self.titles:
+            self.schema = object_schema({}, conventions)
+            return
+        if any(self.field(name) is None for name in declared):
+            if len(declared) != len(self.titles):
+                raise JobError(f"a job declares the columns {list(declared)}, but the one before it gives {names}")
+            self.titles = [str(name) for name in declared]
+        own = [title if title and self.titles.count(title) == 1 else place for place, title in enumerate(self.titles)]
+        self.schema = Schema(list(declared) or own, typed(declared), conventions)
+
+    def field(self, name: Name) -> int | None:
+        return find_column(self.titles, name, self.declared.get(name), "the job before")
+
+    def pick(self, wanted: Sequence[Name]) -> None:
+        self.fields = {}
+        for name in [*self.schema.names, *wanted] if self.titles else []:
+            if (field := self.field(name)) is None:
+                raise JobError(f"the job before gives {describe_missing(name, None, self.titles)}")
+            self.fields[name] = field
+
+    def splits(self, sizing: Sizing) -> Iterator[Split]:
+        number = 1
+        for run in self.runs:
+            if self.titles:
+                yield PackedSplit(self.schema, run, number, len(self.titles), self.fields)
+            else:
+                yield UnnamedSplit(self.schema, run, number)
+            number += run.records
+
+
+class UpstreamSplit(Split):
+    def __init__(self, schema: Schema, run: Run, first_number: int) -> None:
+        self.schema, self.run, self.first_number = schema, run, first_number
+
+    def merge(self) -> Merge:
+        return Merge([RunReader(self.run, START, self.run.end, 4 * SMALLEST_WINDOW)])
+
+    def locate(self, origin: int) -> str:
+        return f"row {origin} from the job before"
+
+
+class PackedSplit(UpstreamSplit):
+    def __init__(self, schema: Schema, run: Run, first_number: int, width: int, fields: Mapping[Name, int]) -> None:
+        super().__init__(schema, run, first_number)
+        self.width, self.fields = width, fields
+
+    def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
+        picks = [self.fields[name] for name in names]
+        return nullcontext(PackedSource(self.merge(), self.width, picks, self.first_number))
+
+
+class UnnamedSplit(UpstreamSplit, ObjectSplit):
+    def records(self) -> Records:
+        return NumberedRecords(PackedRows(self.merge()), self.first_number)

@@ -1,0 +1,66 @@
+"""What surrounds users' Python functions: the rows they are given, set-up and tear-down, and counters."""
+
+from __future__ import annotations
+
+from collections import Counter, namedtuple
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from mrcore._formats.columns import Name
+
+_counts: Counter[str] = Counter()
+
+
+def increment(counter: str, amount: int = 1) -> None:
+    """Add to a counter from a job's `map`, `combine` or `reduce` function. Totals are in `Result.user_counters`."""
+    _counts[counter] += amount
+
+
+def take_counts() -> dict[str, int]:
+    counts = dict(_counts)
+    _counts.clear()
+    return counts
+
+
+class Lifecycle:
+    """Calls each function's `setup()` before a worker first uses it, and its `teardown()` after the last use."""
+
+    def __init__(self, functions: Sequence[Callable[..., Any] | None]) -> None:
+        self._functions = list({id(function): function for function in functions if function}.values())
+        self._is_set_up = False
+
+    def set_up(self) -> None:
+        if not self._is_set_up:
+            self._is_set_up = True
+            self._call("setup")
+
+    def tear_down(self) -> None:
+        self._call("teardown")
+
+    def _call(self, name: str) -> None:
+        for function in self._functions:
+            try:
+                getattr(function, name, lambda: None)()
+            except Exception as error:
+                error.add_note(f"raised by {name}()")
+                raise
+
+
+@cache
+def row_type(names: tuple[Name, ...]) -> type[tuple[Any, ...]]:
+    """A named tuple that can also be indexed by any column name: `row.city`, `row["Donor City"]`, `row[0]`."""
+    places = {name: place for place, name in enumerate(names) if isinstance(name, str)}
+
+    def get(row: tuple[Any, ...], key: Any) -> Any:
+        return tuple.__getitem__(row, places[key] if isinstance(key, str) else key)
+
+    def reduce(row: tuple[Any, ...]) -> tuple[Any, ...]:
+        return make_row, (names, tuple(row))
+
+    base = namedtuple("Row", [str(name) for name in names], rename=True)  # type: ignore[misc]
+    return type("Row", (base,), {"__slots__": (), "__getitem__": get, "__reduce__": reduce})
+
+
+def make_row(names: tuple[Name, ...], values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple.__new__(row_type(names), values)

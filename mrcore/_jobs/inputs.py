@@ -1,0 +1,108 @@
+"""Whatever a job is run on, as a series of map tasks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import accumulate, chain, islice
+from typing import Any
+
+from mrcore._formats.base import Conventions, Sizing, Table, open_table
+from mrcore._formats.columns import Column, Name
+from mrcore._formats.files import find_files, open_input, regular_size
+from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
+from mrcore._formats.text import Csv
+from mrcore._jobs.plan import Plan, Step
+from mrcore._jobs.tasks import MapTask
+from mrcore.errors import JobError
+
+
+class TableInput:
+    """One table that is open already."""
+
+    paths: list[str] = []  # noqa: RUF012
+    size: int | None = None
+
+    def __init__(self, step: Step, table: Table) -> None:
+        self.plan = plan_for(step, table.schema.names)
+        self.table = table
+
+    def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
+        return (MapTask(0, split) for split in self.table.splits(sizing))
+
+
+class FileInput:
+    """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
+
+    def __init__(self, step: Step, paths: list[str], conventions: Conventions, encoding: str | None) -> None:
+        if step.columns and step.formats and not step.map:
+            raise JobError("`columns` names what `map` yields; a file's columns are declared in the job's `input`")
+        self.paths, self._conventions, self._encoding = paths, conventions, encoding
+        self._formats = step.formats or [Csv(columns=None if step.map else as_columns(step.columns))]
+        self._wanted = step.named_inputs()
+        self._sizes = [regular_size(path) for path in paths]
+        self.size = sum(self._sizes)
+        self._tables = self._open_tables()
+        self._first = list(islice(self._tables, 1))
+        if self._first:
+            self.plan = plan_for(step, self._first[0][1].schema.names)
+        else:
+            self.plan = Plan(step._replace(select=None), list(self._formats[0].columns))
+        self._wanted = self.plan.input_names
+        if self._first and not set(self._wanted) <= {*step.named_inputs(), *self._first[0][1].schema.names}:
+            raise JobError("a job that is built from a header must use the names it is given")
+
+    def _open_tables(self) -> Generator[tuple[int, Table], None, None]:
+        for number, path in enumerate(self.paths):
+            with open_input(path, self._encoding) as file:
+                if table := open_table(self._formats, file, self._wanted, self._conventions):
+                    yield number, table
+
+    def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
+        ends = list(accumulate(self._sizes))
+        for number, table in chain(self._first, self._tables):
+            for split in table.splits(sizing._replace(later=ends[-1] - ends[number])):
+                yield MapTask(number, split)
+
+    def close(self) -> None:
+        self._tables.close()
+
+
+JobInput = TableInput | FileInput
+
+
+def open_job_input(step: Step, inputs: Any, conventions: Conventions, encoding: str | None, stack: ExitStack) -> JobInput:
+    if isinstance(inputs, str | os.PathLike):
+        inputs = [os.fspath(inputs)]
+    else:
+        if not isinstance(inputs, Iterable):
+            raise TypeError(f"a job's input is paths, an iterable or an Arrow stream, not {type(inputs).__name__}")
+        rest = iter(inputs)
+        first = list(islice(rest, 1))
+        inputs = chain(first, rest)
+        if not (first and (isinstance(first[0], os.PathLike) or (step.formats and isinstance(first[0], str)))):
+            return TableInput(step, IterableTable(inputs, object_schema(declared_input(step), conventions)))
+    files = FileInput(step, find_files(inputs), conventions, encoding)
+    stack.callback(files.close)
+    return files
+
+
+def declared_input(step: Step) -> dict[Name, Column | None]:
+    """The columns of an input that is not a file."""
+    if step.columns and not step.map:
+        return dict(step.columns)
+    return dict(step.formats[-1].columns) if step.formats else {}
+
+
+def as_columns(declared: Any) -> dict[str, Column]:
+    return {name: column or Column() for name, column in declared.items()}
+
+
+def plan_for(step: Step, names: Iterable[Name]) -> Plan:
+    names = list(names)
+    if step.build:
+        if WHOLE_ROW in names:
+            raise JobError("this job is built from its input's column names, and these rows have none")
+        step = step.build(names)
+    return Plan(step, names)

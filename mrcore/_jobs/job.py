@@ -1,0 +1,216 @@
+"""Declaring a job, and the ways to run it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, BinaryIO, Self, Unpack
+
+from mrcore._formats.base import Format
+from mrcore._formats.columns import Columns, Name, declare
+from mrcore._formats.files import Path
+from mrcore._formats.outputs import OutputFormat
+from mrcore._formats.parts import part_names, write_parts, write_stream
+from mrcore._formats.staging import staged_folder
+from mrcore._jobs.execution import Execution, Packed
+from mrcore._jobs.expressions import Aggregate, Expression, First, Term, Terms, expression_of, expressions_of
+from mrcore._jobs.options import RunOptions, checked
+from mrcore._jobs.plan import Function, Step
+from mrcore._jobs.result import Result, describe_skipped
+from mrcore._native.merge import Merge
+from mrcore._native.rows import PackedRows
+from mrcore._native.runs import ChunkReader
+from mrcore.errors import JobError
+
+
+class Job:
+    """A MapReduce job. Rows pass through its parts in this order, and any may be left out:
+
+    - `input`: the format of its files, such as `Csv(...)` (the default) or `Lines()`; or a list, of which the first
+      that fits each file is used.
+    - `map(record)`: yields any number of rows, as tuples, dicts or objects with attributes.
+    - `columns`: the names, or names and types, of what `map` yields, or of a Python iterable's items.
+    - `where`: a condition made with `col`.
+    - `group_by`: the natural key, which decides both partition and group. Groups come in its order.
+    - `order_by`: the order within a group. Equal rows keep their input order.
+    - `values`: what a row carries on; by default all its columns.
+    - `combine(key, values)`: yields values to stand in for some of a key's values. It may run any number of times.
+    - `reduce`: a function `(key, values)` that yields output rows; `first(n)`; or aggregates such as
+      `[count(), col("total").sum()]`, which give the key's columns and then their own. Left out, rows pass through.
+    - `select`: the output columns of a native reducer, by name, in the order wanted.
+
+    `group_by`, `order_by` and `values` take a column's name or position, an expression, or a list of those. Functions
+    get a scalar for one and a tuple for a list. `values` is lazy. Functions run in worker processes; one that is an
+    object may have `setup()` and `teardown()`, which each worker calls once.
+    """
+
+    def __init__(
+        self,
+        *,
+        input: Format | Sequence[Format] | None = None,
+        map: Function | None = None,
+        columns: Columns | None = None,
+        where: Term | None = None,
+        group_by: Terms | None = None,
+        order_by: Terms | None = None,
+        values: Terms | None = None,
+        combine: Function | None = None,
+        reduce: Function | First | Aggregate | Sequence[Aggregate] | None = None,
+        select: Name | Sequence[Name] | None = None,
+    ) -> None:
+        step = Step(
+            formats=as_list(input),
+            map=map,
+            columns=declare(columns),
+            where=None if where is None else expression_of(where),
+            group_by=expressions_of(group_by),
+            order_by=expressions_of(order_by),
+            values=None if values is None else expressions_of(values),
+            combine=combine,
+            aggregates=[] if isinstance(reduce, First) or callable(reduce) else as_list(reduce),
+            first=reduce if isinstance(reduce, First) else None,
+            reduce=reduce if callable(reduce) else None,
+            select=None if select is None else as_list(select),
+            has_scalar_key=is_scalar(group_by),
+            has_scalar_values=is_scalar(values),
+        )
+        check(step)
+        self._steps: tuple[Step, ...] = (step,)
+
+    @classmethod
+    def from_header(cls, build: Callable[[list[Name]], Job], input: Format | Sequence[Format] | None = None) -> Self:
+        """A job that `build` makes from the input's column names, once the first file is open.
+
+        A column whose title is empty or repeated is given as its position. The built job's own `input` is not used.
+        """
+
+        def build_step(names: list[Name]) -> Step:
+            step, *rest = build(names)._steps
+            if rest or step.build:
+                raise JobError("`build` must return one plain job; call `then` on the result of from_header")
+            return step
+
+        job = cls(input=input)
+        job._steps = (job._steps[0]._replace(build=build_step),)
+        return job
+
+    def then(self, other: Job) -> Job:
+        """This job, with its output rows as the input of `other`.
+
+        Columns keep their names. Those that `other` declares are taken by name if all are there, else by position.
+        """
+        chained = Job()
+        chained._steps = self._steps + other._steps
+        return chained
+
+    def run(
+        self,
+        inputs: Any,
+        output: Path | BinaryIO | None = None,
+        *,
+        overwrite: bool = False,
+        format: OutputFormat | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Run on files (a path, folder, glob, "-" or a list of them), an iterable, NumPy arrays or an Arrow stream.
+
+        `output` is a folder, which appears whole or not at all and must be new unless `overwrite` is set; or a binary
+        file, by default standard output. Rows are tab-separated text unless `format` is one from `mrcore.hadoop`.
+
+        - `reducers`: the number of parts. Keys are hashed to them, unless `total_order` asks for parts that are sorted
+          end to end, or `partitioner` is one from `mrcore.hadoop`.
+        - `memory` ("256M"; by default a quarter of the machine's), `threads`, and `tmp`, the folder for spills.
+        - `encoding`, `delimiter`, `decimal_mark` ("." or ",") and `date_order` ("dmy" or "mdy") describe the input.
+        - `skip_bad_records`: count bad records instead of raising InputError at the first.
+        - `progress`: show a bar on standard error.
+        """
+        format = format or OutputFormat()
+        with Execution(self._steps, inputs, checked(options)) as execution, ExitStack() as stack:
+            if isinstance(output, str | os.PathLike):
+                staging = stack.enter_context(staged_folder(output, overwrite, execution.input.paths))
+            shuffled = execution.shuffle()
+            header, chunks = format.header(shuffled.plan.output_names), execution.output(shuffled, format)
+            if isinstance(output, str | os.PathLike):
+                names = part_names(execution.options.reducers, format.suffix)
+                write_parts(chunks, staging, names, header)
+                execution.result.paths = [os.path.join(output, name) for name in names]
+            else:
+                write_stream(output or standard_output(), header, (chunk for _, chunk in chunks))
+        return execution.result
+
+    def rows(self, inputs: Any, **options: Unpack[RunOptions]) -> Rows:
+        """Run as `run` does, and iterate over the output rows as tuples."""
+        with ExitStack() as stack:
+            execution = stack.enter_context(Execution(self._steps, inputs, checked(options)))
+            chunks = execution.output(execution.shuffle(), Packed())
+            if execution.result.first_skipped:
+                warnings.warn(describe_skipped(execution.result), stacklevel=2)
+            stack.pop_all()
+        return Rows(execution, PackedRows(Merge([ChunkReader(chunk for _, chunk in chunks)])))
+
+
+class Rows(Iterator[tuple[Any, ...]]):
+    """A job's output rows. Its spills and workers go when it ends, is closed or is dropped.
+
+    `result` is complete once it has ended.
+    """
+
+    def __init__(self, execution: Execution, rows: Iterator[tuple[Any, ...]]) -> None:
+        self._execution, self._rows, self.result = execution, rows, execution.result
+
+    def __next__(self) -> tuple[Any, ...]:
+        try:
+            return next(self._rows)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._rows = iter(())
+        self._execution.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+
+def standard_output() -> BinaryIO:
+    if not hasattr(sys.stdout, "buffer"):
+        raise JobError("standard output takes only text here; give `output` a folder, or use `rows`")
+    sys.stdout.flush()
+    return sys.stdout.buffer
+
+
+def as_list(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def is_scalar(terms: Terms | None) -> bool:
+    return terms is not None and not isinstance(terms, list | tuple)
+
+
+def check(step: Step) -> None:
+    for format in step.formats:
+        if not isinstance(format, Format):
+            raise JobError(f"`input` is a format such as Csv(), not {format!r}; files are given to `run`")
+    for aggregate in step.aggregates:
+        if not isinstance(aggregate, Aggregate):
+            hint = "; add .sum(), .max() or the like" if isinstance(aggregate, Expression) else ""
+            raise JobError(f"`reduce` is a function, first(n) or aggregates, not {aggregate!r}{hint}")
+    for name, function in [("map", step.map), ("combine", step.combine)]:
+        if function is not None and not callable(function):
+            raise JobError(f"`{name}` must be a function, not {function!r}")
+    if step.combine and not step.reduce:
+        raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
+    if step.select is not None and step.reduce:
+        raise JobError("`select` goes with a native reducer; a Python reducer yields the columns it wants")
+    if step.is_running() and not step.order_by:
+        raise JobError("a running total needs an `order_by`")

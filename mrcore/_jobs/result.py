@@ -1,0 +1,71 @@
+"""What a run reports: afterwards as a Result, and meanwhile as a progress bar."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mrcore._engine.crew import Progress
+
+COUNTERS = (
+    *("rows_read", "rows_filtered", "rows_skipped", "empty_rows", "empty_values"),
+    *("records_shuffled", "spills", "spilled_bytes", "rows_written"),
+)
+BAR_WIDTH = 40
+
+
+class Result:
+    """What a job did. `print(result)` shows it as `mrcore run --stats` does.
+
+    - `paths`: the part files, if there was an output folder.
+    - `counters`: rows_read, rows_filtered (by `where`), rows_skipped (as bad), empty_rows, empty_values,
+      records_shuffled (after combining), spills, spilled_bytes and rows_written. In a chain rows_read is the first
+      job's, rows_written the last's, and the rest are totals.
+    - `user_counters`: the totals given to `increment`.
+    - `times`: seconds in each phase: map, merge (passes before the last) and reduce.
+    - `partition_records` and `partition_rows`: what went into each partition, and what came out.
+    - `first_skipped`: where and why the first bad record was skipped, or None.
+    """
+
+    def __init__(self) -> None:
+        self.paths: list[str] = []
+        self.counters = Counter(dict.fromkeys(COUNTERS, 0))
+        self.user_counters: Counter[str] = Counter()
+        self.times = dict.fromkeys(("map", "merge", "reduce"), 0.0)
+        self.partition_records: list[int] = []
+        self.partition_rows: list[int] = []
+        self.first_skipped: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.counters['rows_read']:,} rows read, {self.counters['rows_written']:,} written>"
+
+    def __str__(self) -> str:
+        counts = [(name.replace("_", " "), value) for name, value in self.counters.items()]
+        lines = [f"{name:<18}{value:>15,}" for name, value in [*counts, *sorted(self.user_counters.items())]]
+        lines += [f"{phase + ' time':<18}{seconds:>13.2f} s" for phase, seconds in self.times.items()]
+        largest = max([1, *self.partition_records])
+        for number, (records, rows) in enumerate(zip(self.partition_records, self.partition_rows, strict=True)):
+            bar = "#" * -(-BAR_WIDTH * records // largest)
+            lines.append(f"partition {number:<5} {bar:<{BAR_WIDTH}} {records:>13,} in {rows:>13,} out")
+        return "\n".join(lines)
+
+
+def describe_skipped(result: Result) -> str:
+    count = result.counters["rows_skipped"]
+    return f"skipped {count:,} bad record{'s' * (count != 1)}; the first: {result.first_skipped}"
+
+
+@contextmanager
+def phase(result: Result, name: str, total: int | None, shows_bar: bool) -> Iterator[Progress | None]:
+    """Times a phase, whose `total` is in bytes."""
+    start = time.perf_counter()
+    if shows_bar:
+        from tqdm import tqdm
+
+        with tqdm(desc=name, total=total or None, unit="B" if total else "", unit_scale=True, leave=False) as bar:
+            yield bar.update
+    else:
+        yield None
+    result.times[name] += time.perf_counter() - start

@@ -1,0 +1,207 @@
+"""The two kinds of task: a split to sorted runs, and a range of sorted runs to output. See crew.py for what they yield."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
+
+from mrcore._engine.budget import MIB
+from mrcore._engine.crew import Items, Lane
+from mrcore._engine.ranges import Range
+from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.store import Store
+from mrcore._formats.base import Schema, Split
+from mrcore._formats.objects import ObjectSplit, object_schema, object_source
+from mrcore._formats.outputs import OutputFormat
+from mrcore._jobs.functions import Lifecycle, row_type, take_counts
+from mrcore._jobs.nodes import NodeBuilder
+from mrcore._jobs.plan import Plan
+from mrcore._native.batch import Batch, Source
+from mrcore._native.calling import PythonReducer, combine_rows
+from mrcore._native.collector import Collector, Mapper
+from mrcore._native.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
+from mrcore._native.memory import Buffer
+from mrcore._native.partitioning import KeySample, Partitioner
+from mrcore._native.reducers import FirstReducer, FoldReducer, Reducer
+from mrcore._native.rows import Records, SourceRecords
+from mrcore._native.runs import Run
+from mrcore._native.sorter import Sorter
+from mrcore.errors import BadRecord, abridged
+
+LARGEST_TABLE = 128 * MIB
+
+
+class MapTask(NamedTuple):
+    number: int  # of its input
+    split: Split
+
+
+class Mapped(NamedTuple):
+    began: int
+    ended: int = 0
+    fault: BadRecord | None = None  # returned, not raised, because it may come of a wrong guess at the split's start
+    runs: tuple[Run, ...] = ()
+    sample: KeySample | None = None
+    counters: dict[str, int] | None = None
+    first_skipped: BadRecord | None = None
+
+
+class UserCounts(NamedTuple):
+    counts: dict[str, int]
+
+
+class Work:
+    lifecycle: Lifecycle
+
+    def finish(self) -> Iterator[UserCounts]:
+        self.lifecycle.tear_down()
+        yield UserCounts(take_counts())
+
+
+class MapWork(Work):
+    """Each task yields one Mapped."""
+
+    def __init__(self, plan: Plan, store: Store, partitioner: Partitioner, samples: bool, skips_bad: bool) -> None:
+        self.plan, self.store, self.partitioner = plan, store, partitioner
+        self.samples, self.skips_bad = samples, skips_bad
+        self.lifecycle = Lifecycle([plan.step.map, plan.step.combine])
+        first = plan.step.first
+        self.combines = bool(plan.folds) or (first is not None and first.rows <= FIRST_N_LIMIT)
+        self.table_size = min(store.budget.share // 2, LARGEST_TABLE) if self.combines else 0
+
+    def __call__(self, task: MapTask, lane: Lane) -> Items:
+        self.lifecycle.set_up()
+        builder, lane.kept = lane.kept or self._run_builder(lane), None
+        sample = KeySample() if self.samples else None
+        collector = self._collector(builder.sorter, sample)
+        collector.input_number = task.number
+        with ExitStack() as stack:
+            reading = Reading(task.split, self.plan, self.skips_bad)
+            try:
+                mapper = reading.open(collector, stack)
+                yield from reading.progress(mapper)
+            except BadRecord as fault:
+                yield Mapped(reading.began, fault=fault)
+                return
+            ended = reading.position()
+        collector.finish()
+        runs, lane.kept = tuple(builder.seal()), builder
+        yield Mapped(reading.began, ended, None, runs, sample, reading.counters(mapper), reading.first_skipped())
+
+    def _run_builder(self, lane: Lane) -> RunBuilder:
+        plan, combine = self.plan, self.plan.step.combine
+        rewrite = combine and partial(combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size))
+        return RunBuilder(self.store, lane.number, self.store.budget.share - self.table_size, rewrite)
+
+    def _collector(self, sorter: Sorter, sample: KeySample | None) -> Collector:
+        plan = self.plan
+        samples_rows = not (plan.folds or plan.step.first)
+        common = (sorter, plan.layout(self.partitioner.label_size), self.partitioner, sample, samples_rows)
+        if plan.folds:
+            return FoldCombiner(self.table_size, plan.folds, *common)
+        if plan.step.first and self.combines:
+            return FirstCombiner(self.table_size, plan.step.first.rows, *common)
+        return Collector(*common)
+
+
+class Reading:
+    """One split on its way to a collector, through the job's `map` function if it has one."""
+
+    def __init__(self, split: Split, plan: Plan, skips_bad: bool) -> None:
+        self.split, self.plan, self.skips_bad = split, plan, skips_bad
+        self.began = 0
+        self.input: Source | None = None
+        self.batches: list[Batch] = []
+
+    def open(self, collector: Collector, stack: ExitStack) -> Mapper:
+        plan, step, schema = self.plan, self.plan.step, self.split.schema
+        if not (step.map and isinstance(self.split, ObjectSplit)):
+            self.source = self.input = stack.enter_context(self.split.open(plan.input_names))
+            self.began = self.position()
+        if step.map:
+            self.records = self._records(schema)
+            schema = object_schema(step.columns, schema.conventions)
+            self.source = self.mapped = object_source(self.records, step.map, schema, plan.row_names)
+        nodes = NodeBuilder(schema, plan.row_names)
+        condition = None if step.where is None else nodes.condition(step.where)
+        keys, values = nodes.build_all(plan.keys), nodes.build_all(plan.values)
+        mapper = Mapper(self.source, nodes.columns(), condition, keys, values, collector, self.skips_bad)
+        self.batches.append(mapper.batch)
+        return mapper
+
+    def _records(self, schema: Schema) -> Records:
+        if isinstance(self.split, ObjectSplit):
+            return self.split.records()
+        assert self.input
+        names = self.plan.input_names
+        kind = None if schema.is_scalar else row_type(tuple(names))
+        records = SourceRecords(self.input, NodeBuilder(schema, names).columns(), kind, self.skips_bad)
+        self.batches.append(records.batch)
+        return records
+
+    def progress(self, mapper: Mapper) -> Iterator[int]:
+        more, reported = True, 0
+        try:
+            while more:
+                more = mapper.step()
+                yield self.source.progress - reported
+                reported = self.source.progress
+        except Exception as error:
+            for record in self.mapped.failed_on if self.plan.step.map else ():
+                error.add_note(f"raised by map on {abridged(record)} at {self.split.locate(self.records.origin)}")
+            raise
+
+    def position(self) -> int:
+        return self.split.position(self.input) if self.input else 0
+
+    def counters(self, mapper: Mapper) -> dict[str, int]:
+        takes_objects = self.plan.step.map and not self.input
+        return {
+            "rows_read": self.records.progress if takes_objects else self.batches[0].rows_read,
+            "rows_filtered": mapper.batch.rows_read - mapper.batch.rows_skipped - mapper.rows_kept,
+            "rows_skipped": sum(batch.rows_skipped for batch in self.batches),
+            "empty_rows": self.input.empty_rows if self.input else 0,
+            "empty_values": sum(batch.empty_values for batch in self.batches),
+        }
+
+    def first_skipped(self) -> BadRecord | None:
+        faults = [batch.first_fault for batch in self.batches if batch.first_fault]
+        return min(faults, key=lambda fault: fault.origin, default=None)
+
+
+class Begun(NamedTuple):
+    partition: int
+
+
+class Reduced(NamedTuple):
+    partition: int
+    records: int
+    rows: int
+
+
+class ReduceWork(Work):
+    """Each task yields Begun, then chunks of output, then Reduced."""
+
+    def __init__(self, plan: Plan, label_size: int, format: OutputFormat) -> None:
+        self.plan, self.label_size, self.format = plan, label_size, format
+        self.lifecycle = Lifecycle([plan.step.reduce])
+
+    def __call__(self, task: Range, lane: Lane) -> Items:
+        self.lifecycle.set_up()
+        reducer = self._reducer(task)
+        yield Begun(task.partition)
+        for item in lane.chunks(reducer.fill):
+            yield self.format.encode(item) if isinstance(item, Buffer) else item
+        yield task.size
+        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out)
+
+    def _reducer(self, task: Range) -> Reducer:
+        plan = self.plan
+        common = (task.open(), plan.layout(self.label_size), self.format.sink(plan.output_names))
+        if plan.folds:
+            return FoldReducer(plan.folds, plan.output_columns, *common)
+        if plan.reduce:
+            return PythonReducer(plan.call("reduce", plan.reduce), *common)
+        return FirstReducer(plan.step.first.rows, *common) if plan.step.first else Reducer(*common)
