@@ -10,7 +10,7 @@ SANITIZE = os.environ.get("MRCORE_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
 OPTIMIZE = ["-O1", "-g", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
 # Exact float sums need each operation rounded on its own, so no fused multiply-add.
-COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function", "-Wno-array-bounds"]
+COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": SANITIZE,

@@ -259,7 +259,8 @@ cdef class FirstCombiner(Combiner):
     cdef inline bint precedes(self, size_t i, uint32_t offset) noexcept nogil:
         cdef const Kept* kept = <Kept*>(self.extra.data + offset)
         cdef size_t start = self.natural_ends[i]
-        return compare_bytes(self.keys.data + start, self.starts[i + 1] - start, <uint8_t*>(kept + 1), kept.order_size) < 0
+        cdef size_t size = self.starts[i + 1] - start
+        return compare_bytes(self.keys.data + start, size, <uint8_t*>(kept + 1), kept.order_size) < 0
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
         cdef size_t i, place

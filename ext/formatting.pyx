@@ -95,6 +95,13 @@ cdef inline uint8_t* digits_before(uint8_t* p, uint64_t number) noexcept nogil:
     return p
 
 
+cdef inline int append_digits(Buffer out, const uint8_t* digits, size_t count) except -1 nogil:
+    """A copy of fixed size takes no branch."""
+    memcpy(room(out, MAX_DIGITS + 2), digits, MAX_DIGITS + 2)
+    out.size += count
+    return 0
+
+
 cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) except -1 nogil:
     cdef uint8_t[MAX_DIGITS + 10 + 64] spelled
     cdef uint8_t* end = spelled + MAX_DIGITS + 10
@@ -108,10 +115,10 @@ cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) 
     start = min(start, end - scale - 1)
     if negative:
         append_byte(out, c"-")
-    append(out, start, end - scale - start)
+    append_digits(out, start, end - scale - start)
     if scale:
         append_byte(out, c".")
-        append(out, end - scale, scale)
+        append_digits(out, end - scale, scale)
     return 0
 
 

@@ -1,6 +1,6 @@
 # Rows as Python objects. Everything here needs the GIL.
 
-from cpython.object cimport PyObject
+from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
@@ -9,7 +9,7 @@ from mrcore._native.objects cimport to_object
 
 
 cdef extern from "Python.h":
-    object PyType_GenericAlloc(PyObject* kind, Py_ssize_t items)
+    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
 
 # An iterator over what a user's function gave back: None is nothing, and a tuple, dict, str or other value is one thing.
 cdef object each_result(object result)
@@ -20,7 +20,7 @@ cdef inline object to_row(const Cell* cells, size_t count, object kind):
     cdef size_t i
     if kind is None:
         return to_object(cells)
-    row = PyTuple_New(count) if kind is tuple else PyType_GenericAlloc(<PyObject*>kind, count)
+    row = PyTuple_New(count) if kind is tuple else PyType_GenericAlloc(<PyTypeObject*>kind, count)
     for i in range(count):
         value = to_object(cells + i)
         Py_INCREF(value)

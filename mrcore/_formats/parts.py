@@ -5,45 +5,50 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from mrcore._formats.outputs import OutputFormat
 from mrcore._native.memory import Buffer
 
 
-def part_names(partitions: int, suffix: str) -> list[str]:
-    return [f"part-r-{number:05}{suffix}" for number in range(partitions)]
+def part_names(partitions: int, format: OutputFormat) -> list[str]:
+    return [f"part-r-{number:05}{format.suffix}" for number in range(partitions)]
 
 
-def write_parts(chunks: Iterable[tuple[int, Buffer]], folder: str, names: Sequence[str], header: bytes) -> None:
+def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], format: OutputFormat, threads: int) -> None:
     """Every partition gets its file, even one with no rows."""
-    unwritten = set(range(len(names)))
+    unwritten = set(range(len(paths)))
     for number, group in groupby(chunks, itemgetter(0)):
-        write_part(os.path.join(folder, names[number]), header, (chunk for _, chunk in group))
+        write_part((chunk for _, chunk in group), paths[number], format, threads)
         unwritten.remove(number)
     for number in unwritten:
-        write_part(os.path.join(folder, names[number]), header, ())
+        write_part((), paths[number], format, threads)
 
 
-def write_part(path: str, header: bytes, chunks: Iterable[Buffer]) -> None:
+def write_part(chunks: Iterable[Buffer], path: str, format: OutputFormat, threads: int) -> None:
     with naming_folder(path):
         file = open(path, "xb", buffering=0)  # noqa: SIM115
     with file:
-        write_stream(file, header, chunks, path)
+        write_stream(chunks, file, format, threads, path)
 
 
-def write_stream(stream: BinaryIO, header: bytes, chunks: Iterable[Buffer], path: str | None = None) -> None:
-    write_all(stream, memoryview(header), path)
-    for chunk in chunks:
-        write_all(stream, memoryview(chunk), path)
+def write_stream(
+    chunks: Iterable[Buffer], stream: BinaryIO, format: OutputFormat, threads: int, path: str | None = None
+) -> None:
+    with format.part(partial(write_all, stream, path), threads) as write:
+        for chunk in chunks:
+            write(chunk)
     stream.flush()
 
 
-def write_all(stream: BinaryIO, data: memoryview, path: str | None) -> None:
+def write_all(stream: BinaryIO, path: str | None, data: Any) -> None:
     with naming_folder(path):
-        while data:
-            data = data[stream.write(data) :]
+        written, size = 0, len(data)
+        while written < size:
+            written += stream.write(memoryview(data)[written:])
 
 
 @contextmanager

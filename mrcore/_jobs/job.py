@@ -131,14 +131,13 @@ class Job:
         with Execution(self._steps, inputs, checked(options)) as execution, ExitStack() as stack:
             if isinstance(output, str | os.PathLike):
                 staging = stack.enter_context(staged_folder(output, overwrite, execution.input.paths))
-            shuffled = execution.shuffle()
-            header, chunks = format.header(shuffled.plan.output_names), execution.output(shuffled, format)
+            chunks, threads = execution.output(execution.shuffle(), format), execution.budget.workers
             if isinstance(output, str | os.PathLike):
-                names = part_names(execution.options.reducers, format.suffix)
-                write_parts(chunks, staging, names, header)
+                names = part_names(execution.options.reducers, format)
+                write_parts(chunks, [os.path.join(staging, name) for name in names], format, threads)
                 execution.result.paths = [os.path.join(output, name) for name in names]
             else:
-                write_stream(output or standard_output(), header, (chunk for _, chunk in chunks))
+                write_stream((chunk for _, chunk in chunks), output or standard_output(), format, threads)
         return execution.result
 
     def rows(self, inputs: Any, **options: Unpack[RunOptions]) -> Rows:

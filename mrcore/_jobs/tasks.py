@@ -22,7 +22,6 @@ from mrcore._native.batch import Batch, Source
 from mrcore._native.calling import PythonReducer, combine_rows
 from mrcore._native.collector import Collector, Mapper
 from mrcore._native.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
-from mrcore._native.memory import Buffer
 from mrcore._native.partitioning import KeySample, Partitioner
 from mrcore._native.reducers import FirstReducer, FoldReducer, Reducer
 from mrcore._native.rows import Records, SourceRecords
@@ -192,8 +191,7 @@ class ReduceWork(Work):
         self.lifecycle.set_up()
         reducer = self._reducer(task)
         yield Begun(task.partition)
-        for item in lane.chunks(reducer.fill):
-            yield self.format.encode(item) if isinstance(item, Buffer) else item
+        yield from lane.chunks(reducer.fill)
         yield task.size
         yield Reduced(task.partition, reducer.merge.records, reducer.rows_out)
 
