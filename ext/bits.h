@@ -19,6 +19,8 @@
 
 typedef __int128 mr_i128 __attribute__((aligned(8)));
 typedef unsigned __int128 mr_u128 __attribute__((aligned(8)));
+/* The compiler turns this into whatever every processor of the platform has. A true comparison is -1. */
+typedef uint8_t mr_bytes __attribute__((vector_size(16), aligned(1), may_alias));
 
 MR_INLINE uint64_t mr_load64(const uint8_t *p) { uint64_t v; memcpy(&v, p, 8); return v; }
 MR_INLINE uint32_t mr_load32(const uint8_t *p) { uint32_t v; memcpy(&v, p, 4); return v; }
@@ -43,7 +45,9 @@ MR_INLINE void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
     }
     size_t at = 0;
     do {
-        memmove(to + at, from + at, 32);
+        mr_bytes low = *(const mr_bytes *)(from + at), high = *(const mr_bytes *)(from + at + 16);
+        *(mr_bytes *)(to + at) = low;
+        *(mr_bytes *)(to + at + 16) = high;
         at += 32;
         __asm__("" : "+r"(at)); /* keeps the compiler from turning the loop back into a call */
     } while (at < size);

@@ -4,9 +4,6 @@
 #define MR_SHIFT_H
 #include "bits.h"
 
-/* The compiler turns this into whatever every processor of the platform has. A true comparison is -1. */
-typedef uint8_t mr_bytes __attribute__((vector_size(16), aligned(1), may_alias));
-
 MR_INLINE void mr_shift(uint8_t *to, const uint8_t *from, size_t size, uint8_t terminator, uint8_t flip) {
     for (size_t at = 0; at < size; at += 32)
         for (size_t half = at; half < at + 32; half += 16) {
