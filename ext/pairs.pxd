@@ -1,0 +1,33 @@
+# The records of a Shuffle. Everything here needs the GIL.
+#
+# The key is a partition label and the key's fields. Unless the shuffle is raw, the value is
+#
+#     form | if FIELDS_FOLLOW: varint count, then for each field a byte (1 if descending) and its packed value | packed value
+
+from libc.stdint cimport uint8_t
+
+from mrcore._native.cursors cimport Codec
+from mrcore._native.memory cimport Buffer
+from mrcore._native.partitioning cimport KeySample, Partitioner
+from mrcore._native.records cimport Record
+from mrcore._native.sorter cimport Sorter
+
+cdef enum:
+    # The bits of the form.
+    SCALAR_KEY = 1  # the key was given as one value and not as a tuple
+    FIELDS_FOLLOW = 2  # decoding the key would change a type, as from 2.0 to 2
+
+
+cdef class RawCodec(Codec):
+    cdef readonly Partitioner partitioner
+    cdef readonly KeySample sample  # None unless split keys are wanted
+    cdef size_t added
+
+    # Begin a record, and finish its key once that has been appended to the sorter's records.
+    cdef int begin_key(self, Sorter sorter) except -1
+    cdef int finish_key(self, Sorter sorter) except -1
+
+    cdef int put(self, Sorter sorter, object key, object value) except -1
+    cdef object key_of(self, const Record* record, const uint8_t** value)  # also finds where the value starts
+    cdef object value_at(self, const uint8_t* p, const Record* record)
+    cdef int append_value(self, Buffer out, object value) except -1

@@ -1,0 +1,13 @@
+from mrcore.errors import BadRecord
+
+class Batch:
+    rows_read: int
+    rows_skipped: int
+    empty_values: int
+    first_fault: BadRecord | None
+    def __init__(self, width: int, skips_bad_rows: bool) -> None: ...
+
+class Source:
+    width: int
+    progress: int
+    empty_rows: int

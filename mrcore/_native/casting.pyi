@@ -1,0 +1,8 @@
+from mrcore._formats.base import Conventions
+from mrcore._formats.columns import Column
+from mrcore._native.expressions import Node
+
+TARGETS: dict[object, int]
+
+class Cast(Node):
+    def __init__(self, label: str, operand: Node, column: Column, conventions: Conventions) -> None: ...

@@ -1,0 +1,29 @@
+from collections.abc import Iterable
+
+from mrcore._native.batch import Batch, Source
+from mrcore._native.expressions import Node
+from mrcore._native.layout import Layout
+from mrcore._native.partitioning import KeySample, Partitioner
+from mrcore._native.sorter import Sorter
+
+class Collector:
+    input_number: int
+    def __init__(
+        self, sorter: Sorter, layout: Layout, partitioner: Partitioner, sample: KeySample | None, samples_rows: bool
+    ) -> None: ...
+    def finish(self) -> None: ...
+
+class Mapper:
+    batch: Batch
+    rows_kept: int
+    def __init__(
+        self,
+        source: Source,
+        columns: Iterable[Node],
+        condition: Node | None,
+        keys: Iterable[Node],
+        values: Iterable[Node],
+        collector: Collector,
+        skips_bad_rows: bool,
+    ) -> None: ...
+    def step(self) -> bool: ...

@@ -1,0 +1,3 @@
+ALL_FIELDS: int
+
+def natural_prefix(key: bytes, label_size: int, fields: int) -> bytes: ...

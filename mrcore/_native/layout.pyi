@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+class Layout:
+    def __init__(
+        self, label_size: int, descending: Sequence[bool], group_fields: int, field_of: Sequence[int]
+    ) -> None: ...

@@ -1,0 +1,32 @@
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from mrcore._native.batch import Batch, Source
+from mrcore._native.expressions import Node
+from mrcore._native.merge import Merge
+
+class Records(Iterator[Any]):
+    origin: int
+    progress: int
+    def __next__(self) -> Any: ...
+
+class NumberedRecords(Records):
+    def __init__(self, items: Iterable[Any], first_number: int) -> None: ...
+
+class SourceRecords(Records):
+    batch: Batch
+    def __init__(self, source: Source, nodes: Iterable[Node], kind: type | None, skips_bad_rows: bool) -> None: ...
+
+class PackedRows(Iterator[tuple[Any, ...]]):
+    def __init__(self, records: Merge) -> None: ...
+    def __next__(self) -> tuple[Any, ...]: ...
+
+class ObjectSource(Source):
+    failed_on: list[Any]
+    def __init__(
+        self,
+        records: Records,
+        function: Callable[[Any], Any] | None,
+        picks: Sequence[tuple[str | None, int | None]],
+        fields: int,
+    ) -> None: ...

@@ -1,0 +1,41 @@
+"""Sorted records as checked bytes that can go to another process. They are scratch, not a stored format."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+
+from mrcore._native.memory import Buffer
+from mrcore._native.merge import Merge
+from mrcore._native.runs import ChunkReader, checksum_of
+from mrcore.errors import SpillError
+
+# A block is records, then this, then the checksum of both.
+TRAILER = struct.Struct("<3sBBB")
+CHECKSUM_SIZE = 8
+MAGIC, VERSION = b"mrb", 1
+
+
+def pack_blocks(records: Merge, size: int, label_size: int, kind: int) -> Iterator[bytes]:
+    """`kind` tells apart shuffles whose records differ in form."""
+    block, more = Buffer(), True
+    while more:
+        block.resize(0)
+        more = records.fill(block, size)
+        if len(block):
+            block.extend(TRAILER.pack(MAGIC, VERSION, kind, label_size))
+            block.extend(checksum_of(block).to_bytes(CHECKSUM_SIZE))
+            yield bytes(memoryview(block))
+
+
+def unpack_block(data: bytes | bytearray | memoryview, kind: int) -> tuple[Merge, int]:
+    """The block's records, and the size of their labels."""
+    view, block = memoryview(data).cast("B"), Buffer()
+    block.extend(view[:-CHECKSUM_SIZE])
+    if len(block) < TRAILER.size or checksum_of(block).to_bytes(CHECKSUM_SIZE) != view[-CHECKSUM_SIZE:]:
+        raise SpillError("a sorted block is damaged, or these bytes are not one")
+    *signature, label_size = TRAILER.unpack_from(view, len(block) - TRAILER.size)
+    if signature != [MAGIC, VERSION, kind]:
+        raise SpillError("a sorted block comes from another release of mrcore, or from a shuffle with another `raw`")
+    block.resize(len(block) - TRAILER.size)
+    return Merge([ChunkReader(iter([block]))]), label_size

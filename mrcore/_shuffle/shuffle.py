@@ -1,0 +1,181 @@
+"""The engine itself, for the authors of other runners."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Self, TypeVar
+from weakref import WeakSet
+
+from mrcore._engine.budget import KIB, Budget
+from mrcore._engine.merging import narrow
+from mrcore._engine.ranges import Cut, Range, Slice, window_for
+from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.store import Store
+from mrcore._native.cursors import Cursor, Groups
+from mrcore._native.merge import Merge
+from mrcore._native.object_keys import decode_key, encode_key
+from mrcore._native.pairs import FunctionPartitioner, PairCodec, RawCodec
+from mrcore._native.partitioning import KeySample, Partitioner
+from mrcore._native.runs import Run
+from mrcore._native.sorter import Sorter
+from mrcore._shuffle.blocks import pack_blocks, unpack_block
+from mrcore._shuffle.keys import field_count, leading_fields
+
+AnyCursor = TypeVar("AnyCursor", bound=Cursor[Any])
+CLOSED = "the shuffle is closed"
+
+
+class Shuffle:
+    """Partitions, sorts and groups (key, value) pairs within a memory budget. Add pairs, then read the partitions.
+
+        with Shuffle(partitions=4, group_fields=1) as shuffle:
+            shuffle.add(("zone-1", desc(22)), value)
+            for (zone,), pairs in shuffle.groups(0): ...
+
+    A key is a tuple of fields, as for `encode_key`, or one such field; a value is anything picklable. Equal keys keep
+    the order they were added in. The first `group_fields` fields, by default all, are the natural key, which decides
+    both group and partition. It is hashed, unless one of these is given:
+
+    - `total_order=True`: ranges of keys, balanced from a sample of the pairs added;
+    - `split_keys`: ranges that start at these ascending natural keys, one fewer than `partitions`;
+    - `partitioner(natural_key)`: the partition's number, given the tuple of fields as `decode_key` has them.
+
+    `combine(key, values)` yields values to stand in for some of one whole key's values, and may run any number of
+    times. With `raw=True` keys and values are bytes that are sorted and returned as they are; `group_fields` then needs
+    keys from `encode_key`. `memory`, `threads` and `tmp` are as for `mrcore.sorted`.
+    """
+
+    def __init__(
+        self,
+        partitions: int = 1,
+        group_fields: int | None = None,
+        *,
+        total_order: bool = False,
+        split_keys: Sequence[Any] | None = None,
+        partitioner: Callable[[Any], int] | None = None,
+        combine: Callable[[Any, Iterator[Any]], Any] | None = None,
+        raw: bool = False,
+        memory: int | str | None = None,
+        threads: int | None = None,
+        tmp: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if total_order + (split_keys is not None) + (partitioner is not None) > 1:
+            raise ValueError("give at most one of total_order, split_keys and partitioner")
+        labels = Partitioner(partitions)
+        if split_keys is not None:
+            keys = [leading_fields(key if raw else encode_key(key), group_fields) for key in split_keys]
+            if len(keys) != partitions - 1 or keys != sorted(keys):
+                raise ValueError(f"{partitions} partitions need {partitions - 1} split keys, in ascending order")
+            self._splits = keys
+        else:
+            if partitioner is not None:
+                ask = partitioner
+                labels = FunctionPartitioner(partitions, ask if raw else lambda key: ask(decode_key(key)))
+            self._splits = labels.split_keys()
+        if total_order or split_keys is not None:
+            labels = Partitioner(1)
+
+        self.partitions = partitions
+        self._raw = raw
+        self._codec = (RawCodec if raw else PairCodec)(
+            labels, field_count(group_fields), KeySample() if total_order else None
+        )
+        self._store = store = Store(Budget(memory, threads), tmp)
+        rewrite = partial(self._codec.combine, combine) if combine else None
+        self._builder: RunBuilder | None = RunBuilder(store, 0, store.budget.total // 2, rewrite)
+        self._runs: list[Run] | None = None
+        self._spills = 0
+        self._cursors: WeakSet[Cursor[Any]] = WeakSet()
+        self._lock = threading.RLock()
+
+    def add(self, key: Any, value: Any = None) -> None:
+        """Add one pair."""
+        with self._lock:
+            self._codec.add(self._sorter(), key, b"" if self._raw and value is None else value)
+
+    def extend(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        """Add many pairs, faster than one by one."""
+        with self._lock:
+            self._codec.extend(self._sorter(), pairs)
+
+    def add_block(self, block: bytes | bytearray | memoryview) -> None:
+        """Add the pairs of a block from another shuffle's `blocks`. Blocks may hold pickles: take only your own."""
+        with self._lock:
+            self._codec.add_sorted(self._sorter(), *unpack_block(block, self._raw))
+
+    def partition(self, number: int) -> Cursor[tuple[Any, Any]]:
+        """A partition's (key, value) pairs in key order. It can be read again, but nothing can be added any more."""
+        return self._cursor(Cursor, number)
+
+    def groups(self, number: int) -> Groups[Any, tuple[Any, Any]]:
+        """A partition's (natural key, pairs). The natural key is the start of the key: a tuple if that was one."""
+        return self._cursor(Groups, number)
+
+    def blocks(self, number: int, size: int = 256 * KIB) -> Iterator[bytes]:
+        """A partition as checksummed blocks of about `size` bytes, for `add_block` in the same release of mrcore."""
+        if size < 1:
+            raise ValueError(f"a block's size must be positive, not {size}")
+        return self._while_open(pack_blocks(self._merge(number), size, self._codec.label_size, self._raw))
+
+    @property
+    def spills(self) -> int:
+        """The number of sorted runs that went to disk, once reading has begun."""
+        return self._spills
+
+    def close(self) -> None:
+        """Free the memory and the spills. Dropping the shuffle and its iterators does the same."""
+        with self._lock:
+            for cursor in self._cursors:
+                cursor._revoke(CLOSED)
+            self._builder = self._runs = None
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _sorter(self) -> Sorter:
+        if self._builder is None:
+            raise ValueError(CLOSED if self._runs is None else "pairs cannot be added once a partition has been read")
+        return self._builder.sorter
+
+    def _sealed(self) -> list[Run]:
+        with self._lock:
+            if self._builder:
+                builder, self._builder = self._builder, None  # if this fails, what is left must not be read as whole
+                runs = builder.seal()
+                builder.sorter.clear(0)
+                self._spills = sum(run.file is not None for run in runs)
+                if self._codec.sample:
+                    self._splits = self._codec.sample.split_keys(self.partitions)
+                self._runs = narrow(runs, self._store)
+            if self._runs is None:
+                raise ValueError(CLOSED)
+            return self._runs
+
+    def _range(self, number: int) -> Range:
+        if not 0 <= number < self.partitions:
+            raise IndexError(f"there is no partition {number}; they are numbered from 0 to {self.partitions - 1}")
+        runs = self._sealed()
+        starts = Cut(self._splits[number - 1] if number else b"").positions(runs)
+        stops = Cut(self._splits[number]).positions(runs) if number < len(self._splits) else [run.end for run in runs]
+        slices = [part for part in map(Slice, runs, starts, stops) if part.start[1] < part.stop[1]]
+        return Range(number, slices, window_for(runs, self._store.budget))
+
+    def _merge(self, number: int) -> Merge:
+        return self._range(number).open()
+
+    def _cursor(self, kind: type[AnyCursor], number: int) -> AnyCursor:
+        # The callback does nothing but keep this shuffle, and so its spills, alive.
+        cursor = kind(self._merge(number), self._codec, lambda: self, self._spills)
+        self._cursors.add(cursor)
+        return cursor
+
+    def _while_open(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        while self._sealed() is not None and (block := next(blocks, None)):
+            yield block
