@@ -41,30 +41,30 @@ cdef class Collector:
         cdef size_t i, row, natural_size
         for i in range(batch.count):
             row = batch.rows[i]
-            begin_key(self)
+            open_label(self)
             append_fields(self.sorter.records, self.layout, keys, row, 0, self.layout.group_fields)
             natural_size = open_size(self.sorter) - self.layout.label_size
             append_fields(self.sorter.records, self.layout, keys, row, self.layout.group_fields, self.layout.key_fields)
-            finish_key(self, natural_size, batch.origins[row])
+            close_key(self, natural_size, batch.origins[row])
             append_values(self.sorter.records, self.layout, values, row, 0)
             end_record(self.sorter)
         return 0
 
     cdef int begin_key(self) except -1 nogil:
-        return begin_key(self)
+        return open_label(self)
 
     cdef int finish_key(self, size_t natural_size, uint64_t origin) except -1 nogil:
-        return finish_key(self, natural_size, origin)
+        return close_key(self, natural_size, origin)
 
 
-cdef inline int begin_key(Collector collector) except -1 nogil:
+cdef inline int open_label(Collector collector) except -1 nogil:
     begin_record(collector.sorter)
     room(collector.sorter.records, collector.layout.label_size)
     collector.sorter.records.size += collector.layout.label_size
     return 0
 
 
-cdef inline int finish_key(Collector collector, size_t natural_size, uint64_t origin) except -1 nogil:
+cdef inline int close_key(Collector collector, size_t natural_size, uint64_t origin) except -1 nogil:
     cdef uint8_t* key = open_key(collector.sorter)
     cdef uint64_t priority
     end_key(collector.sorter)

@@ -6,9 +6,8 @@ from mrcore._native.numerals cimport is_blank, trim
 
 
 cdef Dialect dialect_of(object dialect) except *:
-    return Dialect(
-        ord(dialect.delimiter), ord(dialect.quote or "\0"), ord(dialect.escape or "\0"), dialect.trims, dialect.translates
-    )
+    quote, escape = ord(dialect.quote or "\0"), ord(dialect.escape or "\0")
+    return Dialect(ord(dialect.delimiter), quote, escape, dialect.trims, dialect.translates)
 
 
 cdef inline bint ends_field(uint8_t byte, Dialect dialect) noexcept nogil:

@@ -2,7 +2,8 @@
 #
 # The key is a partition label and the key's fields. Unless the shuffle is raw, the value is
 #
-#     form | if FIELDS_FOLLOW: varint count, then for each field a byte (1 if descending) and its packed value | packed value
+#     value  = form | fields, if FIELDS_FOLLOW | packed value
+#     fields = varint count | for each: a byte that is 1 if it is descending, and its packed value
 
 from libc.stdint cimport uint8_t
 

@@ -56,7 +56,7 @@ cdef class KeySample:
             self.keys = {priority: self.keys[priority] for priority in priorities[:SAMPLE_SIZE]}
 
     def split_keys(self, size_t partitions):
-        """Keys that cut the sample evenly. A key that is more than a share gets a partition, and the rest share anew."""
+        """Keys that cut the sample evenly. A key with more than a share gets a partition; the rest share anew."""
         from bisect import bisect_left, bisect_right
 
         self.trim()

@@ -40,7 +40,8 @@ cdef inline bint are_comparable(const Cell* a, const Cell* b) noexcept nogil:
 
 cdef int refuse_pair(Node node, Batch batch, size_t row, const Cell* value, int other_kind) except -1 with gil:
     """Text that is never equal to a number would filter out every row without a word."""
-    problem = f"is a {kind_name(value.kind)}, compared with a {kind_name(other_kind)}; declare or cast its type".encode()
+    kind, other = kind_name(value.kind), kind_name(other_kind)
+    problem = f"is of type {kind}, but is compared with type {other}; declare or cast its type".encode()
     return node.refuse(batch, row, value, problem)
 
 

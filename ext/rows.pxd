@@ -11,7 +11,7 @@ from mrcore._native.objects cimport to_object
 cdef extern from "Python.h":
     object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
 
-# An iterator over what a user's function gave back: None is nothing, and a tuple, dict, str or other value is one thing.
+# An iterator over what a user's function gave back. None is nothing; a tuple, dict, str or plain value is one thing.
 cdef object each_result(object result)
 
 

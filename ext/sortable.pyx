@@ -53,7 +53,7 @@ cdef class RecordCodec(Codec):
 
     cdef object item(self, const Record* record):
         cdef const uint8_t* p = value_of(record) + self.keeps_keys
-        if record.value_size == self.keeps_keys:
+        if record.value_size == <size_t>self.keeps_keys:
             return self.first_field(record)
         if self.keeps_keys and value_of(record)[0]:
             unpack_object(&p, self.named_tuples)

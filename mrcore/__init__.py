@@ -21,9 +21,33 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    *("Aggregate", "Column", "Csv", "Error", "Expression", "InputError", "Job", "JobError", "Lines", "OutputError"),
-    *("Result", "Shuffle", "SpillError", "Tsv", "WorkerError", "col", "compare_keys", "count", "decode_key", "desc"),
-    *("encode_key", "first", "groupby", "increment", "merge", "partition_of", "sorted"),
+    "Aggregate",
+    "Column",
+    "Csv",
+    "Error",
+    "Expression",
+    "InputError",
+    "Job",
+    "JobError",
+    "Lines",
+    "OutputError",
+    "Result",
+    "Shuffle",
+    "SpillError",
+    "Tsv",
+    "WorkerError",
+    "col",
+    "compare_keys",
+    "count",
+    "decode_key",
+    "desc",
+    "encode_key",
+    "first",
+    "groupby",
+    "increment",
+    "merge",
+    "partition_of",
+    "sorted",
 ]
 
 # Each is imported when one of its names is first used, so that a command loads only what it runs.

@@ -112,7 +112,9 @@ def arguments_for(function: Callable[..., Any], settings: dict[str, str], refere
     try:
         signature.bind(**settings)
     except TypeError as error:
-        raise JobError(f"{reference}: {error}; with --set it takes {', '.join(signature.parameters) or 'nothing'}") from None
+        raise JobError(
+            f"{reference}: {error}; with --set it takes {', '.join(signature.parameters) or 'nothing'}"
+        ) from None
     arguments: dict[str, Any] = dict(settings)
     for name in settings.keys() & signature.parameters.keys():
         parameter = signature.parameters[name]

@@ -98,7 +98,9 @@ class Crew:
     def close(self) -> None:
         """Threads last only as long as one `run`."""
 
-    def run(self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None) -> Items:
+    def run(
+        self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
+    ) -> Items:
         """`tasks` is read on the caller's thread, a few ahead. The first error in their order is raised.
 
         Closing the generator stops the work and waits for it, so use it under `contextlib.closing`.

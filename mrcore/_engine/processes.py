@@ -29,7 +29,7 @@ class RemoteTraceback(Exception):
 
 
 class ProcessCrew(Crew):
-    """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker that used it yields from that last."""
+    """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker yields from that last."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store.budget)
@@ -41,7 +41,9 @@ class ProcessCrew(Crew):
         for number in range(min(count, self.size)):
             self._worker(number)
 
-    def run(self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None) -> Items:
+    def run(
+        self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
+    ) -> Items:
         try:
             briefing = dump_with_code((work, self.budget))
         except (pickle.PicklingError, TypeError) as error:

@@ -70,7 +70,7 @@ def relay(items: Iterable[Any], lane: Lane, channel: Channel) -> None:
 
 
 def dump_error(error: BaseException) -> bytes:
-    """The error and its traceback. One that would not survive pickling, or would end the caller, is described instead."""
+    """The error and its traceback. One that cannot be pickled, or would end the caller, is described instead."""
     import traceback
     from contextlib import suppress
 

@@ -102,10 +102,12 @@ class Format(ABC):
 
     @abstractmethod
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table | None:
-        """None if the file is empty. Raises Mismatch, having read only its head, if it lacks what is declared or wanted."""
+        """None for an empty file. Raises Mismatch, having read only the head, if a column is missing."""
 
 
-def open_table(formats: Sequence[Format], file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table | None:
+def open_table(
+    formats: Sequence[Format], file: Input, wanted: Sequence[Name], conventions: Conventions
+) -> Table | None:
     """In the first of the formats that fits."""
     for format in formats[:-1]:
         try:

@@ -17,7 +17,7 @@ class Column:
 
     `type` is str, bytes, bool, int, float, Decimal, date, datetime, or `int | str` for a column that holds both.
     `aliases` are other names it may have in a header. A Decimal has at least `places` decimals: text is never rounded,
-    but a float is. An empty field is None (or "" in a str column), or `default`, or an error if the column is `required`.
+    but a float is. An empty field is None ("" in a str column), or `default`, or an error if it is `required`.
     """
 
     def __init__(

@@ -92,9 +92,7 @@ class Head:
         regular = self.most_regular()
         for reading in [regular, *self.readings]:
             for row in reading.rows:
-                missing = [
-                    name for name in columns if find_column(row.fields, name, columns[name], self.name) is None
-                ]
+                missing = [name for name in columns if find_column(row.fields, name, columns[name], self.name) is None]
                 if not missing and (len(row.fields) > 1 or regular.usual_width() <= 1 or row is reading.rows[0]):
                     self.check_titles(reading, row)
                     return reading, row

@@ -55,7 +55,7 @@ class IterableTable(Table):
         self.items, self.schema = iter(items), schema
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
-        """Items are pickled as they come, which measures them. Splits start small, so that even a few are shared out."""
+        """Items are pickled as they come, which measures them. Splits start small, to share out even a few."""
         number, parcel_size = 1, 1
         for made in count():
             parcels: list[bytes] = []

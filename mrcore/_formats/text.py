@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mrcore._formats.base import Conventions, Format, Mismatch, Schema
 from mrcore._formats.columns import Column, Columns, Name, describe_missing, find_column, typed
 from mrcore._formats.files import Input
-from mrcore._formats.headers import DELIMITERS, Dialect, Head
+from mrcore._formats.headers import DELIMITERS, Dialect, Head, HeadRow
 from mrcore._formats.text_splits import TextLayout, TextTable
 from mrcore.errors import JobError
 
@@ -59,7 +59,7 @@ class Csv(Format):
         found = None
         if self.header is not False:
             found = head.named_header(named, optional=self.header is None) if named else head.likely_header()
-        titles: list[str]
+        first: HeadRow | None
         if found:
             reading, first = found
             head.check_encoding(first)

@@ -112,7 +112,9 @@ class Expression:
         return Aggregate("running_total", self, self._name)
 
     def _with(self, operator: str, other: object) -> Expression:
-        return Expression(operator, (self, other if isinstance(other, Expression) else constant(other)), None, self._name)
+        return Expression(
+            operator, (self, other if isinstance(other, Expression) else constant(other)), None, self._name
+        )
 
     def _then(self, operator: str, detail: Any = None) -> Expression:
         return Expression(operator, (self,), detail, self._name)

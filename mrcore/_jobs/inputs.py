@@ -72,7 +72,9 @@ class FileInput:
 JobInput = TableInput | FileInput
 
 
-def open_job_input(step: Step, inputs: Any, conventions: Conventions, encoding: str | None, stack: ExitStack) -> JobInput:
+def open_job_input(
+    step: Step, inputs: Any, conventions: Conventions, encoding: str | None, stack: ExitStack
+) -> JobInput:
     if isinstance(inputs, str | os.PathLike):
         inputs = [os.fspath(inputs)]
     else:

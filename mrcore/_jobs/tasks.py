@@ -1,4 +1,4 @@
-"""The two kinds of task: a split to sorted runs, and a range of sorted runs to output. See crew.py for what they yield."""
+"""The two kinds of task: a split to sorted runs, and a range of sorted runs to output."""
 
 from __future__ import annotations
 
@@ -91,7 +91,9 @@ class MapWork(Work):
 
     def _run_builder(self, lane: Lane) -> RunBuilder:
         plan, combine = self.plan, self.plan.step.combine
-        rewrite = combine and partial(combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size))
+        rewrite = combine and partial(
+            combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size)
+        )
         return RunBuilder(self.store, lane.number, self.store.budget.share - self.table_size, rewrite)
 
     def _collector(self, sorter: Sorter, sample: KeySample | None) -> Collector:

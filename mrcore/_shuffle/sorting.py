@@ -39,7 +39,7 @@ def sorted(
     Records are anything picklable, and come back as equal copies of the same type. A key is None, a number, str, bytes,
     date, datetime, a tuple of those or `desc` of one. None sorts first, and NaN after all numbers.
 
-    `memory` is bytes or a size such as "256M", by default a quarter of the machine's. What does not fit goes to nameless
+    `memory` is bytes or a size such as "256M", by default a quarter of the machine's. What does not fit goes to
     files in `tmp`, by default TMPDIR, which are freed when the iterator ends, is closed or is dropped.
     """
     codec = RecordCodec(key, None, reverse, False)
