@@ -17,8 +17,8 @@ Bytes = bytes | bytearray | memoryview
 Read = Callable[[int], Bytes]  # gives fewer bytes than asked for only at the end
 Write = Callable[[Any], object]
 
-PIECE = 1280 << 10  # a block of Hadoop's usual size comes out whole, so its checksum is seen before its rows
-STORED_PIECE = 1 << 20
+PIECE = 256 << 10
+AT_ONCE = 1280 << 10  # more than a block of Hadoop's usual size
 CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB
 LARGEST_CHUNK = 64 << 20
 MOST_COMPRESSORS = 4
@@ -44,6 +44,10 @@ class Codec(ABC):
     def expand(self, read: Read) -> Iterator[Bytes]:
         """What any number of streams hold, in pieces of bounded size. A piece is valid until the next is asked for."""
 
+    def expand_at_once(self, stored: Bytes) -> bytearray | None:
+        """A quicker way with one small stream, if there is one. Where it gives None, `expand` has the last word."""
+        return None
+
 
 class Streams(Codec):
     """A codec whose library has decompressors shaped like those of `bz2`."""
@@ -58,7 +62,7 @@ class Streams(Codec):
 
     def expand(self, read: Read) -> Iterator[Bytes]:
         _, begin, failure = self.library
-        stored = read(STORED_PIECE)
+        stored = read(PIECE)
         while True:
             stream = begin()
             while not stream.eof:
@@ -66,12 +70,12 @@ class Streams(Codec):
                     piece = stream.decompress(stored, PIECE)
                 except failure as error:
                     raise Damaged(f"the {self.name} codec finds the data damaged ({error})") from None
-                stored = read(STORED_PIECE) if stream.needs_input and not stream.eof else b""
+                stored = read(PIECE) if stream.needs_input and not stream.eof else b""
                 if piece:
                     yield piece
                 elif not stored and not stream.eof:
                     raise Damaged("the compressed data is cut short")
-            if not (stored := stream.unused_data or read(STORED_PIECE)):
+            if not (stored := stream.unused_data or read(PIECE)):
                 return
 
 
@@ -84,6 +88,15 @@ class Deflate(Streams):
         written, read = (isal.COMP_GZIP, isal.DECOMP_GZIP) if gzip else (isal.COMP_ZLIB, isal.DECOMP_ZLIB)
         failure: Any = isal.IsalError
         return lambda data: isal.compress(data, flag=written), lambda: isal.IgzipDecompressor(read), failure
+
+    def expand_at_once(self, stored: Bytes) -> bytearray | None:
+        import deflate  # libdeflate, which cannot stream
+
+        expand = deflate.gzip_decompress if self.name == "gzip" else deflate.zlib_decompress
+        try:
+            return expand(stored, min(64 * len(stored) + 1024, AT_ONCE))
+        except (deflate.DeflateError, ValueError):
+            return None
 
 
 class BZip2(Streams):

@@ -132,9 +132,9 @@ Input = InputFile | InputStream
 @contextmanager
 def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
     """A file with a codec's suffix is expanded, and text in another encoding than UTF-8 recoded, as it is read."""
-    if (codec := codec_of_file(path)) and is_sequence_file(path):
-        codec = None  # such files are often named for the codec inside them
-    recodes = encoding is not None and not is_utf8(encoding)
+    codec, recodes = codec_of_file(path), encoding is not None and not is_utf8(encoding)
+    if (codec or recodes) and is_sequence_file(path):
+        codec, recodes = None, False  # such files are often named for the codec inside them
     if path != STANDARD_INPUT and not recodes and not codec and (size := regular_size(path)):
         yield InputFile(path, size)
         return

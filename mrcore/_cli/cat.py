@@ -1,0 +1,82 @@
+"""`mrcore cat`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+
+from mrcore._cli.hadoop_options import declared_in_file
+from mrcore._formats.base import Conventions, Table
+from mrcore._formats.codecs import Write
+from mrcore._formats.columns import Name
+from mrcore._formats.files import Input, InputFile, find_files, open_input
+from mrcore._native.copying import Copier
+from mrcore._native.expressions import Input as InputColumn
+from mrcore._native.hadoop_printing import JsonSink, KeyValueSink
+from mrcore._native.sequence_reading import view_at
+from mrcore._native.sinks import Sink
+from mrcore.hadoop import KeyValueText, SequenceFile
+from mrcore.hadoop._header import has_magic
+from mrcore.hadoop._records import IN_SEQUENCE, locating_faults, with_text_as_bytes
+from mrcore.hadoop._sequence_file import SequenceTable
+from mrcore.jobs.writables import DONATION_WRITABLE
+
+STEP = 1 << 20
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser("mrcore cat", description="Print SequenceFiles and output folders as text.")
+    add = parser.add_argument
+    add("inputs", metavar="FILE", nargs="+", help="a file, folder or glob, or - for standard input")
+    add("--format", choices=["text", "jsonl"], default="text", help="key-tab-value (the default), or [key, value]")
+    add("--writable", metavar="FILE.py:NAME", action="append", default=[], help="the declaration of a custom class")
+    args = parser.parse_intermixed_args(arguments)
+    format = SequenceFile(writables=[DONATION_WRITABLE, *map(declared_in_file, args.writable)])
+    write = sys.stdout.buffer.write
+    for path in find_files(args.inputs):
+        with open_input(path) as file:
+            if has_magic(file.head()):
+                table = format._open(file, [], Conventions())
+                (print_as_json if args.format == "jsonl" else print_as_text)(table, write)
+            elif args.format == "jsonl":
+                copy(KeyValueText()._open(file, [], Conventions()), ["key", "value"], JsonSink(1, False, False), write)
+            else:
+                print_lines(file, write)
+    return 0
+
+
+def print_as_json(table: SequenceTable, write: Write) -> None:
+    key, value = table.contents.key, table.contents.value
+    copy(table, table.schema.names, JsonSink(len(key.fields), not key.is_scalar, not value.is_scalar), write)
+
+
+def print_as_text(table: SequenceTable, write: Write) -> None:
+    fields = zip(table.schema.names, table.contents.types, strict=True)
+    shown = {name: type for name, type in fields if type != "NullWritable"}
+    copy(with_text_as_bytes(table), list(shown), KeyValueSink(True, list(shown.values())), write)
+
+
+def copy(table: Table, names: Sequence[Name], sink: Sink, write: Write) -> None:
+    for split in table.splits(IN_SEQUENCE):
+        with locating_faults(split), split.open(names) as source:
+            for chunk in Copier(source, [InputColumn("", column) for column in range(len(names))], sink):
+                write(chunk)
+
+
+def print_lines(file: Input, write: Write) -> None:
+    """As they are, but the last is ended so that it does not run into the next file's first."""
+    last = b"\n"
+    for piece in pieces_of(file):
+        write(piece)
+        last = bytes(piece[-1:])
+    if last not in b"\r\n":
+        write(b"\n")
+
+
+def pieces_of(file: Input) -> Iterator[bytes | memoryview]:
+    if isinstance(file, InputFile):
+        with file.reader(0) as reader:
+            yield from (view_at(reader, start, STEP) for start in range(0, file.size, STEP))
+    else:
+        yield from iter(lambda: file.read(STEP), b"")

@@ -1,0 +1,91 @@
+"""The flags for Hadoop's output formats and partitioners."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import TYPE_CHECKING, Any
+
+from mrcore._formats.codecs import CODECS
+from mrcore.errors import JobError
+
+if TYPE_CHECKING:
+    from mrcore.hadoop import Writable
+
+SEQUENCE_FLAGS = ("key_class", "value_class", "compression")
+PARTITIONERS = "hash[:TYPE], keyfield:OPTIONS or total-order:FILE"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("Hadoop's formats and partitioners")
+    group.add_argument(
+        "--output-format", choices=["tsv", "keyvalue", "sequencefile"], default="tsv", help="default: tsv"
+    )
+    add_file_arguments(group)
+    group.add_argument("--partitioner", dest="hadoop_partitioner", metavar="NAME", help=PARTITIONERS)
+
+
+def add_file_arguments(group: argparse._ActionsContainer) -> None:
+    add = group.add_argument
+    add("--codec", choices=list(CODECS), help="compress with this; a SequenceFile's default is zlib")
+    add("--compression", choices=["block", "record", "none"], help="of a SequenceFile (default: block)")
+    add("--key-class", metavar="TYPE", help="Text (the default), LongWritable and so on, or file.py:name of a Writable")
+    add("--value-class", metavar="TYPE", help="as --key-class")
+
+
+def run_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Keywords for `Job.run`. They may include `reducers`, which a partition file settles."""
+    options: dict[str, Any] = {}
+    if args.output_format != "sequencefile":
+        for name in filter(lambda name: getattr(args, name), SEQUENCE_FLAGS):
+            raise JobError(f"--{name.replace('_', '-')} goes with --output-format sequencefile")
+    if args.output_format != "tsv" or args.codec:
+        options["format"] = output_format(args)
+    if args.hadoop_partitioner:
+        options["partitioner"] = partitioner = partitioner_named(args.hadoop_partitioner)
+        if args.reducers == 1:
+            options["reducers"] = getattr(partitioner, "reducers", 1)
+    return options
+
+
+def output_format(args: argparse.Namespace) -> object:
+    from mrcore import hadoop
+
+    if args.output_format != "sequencefile":
+        return (hadoop.TsvOutput if args.output_format == "tsv" else hadoop.KeyValueOutput)(args.codec)
+    key, value = class_named(args.key_class or "Text"), class_named(args.value_class or "Text")
+    return hadoop.SequenceFileOutput(key, value, compression=args.compression or "block", codec=args.codec)
+
+
+def partitioner_named(reference: str) -> object:
+    from mrcore import hadoop
+
+    name, _, detail = reference.partition(":")
+    if name == "hash":
+        return hadoop.HashPartitioner(detail or "Text")
+    if name == "keyfield":
+        return hadoop.KeyFieldBasedPartitioner(detail)
+    if name == "total-order" and detail:
+        return hadoop.TotalOrderPartitioner(detail)
+    raise JobError(f"--partitioner is {PARTITIONERS}, and not {reference!r}")
+
+
+def class_named(reference: str) -> str | Writable:
+    from mrcore.jobs.writables import DONATION_WRITABLE
+
+    if reference in (DONATION_WRITABLE.name, "DonationWritable"):
+        return DONATION_WRITABLE
+    return declared_in_file(reference) if ":" in reference else reference
+
+
+def declared_in_file(reference: str) -> Writable:
+    import runpy
+
+    from mrcore.hadoop import Writable
+
+    path, _, name = reference.rpartition(":")
+    if not os.path.isfile(path):
+        raise JobError(f"{path}: no such file" if path else f"a Writable is named as file.py:name, not {reference!r}")
+    if not isinstance(found := runpy.run_path(path).get(name), Writable):
+        raise JobError(f"{path} declares no Writable named {name!r}")
+    return found

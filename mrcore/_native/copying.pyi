@@ -1,0 +1,14 @@
+from collections.abc import Iterable, Iterator
+from typing import final
+
+from mrcore._native.batch import Batch, Source
+from mrcore._native.expressions import Node
+from mrcore._native.memory import Buffer
+from mrcore._native.sinks import Sink
+
+@final
+class Copier(Iterator[Buffer]):
+    def __init__(self, source: Source, nodes: Iterable[Node], sink: Sink) -> None: ...
+    @property
+    def batch(self) -> Batch: ...
+    def __next__(self) -> Buffer: ...

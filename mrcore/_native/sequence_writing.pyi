@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+from typing import final
+
+from mrcore._native.memory import Buffer
+from mrcore._native.sinks import Sink
+
+@final
+class RecordSink(Sink):
+    def __init__(self, key: Sequence[tuple[str, str]], value: Sequence[tuple[str, str]], joins: bool) -> None: ...
+    def write_values(self, out: Buffer, row: tuple[object, ...]) -> None: ...
+
+def size_of_records(records: bytearray, least: int) -> int: ...
+def block_buffers(records: bytearray) -> tuple[int, list[Buffer]]: ...

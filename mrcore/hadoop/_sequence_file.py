@@ -1,0 +1,119 @@
+"""SequenceFiles as a job's input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mrcore._formats.base import Conventions, Format, Schema, Sizing, Split, Table
+from mrcore._formats.codecs import Damaged
+from mrcore._formats.columns import Columns, Name, describe_missing, find_column, typed
+from mrcore._formats.files import Input
+from mrcore._native.batch import Source
+from mrcore._native.sequence_reading import ORIGINS_PER_BLOCK, BlockSource, RecordSource
+from mrcore._native.writables import RECORD_LIMIT, FieldReader
+from mrcore.errors import InputError
+from mrcore.hadoop._blocks import Blocks, value_expander
+from mrcore.hadoop._header import Header, read_header
+from mrcore.hadoop._stretches import Marks, Stretch, stretches
+from mrcore.hadoop._writables import Scalar, Writable, by_class, column_names
+
+
+class SequenceFile(Format):
+    """Hadoop's SequenceFiles, known by their first bytes, in any compression.
+
+    The columns are `key` and `value`, but a class among `writables` gives a column for each of its fields. Any other
+    custom class gives its raw bytes. `columns` picks some by name or alias and converts them, as for `Csv`; a Text that
+    is not UTF-8 can be read as `bytes`.
+    """
+
+    def __init__(self, *, columns: Columns | None = None, writables: Writable | Iterable[Writable] = ()) -> None:
+        super().__init__(columns)
+        self.writables = by_class(writables)
+
+    def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> SequenceTable:
+        header = read_header(file.name, file.head())
+        key = self.writables.get(header.key_class) or Scalar(header.key_class, "key")
+        value = self.writables.get(header.value_class) or Scalar(header.value_class, "value")
+        titles = column_names(key, value)
+        names: list[Name] = [*self.columns] or [*titles]
+        fields = {}
+        for name in dict.fromkeys([*names, *wanted]):
+            if (field := find_column(titles, name, self.columns.get(name), file.name)) is None:
+                # No Mismatch: the next format would only say that this is not text.
+                missing = describe_missing(name, self.columns.get(name), titles)
+                raise InputError(f"{file.name}: {missing} ({key.name} and {value.name})")
+            fields[name] = field
+        schema = Schema(names, typed(self.columns), conventions)
+        return SequenceTable(file, Contents(header, key, value, schema, fields))
+
+
+class Contents(NamedTuple):
+    header: Header
+    key: Writable
+    value: Writable
+    schema: Schema
+    fields: Mapping[Name, int]  # counting on from the key's through the value's
+
+    @property
+    def types(self) -> list[str]:
+        return [*self.key.fields.values(), *self.value.fields.values()]
+
+    def field_readers(self, names: Sequence[Name]) -> tuple[FieldReader | None, FieldReader | None]:
+        """Of the key and the value. One is always read, so that the count of records is checked."""
+        key_picks, value_picks, key_fields = [], [], len(self.key.fields)
+        for column, name in enumerate(names):
+            as_bytes = name in self.schema.columns and self.schema.columns[name].type is bytes
+            if (field := self.fields[name]) < key_fields:
+                key_picks.append((field, column, as_bytes))
+            else:
+                value_picks.append((field - key_fields, column, as_bytes))
+        return (
+            FieldReader(self.key, key_picks) if key_picks or not value_picks else None,
+            FieldReader(self.value, value_picks) if value_picks else None,
+        )
+
+
+class SequenceTable(Table):
+    def __init__(self, file: Input, contents: Contents) -> None:
+        self.file, self.contents, self.schema = file, contents, contents.schema
+
+    def splits(self, sizing: Sizing) -> Iterator[SequenceSplit]:
+        sync = self.contents.header.sync
+        fault = f"no sync mark in {RECORD_LIMIT >> 20} MiB, which is the limit for a stream; read it from a file"
+        marks = Marks(lambda data: data.find(sync), lambda data: data.rfind(sync), len(sync), fault)
+        for stretch in stretches(self.file, self.contents.header.size, marks, sizing):
+            yield SequenceSplit(stretch, self.contents)
+
+
+class SequenceSplit(Split):
+    """From one sync mark to another. A damaged mark is not found as a split's start, so the split before meets it."""
+
+    def __init__(self, stretch: Stretch, contents: Contents) -> None:
+        self.stretch, self.contents, self.schema = stretch, contents, contents.schema
+
+    @contextmanager
+    def open(self, names: Sequence[Name]) -> Iterator[Source]:
+        header, stretch = self.contents.header, self.stretch
+        keys, values = self.contents.field_readers(names)
+        place: Blocks | RecordSource
+        source: Source
+        with stretch.file.reader(stretch.start) as reader:
+            if header.codec and header.compression == "block":
+                place = Blocks(reader, stretch, header.sync, header.codec)
+                source = BlockSource(len(names), keys, values, place)
+            else:
+                expand = value_expander(header.codec)
+                source = place = RecordSource(len(names), keys, values, reader, stretch.stop, header.sync, expand)
+            try:
+                yield source
+            except Damaged as damage:
+                raise InputError(f"{stretch.file.name}, offset {place.offset}: {damage}") from None
+
+    def locate(self, origin: int) -> str:
+        if self.contents.header.compression != "block":
+            return f"{self.stretch.file.name}, offset {origin}"
+        offset, before = divmod(origin, ORIGINS_PER_BLOCK)
+        later = " or later" if before == ORIGINS_PER_BLOCK - 1 else ""
+        return f"{self.stretch.file.name}, offset {offset}, record {before + 1}{later} of the block"
