@@ -1,7 +1,7 @@
 """Rows as Hadoop prints them: as key-tab-value lines, and as JSON."""
 
 cimport cython
-from libc.float cimport DBL_MANT_DIG, DBL_MIN, FLT_MANT_DIG, FLT_MIN
+from libc.float cimport DBL_MIN, FLT_MIN
 from libc.math cimport isfinite, isnan, signbit
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
@@ -34,7 +34,7 @@ cdef int append_java_float(Buffer out, double real, bint single) except -1 nogil
         append_byte(out, c"-")
         real = -real
     if 1e7 <= real < 2.0 ** 63 and real == <uint64_t>real:
-        return append_whole(out, <uint64_t>real, FLT_MANT_DIG if single else DBL_MANT_DIG)
+        return append_whole(out, <uint64_t>real, 24 if single else 53)
     if real and (single or not 1e-3 <= real < 1e7):
         spell_shortest(spelled, real, single)
         real = strtod(spelled, NULL)
@@ -44,11 +44,11 @@ cdef int append_java_float(Buffer out, double real, bint single) except -1 nogil
     return append_text(out, &cell)
 
 
-cdef int append_whole(Buffer out, uint64_t number, int precision) except -1 nogil:
+cdef int append_whole(Buffer out, uint64_t number, int precise_bits) except -1 nogil:
     """The Javas that Hadoop runs on round a whole number only to a power of ten within a quarter of its last bit."""
     cdef char[40] spelled
     cdef uint64_t unit = 1
-    while unit * 10 <= 1ULL << max(62 - leading_zeros(number) - precision, 0):
+    while unit * 10 <= 1ULL << max(62 - leading_zeros(number) - precise_bits, 0):
         unit *= 10
     cdef int size = snprintf(spelled, 40, "%llu", <unsigned long long>((number + unit // 2) // unit * unit))
     return append_scientific(out, spelled, spelled + size, size - 1)
