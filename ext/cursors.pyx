@@ -6,6 +6,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from mrcore._native.grouping cimport Grouping, next_member
 from mrcore._native.merge cimport Merge
 
+from types import GenericAlias
+
 cdef unsigned steps = 0
 
 
@@ -43,6 +45,10 @@ cdef class Cursor:
 
     def __init__(self, Merge merge not None, Codec codec not None, release, size_t spills):
         self.merge, self.codec, self.release, self.spills = merge, codec, release, spills
+
+    @classmethod
+    def __class_getitem__(cls, items):
+        return GenericAlias(cls, items)
 
     def __iter__(self):
         return self

@@ -34,7 +34,7 @@ cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cel
 
 
 cdef inline uint64_t digit_pairs(const uint8_t* p, const char* shape, uint64_t* wrong) noexcept nogil:
-    """Checks eight bytes against a shape such as "00:00:00". Byte i of the result is the number at bytes i and i + 1."""
+    """Checks eight bytes against a shape such as "00:00:00". The result's byte i is the number at bytes i and i + 1."""
     cdef uint64_t pattern = load64(<const uint8_t*>shape)
     cdef uint64_t digits = load64(p) ^ pattern
     cdef uint64_t marks = ((pattern ^ ONES * c"0") + ONES * 0x7F & HIGHS) >> 7

@@ -23,7 +23,8 @@ cdef struct Row:
     size_t size  # with its line end
     bint blank  # nothing but delimiters and blanks
 
-# Reads the row at `start`, and stores where each of its first `room` fields ends, counted from there. With TEXT_AFTER_QUOTE,
+# Reads the row at `start`, and stores where each of its first `room` fields ends, counted from there.
+# With TEXT_AFTER_QUOTE,
 # `row.fields` counts the fields before the fault. A row that ends the text with a CR is CUT_SHORT.
 cdef Outcome read_row(
     const uint8_t* start, const uint8_t* end, Dialect dialect, uint32_t* ends, size_t room, Row* row

@@ -1,6 +1,6 @@
 """Exact sums and means of ints, decimals and floats."""
 
-from libc.math cimport fabs, isfinite, ldexp
+from libc.math cimport copysign, fabs, isfinite, ldexp
 from libc.string cimport memcpy, memset
 
 from mrcore._native.bits cimport double_bits, multiply_overflows, uint128_t
@@ -104,7 +104,7 @@ cdef double round_reals(const Total* total) noexcept nogil:
     if total.exact.kind != NOTHING:
         whole = magnitude(total.exact.number)
         for shift in range(0, 128, 32):
-            add_to_limbs(&everything, ldexp(whole >> shift & 0xFFFFFFFFU, shift) * (-1 if total.exact.number < 0 else 1))
+            add_to_limbs(&everything, copysign(ldexp(whole >> shift & 0xFFFFFFFFU, shift), total.exact.number))
     return round_limbs(everything.limbs)
 
 

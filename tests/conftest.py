@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mrcore._native import cpu
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(params=[(None, None), ("4M", 1), ("64K", 2), ("300K", 3)], ids=lambda pair: "{}-{}".format(*pair))
+def resources(request):
+    """A budget and a thread count, as keywords."""
+    return dict(zip(["memory", "threads"], request.param, strict=True))
+
+
+@pytest.fixture(params=cpu.available())
+def kernel(request):
+    before = cpu.name()
+    cpu.select(request.param)
+    yield request.param
+    cpu.select(before)
+
+
+@pytest.fixture
+def shared():
+    """The folder of public fixtures beside the project. They are others' files, so they are not in the repository."""
+    folder = Path(os.environ.get("MRCORE_SHARED", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip("the shared fixtures are not here")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in the test's own folder."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "mrcore", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False, **options)
+
+    return run

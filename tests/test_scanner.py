@@ -1,0 +1,114 @@
+"""Delimited text against the csv module, however it is split."""
+
+import csv
+import io
+import random
+import sys
+
+import pytest
+
+import mrcore
+from mrcore import Csv, InputError, Job, Lines, Tsv
+from mrcore._formats.base import Sizing
+
+PIECES = ["a", "bc", "", " ", ",", ";", '"', '""', "\n", "\r\n", "\\", "é", "漢字", "x" * 70, '",\n"', "1,2,3\n"]
+NAMES = ["a", "b", "c"]
+
+
+@pytest.fixture(params=[61, 1000, 1 << 20])
+def split_size(request, monkeypatch):
+    monkeypatch.setattr(Sizing, "offsets", lambda _, start, size: [*range(start, size, request.param), size])
+
+
+def random_rows(chance, count):
+    pieces = chance.sample(PIECES, chance.randint(2, len(PIECES)))
+    return [tuple(f"{'r' * (c == 1)}{''.join(chance.choices(pieces, k=chance.randrange(4)))}" for c in range(3)) for _ in range(count)]
+
+
+def read(path, format, **options):
+    return [tuple(row) for row in Job(input=format).rows(path, threads=3, **options)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_reads_what_csv_wrote(seed, kernel, split_size, tmp_path):
+    chance = random.Random(seed)
+    rows = random_rows(chance, 300)
+    delimiter, escape = chance.choice(",;\t"), chance.choice([None, "\\"])
+    text = io.StringIO()
+    csv.writer(
+        text,
+        delimiter=delimiter,
+        escapechar=escape,
+        doublequote=escape is None or chance.random() < 0.5,
+        quoting=chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ).writerows([NAMES, *rows])
+    (tmp_path / "t").write_text(chance.choice(["", "\ufeff"]) + text.getvalue()[: chance.choice([None, -2])], newline="")
+    assert read(tmp_path / "t", Csv(delimiter=delimiter, escape=escape)) == rows
+
+
+@pytest.mark.parametrize("through_python", [False, True])
+def test_stray_quotes_and_rows_that_look_like_rows_inside_quotes(through_python, kernel, split_size, tmp_path):
+    chance = random.Random(1)
+    lines = ['5" disk,a"b,c"\n', '"' + "1,2,3\n" * 40 + '",x,y\n', "1,2,3\n", '"a","b""",""\r\n', "\n"]
+    text = "a,b,c\n" + "".join(chance.choices(lines, k=100))
+    (tmp_path / "t").write_text(text, newline="")
+    expected = [tuple(row) for row in csv.reader(io.StringIO(text, newline="")) if row][1:]
+    job = Job(input=Csv(), map=tuple if through_python else None)
+    assert list(job.rows(tmp_path / "t", threads=2)) == expected
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ("1,2\n", "2 fields where 3 are expected"),
+        ("1,2,3,4\n", "4 fields where 3 are expected"),
+        ('1,"2"x,3\n', "field 2 has text after its closing quote"),
+        ("1,2,x\n", "column c: 'x' is not a whole number"),
+        ("1,\udce9,3\n", "is not UTF-8; name its encoding with --encoding"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_true_line(bad, cause, split_size, tmp_path):
+    good = '1,"two\r\nlines",3\r\n' * 200
+    (tmp_path / "t").write_text(f"a,b,c\n{good}{bad}{good}{bad}", errors="surrogateescape", newline="")
+    format = Csv(columns={"a": str, "b": str, "c": int})
+    with pytest.raises(InputError, match=f"t, line 402: .*{cause}"):
+        read(tmp_path / "t", format)
+    with pytest.warns(UserWarning, match="skipped 2 bad records; the first: .*line 402"):
+        assert len(read(tmp_path / "t", format, skip_bad_records=True)) == 400
+
+
+def test_an_unclosed_quote_is_never_skipped(split_size, tmp_path):
+    (tmp_path / "t").write_text("a,b\n" + "1,2\n" * 500 + '1,"2\n' + "1,2\n" * 500)
+    with pytest.raises(InputError, match="line 502: an unclosed quote"):
+        read(tmp_path / "t", Csv(), skip_bad_records=True)
+
+
+def test_a_pipe_reads_as_a_file_does(monkeypatch, resources):
+    rows = random_rows(random.Random(5), 30_000)
+    text = io.StringIO()
+    csv.writer(text).writerows([NAMES, *rows])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.getvalue().encode())))
+    assert list(Job().rows("-", **resources)) == rows
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{text.getvalue()}1\n".encode())))
+    line = len(text.getvalue().encode().splitlines()) + 1
+    with pytest.raises(InputError, match=f"standard input, line {line}: 1 field where 3"):
+        Job().rows("-", **resources)
+
+
+def test_lines_end_as_in_hadoop(kernel, split_size, tmp_path):
+    chance = random.Random(2)
+    data = "".join(chance.choices(["a", '"', "é,", "\n", "\r\n", "\r", "\\", "y" * 90], k=3000)).encode()
+    (tmp_path / "t").write_bytes(data)
+    assert read(tmp_path / "t", Lines()) == [(line.decode(),) for line in data.splitlines()]
+
+
+def test_tsv_reads_back_what_a_job_wrote(kernel, split_size, tmp_path):
+    rows = [*random_rows(random.Random(3), 300), ("", "", ""), ("\t", "\\t", "\r")]
+    Job(columns=NAMES).run(rows, tmp_path / "out")
+    assert read(tmp_path / "out", Tsv(columns=NAMES)) == rows
+
+
+def test_columns_that_a_job_does_not_use_are_not_converted(tmp_path):
+    (tmp_path / "t").write_text("a,b\nx,not a number\n")
+    job = Job(input=Csv(columns={"a": str, "b": int}), group_by="a", reduce=mrcore.count())
+    assert list(job.rows(tmp_path / "t")) == [("x", 1)]
