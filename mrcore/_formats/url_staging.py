@@ -1,0 +1,76 @@
+"""Output folders on stores that may have no rename. There the mark of whole output is _SUCCESS, written last."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from posixpath import basename, split
+from typing import Any
+
+from mrcore._formats.staging import JOB_FILE, SUCCESS
+from mrcore._formats.urls import beside, is_url, resolve
+from mrcore.errors import OutputError
+
+
+@contextmanager
+def staged_url(output: str, overwrite: bool, inputs: Iterable[str]) -> Iterator[str]:
+    """The URL of a folder to write parts in. `output` is not touched until the block has succeeded."""
+    system, target = resolve(output)
+    parent, name = split(target := target.rstrip("/"))
+    if not parent or re.search(r"[*?[]", target):  # fsspec would take those for a glob when it moves and removes
+        raise OutputError(f"{output}: name a folder inside the store, without * ? or [")
+    if old_files(system, output, target, overwrite):
+        for path in filter(is_url, inputs):
+            if path.startswith(beside(output, target) + "/"):
+                raise OutputError(f"{output} holds the input {path}, so it will not be replaced")
+    staging = f"{parent.rstrip('/')}/.{name[:60]}.mrcore-{os.urandom(6).hex()}"
+    system.makedirs(staging, exist_ok=True)
+    try:
+        yield beside(output, staging)
+        old = old_files(system, output, target, overwrite)
+    except BaseException:
+        discard(system, staging)
+        raise
+    try:
+        commit(system, staging, target, old)
+    except Exception as error:
+        kept = beside(output, staging)
+        raise OutputError(f"{output} is incomplete, and the parts that it lacks are in {kept}: {error}") from error
+    discard(system, staging)
+
+
+def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str]:
+    """What the new output will replace, with _SUCCESS first."""
+    system.invalidate_cache()
+    if not system.exists(target):
+        return []
+    if not overwrite:
+        raise OutputError(f"{shown} already exists; choose another folder, or replace it with --overwrite")
+    paths = files_under(system, target)
+    names = [path.removeprefix(target + "/") for path in paths]
+    if names and not (SUCCESS in names and all(re.fullmatch(JOB_FILE, name) for name in names)):
+        raise OutputError(f"{shown} is not a job's output folder, so it will not be replaced")
+    return sorted(paths, key=lambda path: basename(path) != SUCCESS)
+
+
+def commit(system: Any, staging: str, target: str, old: list[str]) -> None:
+    # Not those in folders, such as a late attempt of a task on a cluster.
+    parts = [path for path in files_under(system, staging) if split(path)[0] == staging]
+    for path in old:
+        system.rm(path)
+    system.makedirs(target, exist_ok=True)
+    for path in parts:
+        system.mv(path, f"{target}/{basename(path)}")
+    system.pipe_file(f"{target}/{SUCCESS}", b"")
+
+
+def files_under(system: Any, folder: str) -> list[str]:
+    return [path for path in system.find(folder) if not path.endswith("/")]
+
+
+def discard(system: Any, folder: str) -> None:
+    with suppress(OSError):
+        system.invalidate_cache()
+        system.rm(folder, recursive=True)

@@ -1,0 +1,126 @@
+"""Files named by a path or by a URL. URLs go through fsspec, which is imported only when there is one."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from typing import Any, BinaryIO
+
+from mrcore.errors import InputError, JobError
+
+READ_AHEAD = 2 << 20  # each read of a store is a request
+
+
+def is_url(path: str) -> bool:
+    return "://" in path and re.match(r"[A-Za-z][\w+.-]*(://|::)", path) is not None
+
+
+def resolve(url: str) -> tuple[Any, str]:
+    """The URL's file system, and its path there."""
+    try:
+        from fsspec.core import url_to_fs
+    except ImportError:
+        raise JobError(f"{url}: URLs need fsspec; install it with: pip install fsspec") from None
+    try:
+        system, path = url_to_fs(url)
+    except (ImportError, ValueError) as error:  # these name the package that is missing, or the unknown protocol
+        raise JobError(f"{url}: {error}") from None
+    return system, path
+
+
+def simplified(path: str) -> str:
+    """A file:// URL as the plain path that it is."""
+    return resolve(path)[1] if path.startswith("file://") else path
+
+
+def absolute(path: str) -> str:
+    """A name that holds in any working folder."""
+    return path if is_url(path) else os.path.join(os.getcwd(), path)
+
+
+def find_urls(pattern: str) -> list[str]:
+    """The files that a file's, a folder's or a glob's URL stands for, by the same rules as for paths."""
+    system, path = resolve(pattern)
+    if system.isfile(path):
+        return [pattern]
+    matches = {path: {"type": "directory"}} if system.isdir(path) else visible(system.glob(path, detail=True))
+    if not matches:
+        raise InputError(f"{pattern}: no such file or folder")
+    files = []
+    for match, details in matches.items():
+        if details["type"] != "directory":
+            files.append(match)
+        elif "**" not in path:
+            listed = {entry["name"]: entry for entry in system.ls(match, detail=True)}
+            for name, entry in visible(listed).items():
+                if entry["type"] == "directory":
+                    inner, outer = (beside(pattern, folder) for folder in (name, match))
+                    raise InputError(
+                        f"{inner} is a folder inside an input folder; name it as an input, or use {outer}/**"
+                    )
+                if not name.endswith("/"):  # some stores list a folder's own marker
+                    files.append(name)
+    return [beside(pattern, name) for name in files]
+
+
+def visible(entries: dict[str, Any]) -> dict[str, Any]:
+    names = (name for name in sorted(entries) if not os.path.basename(name.rstrip("/")).startswith(("_", ".")))
+    return {name: entries[name] for name in names}
+
+
+def beside(url: str, path: str) -> str:
+    """The URL of another path in the same file system. fsspec's own way to make one forgets the host."""
+    system, own = resolve(url)
+    first, chained, rest = url.partition("::")
+    first, own = first.rstrip("/"), own.rstrip("/")
+    first = first.removesuffix(own) + path if own and first.endswith(own) else system.unstrip_protocol(path)
+    return first + chained + rest
+
+
+def url_size(url: str) -> int:
+    system, path = resolve(url)
+    size = system.size(path)
+    if size is None:
+        raise InputError(f"{url}: its store does not tell its size; copy it to a file first")
+    return int(size)
+
+
+def open_to_read(path: str, buffered: bool = True) -> BinaryIO:
+    if not is_url(path):
+        return open(path, "rb", buffering=-1 if buffered else 0)
+    file: Any = StoredFile(path)
+    return io.BufferedReader(file, READ_AHEAD) if buffered else file  # type: ignore[no-any-return]
+
+
+def create(path: str) -> BinaryIO:
+    if not is_url(path):
+        return open(path, "xb", buffering=0)
+    system, inner = resolve(path)
+    file: BinaryIO = system.open(inner, "wb")
+    return file
+
+
+class StoredFile(io.RawIOBase):
+    """Asks for ranges of bytes. A store's own file may read far past the budget, or be shared between threads."""
+
+    def __init__(self, url: str) -> None:
+        self._system, self._path = resolve(url)
+        self._size, self._at = url_size(url), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._at, os.SEEK_END: self._size}[whence]
+        return self._at
+
+    def readinto(self, out: Any) -> int:
+        stop = min(self._at + len(out), self._size)
+        data = self._system.cat_file(self._path, start=self._at, end=stop) if self._at < stop else b""
+        out[: len(data)] = data
+        self._at += len(data)
+        return len(data)
