@@ -86,11 +86,9 @@ def url_size(url: str) -> int:
     return int(size)
 
 
-def open_to_read(path: str, buffered: bool = True) -> BinaryIO:
-    if not is_url(path):
-        return open(path, "rb", buffering=-1 if buffered else 0)
-    file: Any = StoredFile(path)
-    return io.BufferedReader(file, READ_AHEAD) if buffered else file  # type: ignore[no-any-return]
+def open_to_read(path: str, buffer_size: int = READ_AHEAD) -> io.BufferedReader:
+    """`buffer_size` is for a URL: the least that one request asks for."""
+    return io.BufferedReader(StoredFile(path), buffer_size) if is_url(path) else open(path, "rb")
 
 
 def create(path: str) -> BinaryIO:
