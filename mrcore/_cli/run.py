@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mrcore import jobs
+from mrcore._cli import hadoop_options
 from mrcore._jobs.job import Job
 from mrcore._jobs.options import Options
 from mrcore._jobs.result import describe_skipped
@@ -23,6 +24,7 @@ def main(arguments: list[str]) -> int:
     job = load_job(args.job, dict(args.set))
     args.progress = sys.stderr.isatty() and (args.output is not None or not sys.stdout.isatty())
     options = {name: getattr(args, name) for name in Options._fields if hasattr(args, name)}
+    options |= hadoop_options.run_options(args)
     result = job.run(list(map(FileName, args.inputs)), args.output, overwrite=args.overwrite, **options)
     if result.first_skipped:
         print(f"mrcore: {describe_skipped(result)}", file=sys.stderr)
@@ -62,6 +64,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--decimal-mark", choices=[".", ","], metavar="MARK", help=". or , (needed only for numbers such as 1,250)")
     add("--date-order", choices=["dmy", "mdy"], help="needed only for dates such as 01/02/2017")
     add("--skip-bad-records", action="store_true", help="count bad records instead of stopping at the first")
+    hadoop_options.add_arguments(parser)
     return parser
 
 

@@ -4,6 +4,8 @@ from decimal import Decimal
 from typing import Any
 
 from mrcore import Column, Csv, Job, Tsv, col
+from mrcore.hadoop import SequenceFile
+from mrcore.jobs.writables import DONATION_WRITABLE
 
 COLUMNS = {
     "donation_id": Column(str, aliases=["_donationid"]),
@@ -17,7 +19,7 @@ COLUMNS = {
 def donation_formats(*names: str) -> list[Any]:
     columns = {name: COLUMNS[name] for name in names}
     export = Csv(columns={"_donationid": str, **columns}, escape="\\", trim=False)  # DonorsChoose's own
-    return [export, Csv(columns=columns)]
+    return [SequenceFile(columns=columns, writables=DONATION_WRITABLE), export, Csv(columns=columns)]
 
 
 def sum_by_city() -> Job:
@@ -32,9 +34,10 @@ def sum_by_city() -> Job:
 
 def order_by_sum() -> Job:
     """The output of sum-by-city, from the highest sum down."""
-    columns = {"city": str, "sum": str}  # the sum stays text, to be printed as it was written
+    # The sum stays text, to be printed as it was written.
+    columns = {"city": Column(str, aliases=["donor_city", "key"]), "sum": Column(str, aliases=["total", "value"])}
     return Job(
-        input=[Tsv(columns=columns, header=None), Csv(columns=columns, header=None)],
+        input=[SequenceFile(columns=columns), Tsv(columns=columns, header=None), Csv(columns=columns, header=None)],
         order_by=[col("sum").cast(Column(Decimal, required=True)).desc(), "city"],
         values=["sum", "city"],
     )
