@@ -28,14 +28,20 @@ def chat_rows(count, seed=2):
     chance = random.Random(seed)
     zones = [*range(-2, count // 40), "lobby", "Lobby", "10a"]
     moments = (datetime(2016, 12, 25) + timedelta(seconds=chance.randrange(10 * 86400)) for _ in range(count))
-    rows = [[str(moment), str(chance.choice(zones)), str(chance.choice([9, 100, chance.randrange(300)]))] for moment in moments]
+    rows = [
+        [str(moment), str(chance.choice(zones)), str(chance.choice([9, 100, chance.randrange(300)]))]
+        for moment in moments
+    ]
     return [["timestamp", "zone", "value"], *rows]
 
 
 def ledger_rows(count, seed=3):
     chance = random.Random(seed)
     days = (date(2016, 12, 1) + timedelta(chance.randrange(90)) for _ in range(count))
-    rows = [[f"{day:%d.%m.%Y}", chance.choice("ABC"), f"k{chance.randrange(60)}", str(chance.randrange(-9, 99))] for day in days]
+    rows = [
+        [f"{day:%d.%m.%Y}", chance.choice("ABC"), f"k{chance.randrange(60)}", str(chance.randrange(-9, 99))]
+        for day in days
+    ]
     return [["date", "a", "b", "value"], *rows]
 
 

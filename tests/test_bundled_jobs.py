@@ -15,7 +15,11 @@ def case(name):
     """The job, its input and its output."""
     if name == "order-by-sum":
         rows = plain.donation_rows(12_000)
-        return jobs.order_by_sum(), plain.as_output(plain.sum_by_city(rows)[::-1]), plain.as_output(plain.donations(rows))
+        return (
+            jobs.order_by_sum(),
+            plain.as_output(plain.sum_by_city(rows)[::-1]),
+            plain.as_output(plain.donations(rows)),
+        )
     if name == "chat-peaks":
         rows = plain.chat_rows(20_000)
         text = "".join("; ".join(row) + "\n" for row in rows)

@@ -22,7 +22,10 @@ def split_size(request, monkeypatch):
 
 def random_rows(chance, count):
     pieces = chance.sample(PIECES, chance.randint(2, len(PIECES)))
-    return [tuple(f"{'r' * (c == 1)}{''.join(chance.choices(pieces, k=chance.randrange(4)))}" for c in range(3)) for _ in range(count)]
+    return [
+        tuple(f"{'r' * (c == 1)}{''.join(chance.choices(pieces, k=chance.randrange(4)))}" for c in range(3))
+        for _ in range(count)
+    ]
 
 
 def read(path, format, **options):
@@ -42,7 +45,9 @@ def test_reads_what_csv_wrote(seed, kernel, split_size, tmp_path):
         doublequote=escape is None or chance.random() < 0.5,
         quoting=chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     ).writerows([NAMES, *rows])
-    (tmp_path / "t").write_text(chance.choice(["", "\ufeff"]) + text.getvalue()[: chance.choice([None, -2])], newline="")
+    (tmp_path / "t").write_text(
+        chance.choice(["", "\ufeff"]) + text.getvalue()[: chance.choice([None, -2])], newline=""
+    )
     assert read(tmp_path / "t", Csv(delimiter=delimiter, escape=escape)) == rows
 
 

@@ -47,7 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("mrcore run", description="Run a job on files.", allow_abbrev=False)
     add = parser.add_argument
     add("job", metavar="JOB", help=f"{', '.join(BUNDLED)}, or file.py:name")
-    add("inputs", metavar="INPUT", nargs="+", help="a file, folder or glob, or - for standard input")
+    add("inputs", metavar="INPUT", nargs="+", help="a file, folder, glob or URL, or - for standard input")
     add("-o", "--output", metavar="DIR", help="write part files to this folder, not rows to standard output")
     add("--overwrite", action="store_true", help="replace the folder if it holds a job's output")
     add("--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="an argument for the job")
@@ -58,6 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
     add("--threads", metavar="N", type=int, help="default: one for each core")
     add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
+    add("--spark", metavar="MASTER", help="run on a Spark cluster, such as yarn; --memory is then for each task")
     add = parser.add_argument_group("how the input is written").add_argument
     add("--encoding", metavar="NAME", help="default: UTF-8")
     add("--delimiter", metavar="CHAR", type=character, help="default: found among , ; | and tab")

@@ -11,6 +11,7 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 from mrcore._formats.outputs import OutputFormat
+from mrcore._formats.urls import create
 from mrcore._native.memory import Buffer
 
 
@@ -30,7 +31,7 @@ def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], form
 
 def write_part(chunks: Iterable[Buffer], path: str, format: OutputFormat, threads: int) -> None:
     with naming_folder(path):
-        file = open(path, "xb", buffering=0)  # noqa: SIM115
+        file = create(path)
     with file:
         write_stream(chunks, file, format, threads, path)
 

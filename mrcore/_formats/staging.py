@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from mrcore._formats.urls import is_url, simplified
 from mrcore.errors import OutputError
 
 SUCCESS = "_SUCCESS"
@@ -19,7 +20,14 @@ AT_FDCWD, RENAME_EXCHANGE = -100, 2
 @contextmanager
 def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Iterable[str] = ()) -> Iterator[str]:
     """A folder to write parts in. If the block succeeds it gains _SUCCESS and becomes `output`; if not, it goes."""
-    shown, target = os.fspath(output), os.path.realpath(output)
+    shown = simplified(os.fspath(output))
+    if is_url(shown):
+        from mrcore._formats.url_staging import staged_url
+
+        with staged_url(shown, overwrite, inputs) as staging:
+            yield staging
+        return
+    target = os.path.realpath(shown)
     check_target(shown, target, overwrite, inputs)
     parent, name = os.path.split(target)
     prefix = f".{name[:60]}.mrcore-"

@@ -18,6 +18,7 @@ from mrcore._formats.base import Sizing, Split
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import IterableTable, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
+from mrcore._formats.parts import write_parts
 from mrcore._jobs.inputs import JobInput, TableInput, declared_input, open_job_input
 from mrcore._jobs.options import Options
 from mrcore._jobs.plan import Plan, Step
@@ -49,7 +50,7 @@ class Shuffled:
 
 
 class Execution:
-    """Opening one finds the input. Then call `shuffle`, and read `output`."""
+    """Opening one finds the input. Then read `output`, or call `write_parts`. Spark's replaces those two."""
 
     def __init__(self, steps: Sequence[Step], inputs: Any, options: Options) -> None:
         self.steps, self.options, self.result = steps, options, Result()
@@ -85,8 +86,12 @@ class Execution:
         ranges = self.options.reducers if self.options.total_order else 1
         return self._shuffle(source, self.options.make_partitioner(), ranges)
 
-    def output(self, shuffled: Shuffled, format: OutputFormat) -> Chunks:
-        return self._stack.enter_context(closing(self._reduce(shuffled, format)))
+    def output(self, format: OutputFormat) -> Chunks:
+        """All but the last reduce phase has run when this returns."""
+        return self._stack.enter_context(closing(self._reduce(self.shuffle(), format)))
+
+    def write_parts(self, paths: Sequence[str], format: OutputFormat) -> None:
+        write_parts(self.output(format), paths, format, self.budget.workers)
 
     def _shuffle(self, source: JobInput, partitioner: Partitioner, ranges: int) -> Shuffled:
         plan, step, table = source.plan, source.plan.step, getattr(source, "table", None)

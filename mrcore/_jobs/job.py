@@ -13,7 +13,7 @@ from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
 from mrcore._formats.files import Path
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.parts import part_names, write_parts, write_stream
+from mrcore._formats.parts import part_names, write_stream
 from mrcore._formats.staging import staged_folder
 from mrcore._jobs.execution import Execution, Packed
 from mrcore._jobs.expressions import Aggregate, Expression, First, Term, Terms, expression_of, expressions_of
@@ -115,7 +115,7 @@ class Job:
         format: OutputFormat | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
-        """Run on files (a path, folder, glob, "-" or a list of them), an iterable, NumPy arrays or an Arrow stream.
+        """Run on files (a path, URL, folder, glob, "-" or a list), an iterable, NumPy arrays or an Arrow stream.
 
         `output` is a folder, which appears whole or not at all and must be new unless `overwrite` is set; or a binary
         file, by default standard output. Rows are tab-separated text unless `format` is one from `mrcore.hadoop`.
@@ -126,29 +126,36 @@ class Job:
         - `encoding`, `delimiter`, `decimal_mark` ("." or ",") and `date_order` ("dmy" or "mdy") describe the input.
         - `skip_bad_records`: count bad records instead of raising InputError at the first.
         - `progress`: show a bar on standard error.
+        - `spark`: a SparkSession, or a master such as "yarn", to run on. `memory` and `tmp` are then for each task.
         """
         format = format or OutputFormat()
-        with Execution(self._steps, inputs, checked(options)) as execution, ExitStack() as stack:
-            if isinstance(output, str | os.PathLike):
-                staging = stack.enter_context(staged_folder(output, overwrite, execution.input.paths))
-            chunks, threads = execution.output(execution.shuffle(), format), execution.budget.workers
+        with self._execution(inputs, options) as execution:
             if isinstance(output, str | os.PathLike):
                 names = part_names(execution.options.reducers, format)
-                write_parts(chunks, [os.path.join(staging, name) for name in names], format, threads)
+                with staged_folder(output, overwrite, execution.input.paths) as staging:
+                    execution.write_parts([os.path.join(staging, name) for name in names], format)
                 execution.result.paths = [os.path.join(output, name) for name in names]
             else:
-                write_stream((chunk for _, chunk in chunks), output or standard_output(), format, threads)
+                chunks = (chunk for _, chunk in execution.output(format))
+                write_stream(chunks, output or standard_output(), format, execution.budget.workers)
         return execution.result
 
     def rows(self, inputs: Any, **options: Unpack[RunOptions]) -> Rows:
         """Run as `run` does, and iterate over the output rows as tuples."""
         with ExitStack() as stack:
-            execution = stack.enter_context(Execution(self._steps, inputs, checked(options)))
-            chunks = execution.output(execution.shuffle(), Packed())
+            execution = stack.enter_context(self._execution(inputs, options))
+            chunks = execution.output(Packed())
             if execution.result.first_skipped:
                 warnings.warn(describe_skipped(execution.result), stacklevel=2)
             stack.pop_all()
         return Rows(execution, PackedRows(Merge([ChunkReader(chunk for _, chunk in chunks)])))
+
+    def _execution(self, inputs: Any, options: RunOptions) -> Execution:
+        if options.get("spark") is None:
+            return Execution(self._steps, inputs, checked(options))
+        from mrcore.spark._execution import SparkExecution
+
+        return SparkExecution(self._steps, inputs, checked(options))
 
 
 class Rows(Iterator[tuple[Any, ...]]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from mrcore._formats.base import Conventions
 from mrcore._formats.files import Path
@@ -26,6 +26,7 @@ class RunOptions(TypedDict, total=False):
     date_order: str | None
     skip_bad_records: bool
     progress: bool
+    spark: Any
 
 
 class Options(NamedTuple):
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     date_order: str | None = None
     skip_bad_records: bool = False
     progress: bool = False
+    spark: Any = None
 
     @property
     def conventions(self) -> Conventions:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
-from mrcore._engine.budget import MIB
+from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.crew import Items, Lane
 from mrcore._engine.ranges import Range
 from mrcore._engine.sorting import RunBuilder
@@ -29,7 +29,7 @@ from mrcore._native.runs import Run
 from mrcore._native.sorter import Sorter
 from mrcore.errors import BadRecord, abridged
 
-LARGEST_TABLE = 128 * MIB
+SMALLEST_TABLE, LARGEST_TABLE = 128 * KIB, 128 * MIB
 
 
 class MapTask(NamedTuple):
@@ -68,7 +68,8 @@ class MapWork(Work):
         self.lifecycle = Lifecycle([plan.step.map, plan.step.combine])
         first = plan.step.first
         self.combines = bool(plan.folds) or (first is not None and first.rows <= FIRST_N_LIMIT)
-        self.table_size = min(store.budget.share // 2, LARGEST_TABLE) if self.combines else 0
+        self.table_share = min(store.budget.share // 2, LARGEST_TABLE) if self.combines else 0
+        self.table_size = max(self.table_share, SMALLEST_TABLE)
 
     def __call__(self, task: MapTask, lane: Lane) -> Items:
         self.lifecycle.set_up()
@@ -94,7 +95,7 @@ class MapWork(Work):
         rewrite = combine and partial(
             combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size)
         )
-        return RunBuilder(self.store, lane.number, self.store.budget.share - self.table_size, rewrite)
+        return RunBuilder(self.store, lane.number, self.store.budget.share - self.table_share, rewrite)
 
     def _collector(self, sorter: Sorter, sample: KeySample | None) -> Collector:
         plan = self.plan
