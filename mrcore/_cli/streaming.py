@@ -1,0 +1,46 @@
+"""mrcore streaming: Hadoop Streaming's command line."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from mrcore._cli.main import describe
+from mrcore._engine.budget import Budget
+from mrcore._engine.store import Store
+from mrcore._formats.staging import check_target
+from mrcore._streaming.arguments import USAGE, Arguments
+from mrcore._streaming.inputs import find_inputs
+from mrcore._streaming.job import run_job
+from mrcore._streaming.plan import Plan
+from mrcore._streaming.programs import TaskFailed
+from mrcore.errors import InputError, JobError, OutputError, abridged
+
+NOT_LAUNCHED = 5  # Hadoop's exit status for missing input, or output that exists
+
+
+def main(words: list[str]) -> int:
+    arguments = Arguments(words)
+    if arguments.has("help", "h", "info"):
+        print(USAGE, end="")
+        return 0
+    plan, overwrite = Plan(arguments), arguments.has("overwrite")
+    threads = arguments.one("threads")
+    if threads is not None and not threads.isdecimal():
+        raise JobError(f"--threads takes a whole number, not {abridged(threads)}")
+    budget = Budget(arguments.one("memory"), None if threads is None else int(threads))
+    try:
+        paths = find_inputs(plan)
+        check_target(plan.output, os.path.realpath(plan.output), overwrite, paths)
+    except (InputError, OutputError) as error:
+        print(f"mrcore: {describe(error)}", file=sys.stderr)
+        return NOT_LAUNCHED
+    try:
+        with Store(budget, arguments.one("tmp")) as store:
+            counters = run_job(plan, paths, store, overwrite)
+    except TaskFailed as failure:
+        if failure.log and not plan.verbose:
+            print(failure.log, file=sys.stderr)
+        raise
+    print(counters, file=sys.stderr)
+    return 0

@@ -1,0 +1,161 @@
+"""What a Streaming command line asks for, checked before anything runs."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from mrcore._engine.budget import MIB
+from mrcore._formats.outputs import OutputFormat
+from mrcore._native.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
+from mrcore._native.partitioning import MAX_PARTITIONS, Partitioner
+from mrcore._streaming.arguments import Arguments, local_path, split_command, split_definition
+from mrcore._streaming.properties import Properties
+from mrcore._streaming.shuffle import KeyCut
+from mrcore.errors import JobError, abridged
+
+AGGREGATE = "aggregate"
+BLOCK_SIZE = 32 * MIB  # of Hadoop's local file system
+MOST_FIELDS = 1 << 30
+HADOOP_PACKAGE = r"org\.apache\.hadoop\.(?:[a-z]+\.)*"
+JAVA_CLASS = r"(?:[a-z][a-z0-9_]*\.){2,}[A-Z][\w$]*"
+CLASSES = {  # the default comes first
+    "mapred.input.format.class": ["TextInputFormat", "KeyValueTextInputFormat"],
+    "mapred.output.format.class": ["TextOutputFormat"],
+    "mapred.partitioner.class": ["HashPartitioner", "KeyFieldBasedPartitioner"],
+    "mapreduce.job.output.key.comparator.class": ["Text$Comparator", "KeyFieldBasedComparator"],
+}
+# These would change the result. Any other property that is not read here tunes a cluster, or is the job's own.
+UNSUPPORTED = r"""(?x)
+    (mapred|mapreduce|stream)\..*\.class | textinputformat\.record\.delimiter | stream\.map\.input\.ignoreKey
+    | stream\.addenvironment | stream\.\w+\.streamprocessor | (mapred|mapreduce)\.(\w+\.)?(map|reduce|child)\.env(\..*)?
+    | (mapred|mapreduce\.job)\.cache\.(files|archives) | tmpfiles | tmparchives | .*linerecordreader\.(line\.)?maxlength
+"""
+
+
+class Plan:
+    def __init__(self, arguments: Arguments) -> None:
+        self.properties = properties = arguments.properties()
+        refuse_unsupported(arguments, properties)
+        classes = {name: class_named(properties, name) for name in CLASSES}
+        self.inputs = arguments.all("input")
+        self.output = local_path(arguments.one("output") or "")
+        if not self.inputs or not self.output:
+            raise JobError("-input and -output are both required; see mrcore streaming --help")
+        self.lazy_output, self.verbose = arguments.has("lazyOutput"), arguments.has("verbose")
+
+        self.commands = {
+            role: words for role in ("mapper", "combiner", "reducer") if (words := command(arguments, role))
+        }
+        self.aggregates = self.commands.get("reducer") == [AGGREGATE]
+        self.reducers = properties.number("mapreduce.job.reduces", 1, 0, MAX_PARTITIONS)
+        if self.commands.get("reducer") == ["NONE"]:
+            self.reducers = 0
+        if self.aggregates or not self.reducers:
+            self.commands.pop("reducer", None)
+        if not self.reducers:
+            self.commands.pop("combiner", None)
+        self.files = listed(arguments.all("files")) + arguments.all("file", "cacheFile")
+        self.archives = listed(arguments.all("archives")) + arguments.all("cacheArchive")
+        self.environment = dict(split_definition("-cmdenv", text) for text in arguments.all("cmdenv"))
+        self.checks_status = properties.flag("stream.non.zero.exit.is.failure", True)
+        self.may_stop_reading = properties.number("stream.minRecWrittenToEnableSkip_", 1) == 0
+        self.reporter_prefix = properties.get("stream.stderr.reporter.prefix", "reporter:")
+
+        self.recursive = properties.flag("mapreduce.input.fileinputformat.input.dir.recursive", False)
+        self.maps = properties.number("mapreduce.job.maps", 1)
+        self.smallest_split = properties.number("mapreduce.input.fileinputformat.split.minsize", 1)
+        self.largest_split = properties.number("mapreduce.input.fileinputformat.split.maxsize", BLOCK_SIZE, 1)
+        self.input_cut = None
+        if classes["mapred.input.format.class"] == "KeyValueTextInputFormat":
+            separator = properties.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")
+            self.input_cut = KeyCut(separator[:1], 1)
+        properties.choice("stream.map.input", "text", {"text"})
+        self.mapper_separator = properties.separator("stream.map.input.field.separator", may_be_empty=True)
+
+        self.map_cut, self.reduce_cut = output_cut(properties, "map"), output_cut(properties, "reduce")
+        if self.input_cut and "mapper" not in self.commands:
+            self.map_cut = self.input_cut
+        self.reducer_separator: bytes | None = None
+        if not is_key_only(properties, "stream.reduce.input"):
+            self.reducer_separator = properties.separator("stream.reduce.input.field.separator", may_be_empty=True)
+        self.order = order_of(properties, classes["mapreduce.job.output.key.comparator.class"])
+        self.partitioner = partitioner_of(properties, classes["mapred.partitioner.class"], max(self.reducers, 1))
+
+        self.output_separator = properties.separator("mapreduce.output.textoutputformat.separator", may_be_empty=True)
+        last_cut = self.reduce_cut if "reducer" in self.commands else self.map_cut
+        if not last_cut.fields and not self.aggregates:
+            self.output_separator = b""
+        codec = properties.get("mapreduce.output.fileoutputformat.compress.codec", "default").strip()
+        compresses = properties.flag("mapreduce.output.fileoutputformat.compress", False)
+        self.output_format = OutputFormat(codec if compresses else None)
+
+
+def refuse_unsupported(arguments: Arguments, properties: Properties) -> None:
+    for option in "fs", "jt":
+        if (place := arguments.one(option)) not in (None, "local", "file:///"):
+            raise JobError(f"-{option} {place} is not supported: jobs run on this machine")
+    for name in properties:
+        if name not in CLASSES and re.fullmatch(UNSUPPORTED, name):
+            raise JobError(f"the property {name} is not supported")
+
+
+def class_named(properties: Properties, name: str) -> str:
+    known = CLASSES[name]
+    given = properties.get(name, known[0]).strip()
+    if (short := re.sub(f"^{HADOOP_PACKAGE}", "", given)) not in known:
+        raise JobError(f"the Java class {abridged(given, 200)} is not supported; {name} may be {' or '.join(known)}")
+    return short
+
+
+def command(arguments: Arguments, role: str) -> list[str]:
+    """Empty where lines pass through as they are."""
+    text = arguments.one(role)
+    if text is None or re.fullmatch(f"{HADOOP_PACKAGE}Identity(Mapper|Reducer)", text):
+        return []
+    if re.fullmatch(JAVA_CLASS, text):
+        raise JobError(f"-{role} {text}: Java classes are not supported; write ./{text} if it is a program")
+    if not (words := split_command(text)):
+        raise JobError(f"-{role} needs a command")
+    return words
+
+
+def listed(lists: list[str]) -> list[str]:
+    return [item for text in lists for item in text.split(",") if item]
+
+
+def is_key_only(properties: Properties, name: str) -> bool:
+    return properties.choice(name, "text", {"text", "keyonlytext"}) == "keyonlytext"
+
+
+def output_cut(properties: Properties, side: str) -> KeyCut:
+    fields = properties.number(f"stream.num.{side}.output.key.fields", 1, 1, MOST_FIELDS)
+    separator = properties.separator(f"stream.{side}.output.field.separator")
+    return KeyCut(separator, 0 if is_key_only(properties, f"stream.{side}.output") else fields)
+
+
+def order_of(properties: Properties, comparator: str) -> KeyFields | None:
+    options = options_for(
+        properties, "mapreduce.partition.keycomparator.options", "KeyFieldBasedComparator", comparator
+    )
+    return key_fields(properties, options) if options else None
+
+
+def partitioner_of(properties: Properties, kind: str, partitions: int) -> Partitioner:
+    options = options_for(properties, "mapreduce.partition.keypartitioner.options", "KeyFieldBasedPartitioner", kind)
+    if kind == "HashPartitioner":
+        return TextPartitioner(partitions)
+    if leading := properties.number("num.key.fields.for.partition", 0):
+        options = f"-k1,{leading}"
+    return KeyFieldPartitioner(partitions, key_fields(properties, options))
+
+
+def options_for(properties: Properties, name: str, needed: str, chosen: str) -> str:
+    if name in properties and chosen != needed:
+        print(f"mrcore: as in Hadoop, {name} does nothing unless {needed} is chosen", file=sys.stderr)
+        return ""
+    return properties.get(name, "")
+
+
+def key_fields(properties: Properties, options: str) -> KeyFields:
+    return KeyFields(options, properties.separator("mapreduce.map.output.key.field.separator"))

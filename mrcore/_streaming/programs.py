@@ -1,0 +1,159 @@
+"""A Streaming task's program: its folder, its environment, and what counts as its failure."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mrcore._engine.budget import KIB
+from mrcore._engine.processes import describe_exit
+from mrcore._streaming.arguments import local_path
+from mrcore._streaming.children import Command, Take, converse
+from mrcore._streaming.inputs import LineEnds
+from mrcore._streaming.plan import Plan
+from mrcore._streaming.properties import as_environment
+from mrcore._streaming.reports import Counters, TaskLog
+from mrcore._streaming.shuffle import Steps
+from mrcore._streaming.splits import Split
+from mrcore.errors import InputError, JobError, WorkerError
+
+UNREAD_ALLOWANCE = 128 * KIB  # Hadoop's buffer: with less input than this, it never sees a program stop reading
+
+
+class TaskFailed(WorkerError):
+    def __init__(self, message: str, log: str) -> None:
+        super().__init__(message)
+        self.log = log
+
+
+class Task(NamedTuple):
+    number: int
+    split: Split | None = None  # of a map task
+
+
+class Programs:
+    """`scratch` is for the tasks' folders. Files that tasks write in `staging` become part of the output."""
+
+    def __init__(self, plan: Plan, counters: Counters, maps: int, staging: str, scratch: str) -> None:
+        self._plan, self._counters, self._scratch = plan, counters, scratch
+        self._shipped = dict(map(named_file, plan.files))
+        for number, (name, path) in enumerate(map(named_file, plan.archives)):
+            self._shipped[name] = unpack(path, os.path.join(scratch, f"archive-{number}"))
+        self._id = f"local{os.getpid()}_0001"
+        job = {
+            "mapreduce.input.fileinputformat.inputdir": ",".join(map(os.path.abspath, plan.inputs))[: 20 * KIB],
+            "mapreduce.job.id": f"job_{self._id}",
+            "mapreduce.job.local.dir": scratch,
+            "mapreduce.job.maps": maps,
+            "mapreduce.job.reduces": plan.reducers,
+            "mapreduce.output.fileoutputformat.outputdir": f"file:{os.path.abspath(plan.output)}",
+            "mapreduce.task.output.dir": staging,
+        }
+        self._environment = os.environ | as_environment({"mapreduce.job.name": "streamjob"} | plan.properties | job)
+        self._programs = {role: self._find(role, words[0]) for role, words in plan.commands.items()}
+
+    def _find(self, role: str, program: str) -> str:
+        """Relative to the task's folder if it was shipped, and else absolute."""
+        first, slash, rest = os.path.normpath(program).partition("/")
+        if first in self._shipped and os.path.isfile(self._shipped[first] + slash + rest):
+            return os.path.join(".", first + slash + rest)
+        search = (self._environment | self._plan.environment).get("PATH", os.defpath)
+        if found := shutil.which(program, path=os.pathsep.join([".", search])):
+            return os.path.abspath(found)
+        if os.path.isfile(program):
+            raise JobError(f"the {role} {program} is not executable; use chmod +x, or ship it with -files")
+        raise JobError(f"the {role} {program} is not in -files, in this folder or on PATH")
+
+    def run(self, role: str, task: Task, pieces: Iterator[bytes], take: Take) -> Steps:
+        name = f"{role} {task.number}"
+        described = f"{name} ({self._plan.commands[role][0]}{f', reading {task.split}' if task.split else ''})"
+        log = TaskLog(name, self._counters, self._plan.reporter_prefix, self._plan.verbose)
+        line_ends, program = LineEnds(), self._programs[role]
+        with self._folder(program) as folder:
+            program = os.path.normpath(os.path.join(folder, program))
+            environment = self._environment | as_environment(self._properties(task)) | self._plan.environment
+            command = Command([program, *self._plan.commands[role][1:]], folder, environment | {"PWD": folder})
+            try:
+                outcome = yield from converse(command, pieces, lambda piece: take(line_ends(piece)), log.feed)
+            except OSError as error:
+                if error.filename != program:
+                    raise
+                advice = "; check its #! line" if error.errno in (errno.ENOEXEC, errno.ENOENT) else ""
+                raise JobError(f"{described} cannot be started: {error.strerror}{advice}") from None
+        tail = log.finish()
+        if outcome.status and self._plan.checks_status:
+            raise TaskFailed(f"{described} failed with {describe_exit(outcome.status)}", tail)
+        if outcome.stopped_reading and not self._plan.may_stop_reading:
+            offered = outcome.offered
+            while offered <= UNREAD_ALLOWANCE and (piece := next(pieces, b"")):
+                offered += len(piece)
+            if offered > UNREAD_ALLOWANCE:
+                remedy = "allow that with -D stream.minRecWrittenToEnableSkip_=0"
+                raise TaskFailed(f"{described} ended before it had read its input; {remedy}", tail)
+
+    def _properties(self, task: Task) -> Mapping[str, object]:
+        name = f"{self._id}_{'m' if task.split else 'r'}_{task.number:06}"
+        properties = {
+            "mapreduce.task.attempt.id": f"attempt_{name}_0",
+            "mapreduce.task.id": f"task_{name}",
+            "mapreduce.task.ismap": "true" if task.split else "false",
+            "mapreduce.task.partition": task.number,
+        }
+        if task.split:
+            properties["mapreduce.map.input.file"] = f"file:{os.path.abspath(task.split.path)}"
+            properties["mapreduce.map.input.start"] = task.split.start
+            properties["mapreduce.map.input.length"] = task.split.stop - task.split.start
+        return properties
+
+    @contextmanager
+    def _folder(self, program: str) -> Iterator[str]:
+        """One of its own, with links to the shipped files. If there are none, the current folder."""
+        if not self._shipped:
+            yield os.getcwd()
+            return
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            for name, path in self._shipped.items():
+                if program == f"./{name}":  # a copy, so that the user's own file keeps its mode
+                    make_executable(shutil.copy(path, os.path.join(folder, name)))
+                else:
+                    os.symlink(path, os.path.join(folder, name))
+            yield folder
+
+
+def named_file(entry: str) -> tuple[str, str]:
+    """The name and the absolute path in PATH or PATH#NAME."""
+    path, _, name = (entry, "", "") if os.path.exists(entry) else local_path(entry).partition("#")
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file to ship")
+    if "/" in name or name in (".", ".."):
+        raise JobError(f"{entry}: the name after # must be that of a file, with no folder")
+    return name or os.path.basename(os.path.abspath(path)), os.path.abspath(path)
+
+
+def unpack(archive: str, folder: str) -> str:
+    import tarfile
+    import zipfile
+
+    try:
+        if archive.lower().endswith((".zip", ".jar")):
+            with zipfile.ZipFile(archive) as members:
+                for member in members.infolist():
+                    path = members.extract(member, folder)
+                    if member.external_attr >> 16 & stat.S_IXUSR:
+                        make_executable(path)
+        else:
+            with tarfile.open(archive) as tar:
+                tar.extractall(folder, filter="tar")
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+        raise InputError(f"{archive} is not a whole zip, jar or tar archive: {str(error).splitlines()[0]}") from None
+    return folder
+
+
+def make_executable(path: str) -> None:
+    os.chmod(path, os.stat(path).st_mode | stat.S_IXUSR)

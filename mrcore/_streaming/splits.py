@@ -1,0 +1,65 @@
+"""The stretches of input that map tasks read."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Generator, Iterable
+from typing import NamedTuple
+
+from mrcore._engine.budget import KIB
+from mrcore._formats.codecs import codec_of_file
+from mrcore._formats.files import STANDARD_INPUT, InputFile, InputStream, open_input
+from mrcore.errors import InputError
+
+READ_SIZE = 256 * KIB
+SEARCH_SIZE = 16 * KIB
+
+
+class Split(NamedTuple):
+    path: str
+    start: int
+    stop: int
+
+    def __str__(self) -> str:
+        return f"{self.path} from byte {self.start}" if self.start else self.path
+
+    def pieces(self) -> Generator[bytes, None, None]:
+        """A compressed file is one split, and is expanded."""
+        with open_input(self.path) as source:
+            if isinstance(source, InputStream):
+                yield from iter(lambda: source.read(READ_SIZE), b"")
+                return
+        with open(self.path, "rb", buffering=0) as file:
+            file.seek(self.start)
+            while left := self.stop - file.tell():
+                if not (piece := file.read(min(left, READ_SIZE))):
+                    raise InputError(f"{self.path}: the file shrank while it was being read")
+                yield piece
+
+
+def is_splittable(path: str) -> bool:
+    return codec_of_file(path) is None
+
+
+def line_after(file: InputFile, offset: int, line_end: bytes) -> int:
+    """Where the first line that starts after `offset` does, or the file's size. `line_end` matches one or two bytes."""
+    for start in range(offset, file.size, SEARCH_SIZE):
+        found = re.search(line_end, memoryview(file.read(start, start + SEARCH_SIZE + 1)))
+        if found and found.start() < SEARCH_SIZE:
+            return min(start + found.end(), file.size)
+    return file.size
+
+
+def as_files(paths: Iterable[str], folder: str) -> list[str]:
+    """Pipes are saved in `folder` first, here where a signal can end the wait, so that tasks read only files."""
+    files = list(paths)
+    for number, path in enumerate(files):
+        if path == STANDARD_INPUT or not stat.S_ISREG(os.stat(path).st_mode):
+            files[number] = os.path.join(folder, f"input-{number}")
+            with open_input(path) as source, open(files[number], "wb") as copy:
+                assert isinstance(source, InputStream)
+                while piece := source.read(READ_SIZE):
+                    copy.write(piece)
+    return files
