@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from posixpath import basename, split
 from typing import Any
@@ -12,6 +13,9 @@ from typing import Any
 from mrcore._formats.staging import JOB_FILE, SUCCESS
 from mrcore._formats.urls import beside, is_url, resolve
 from mrcore.errors import OutputError
+
+MANIFEST = "_manifest.json"
+MOVERS = 16  # a move may be a copy inside the store
 
 
 @contextmanager
@@ -41,6 +45,12 @@ def staged_url(output: str, overwrite: bool, inputs: Iterable[str]) -> Iterator[
     discard(system, staging)
 
 
+def choose_parts(staging: str, files: Mapping[str, str]) -> None:
+    """Has the commit take each part from the file named for it in `staging`, and no other. That spares a move."""
+    system, path = resolve(staging)
+    system.pipe_file(f"{path}/{MANIFEST}", json.dumps(files).encode())
+
+
 def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str]:
     """What the new output will replace, with _SUCCESS first."""
     system.invalidate_cache()
@@ -56,13 +66,17 @@ def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str
 
 
 def commit(system: Any, staging: str, target: str, old: list[str]) -> None:
-    # Not those in folders, such as a late attempt of a task on a cluster.
-    parts = [path for path in files_under(system, staging) if split(path)[0] == staging]
+    from concurrent.futures import ThreadPoolExecutor
+
+    if system.exists(manifest := f"{staging}/{MANIFEST}"):
+        parts = json.loads(system.cat_file(manifest))
+    else:
+        parts = {basename(path): basename(path) for path in files_under(system, staging)}
     for path in old:
         system.rm(path)
     system.makedirs(target, exist_ok=True)
-    for path in parts:
-        system.mv(path, f"{target}/{basename(path)}")
+    with ThreadPoolExecutor(MOVERS) as pool:
+        list(pool.map(lambda name: system.mv(f"{staging}/{parts[name]}", f"{target}/{name}"), parts))
     system.pipe_file(f"{target}/{SUCCESS}", b"")
 
 

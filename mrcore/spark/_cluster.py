@@ -1,0 +1,155 @@
+"""The driver's dealings with Spark: a context, functions for executors, moving bytes, and failures as one line."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import mrcore
+from mrcore import errors
+from mrcore.errors import JobError, WorkerError
+
+Rdd = Any
+TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # given its partition's number and items
+
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def spark_context(spark: Any, shows_progress: bool) -> Iterator[Any]:
+    """The context of a session, or of a master. One that is started here is stopped here."""
+    try:
+        from pyspark import SparkContext
+    except ImportError:
+        raise JobError("running on Spark needs PySpark; install it with: pip install 'mrcore[spark]'") from None
+    if not isinstance(spark, str):
+        context = getattr(spark, "sparkContext", spark)
+        if not isinstance(context, SparkContext):
+            raise JobError(f"`spark` is a master or a SparkSession (not one of Spark Connect), not {spark!r}")
+        yield context
+    elif active := SparkContext._active_spark_context:
+        if active.master != spark:
+            raise JobError(f"this process already uses Spark at {active.master}, so it cannot use {spark} too")
+        yield active
+    else:
+        context = start(spark, shows_progress)
+        try:
+            yield context
+        finally:
+            context.stop()
+
+
+def start(master: str, shows_progress: bool) -> Any:
+    from py4j.protocol import Py4JJavaError
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkException
+
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        raise JobError("running on Spark needs Java; install Java 17 or later, and put it on PATH or set JAVA_HOME")
+    conf = SparkConf().setMaster(master).set("spark.ui.showConsoleProgress", str(shows_progress).lower())
+    conf.set("spark.log.level", "OFF")  # a failure comes back as an exception
+    if master.startswith("local"):
+        # Nothing on another machine takes part, so nothing listens for one.
+        conf.setAll([("spark.ui.enabled", "false"), ("spark.driver.host", LOOPBACK)])
+        os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
+        os.environ.setdefault("SPARK_LOCAL_HOSTNAME", LOOPBACK)
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    try:
+        return SparkContext(appName="mrcore", conf=conf)
+    except Py4JJavaError as error:
+        raise JobError(f"Spark did not start at {master}: {first_line(error.java_exception.getMessage())}") from None
+    except PySparkException:
+        raise JobError(f"Spark did not start at {master}; see its message above (it needs Java 17 or later)") from None
+
+
+@contextmanager
+def supervised(context: Any) -> Iterator[None]:
+    """Around Spark's actions: a failure becomes one of ours, and an interruption cancels what they started."""
+    from py4j.protocol import Py4JJavaError
+
+    context.addJobTag(tag := f"mrcore-{os.urandom(6).hex()}")
+    try:
+        yield
+    except Py4JJavaError as error:
+        raise translated(str(error.java_exception.toString())) from None
+    except BaseException:
+        context.cancelJobsWithTag(tag)
+        raise
+    finally:
+        context.removeJobTag(tag)
+
+
+def translated(message: str) -> Exception:
+    """A task's exception arrives only as the text of its traceback, inside Java's."""
+    trace = re.search(r"Traceback \(most recent call last\):\n.*?(?=\n\s*\tat |\Z)", message, re.DOTALL)
+    raised = trace and re.findall(r"^ .*\n(?!Traceback)([\w.<>]+)(?:: (.*))?$", trace[0], re.MULTILINE)
+    if not trace or not raised:
+        return WorkerError(f"Spark failed: {first_line(message)}")
+    kind, text = raised[-1]
+    if kind == "ImportError" and text.startswith("Spark's executors"):
+        return JobError(text)
+    from_user = re.search("^raised by ", trace[0], re.MULTILINE)
+    if kind.startswith(f"{errors.__name__}.") and not from_user:
+        ours: Exception = getattr(errors, kind.rpartition(".")[2])(text)
+        return ours
+    error = WorkerError(f"a Spark task failed: {kind}: {text}")
+    if from_user or not text.startswith("[Errno"):
+        error.add_note(trace[0].rstrip())
+    return error
+
+
+def first_line(text: object) -> str:
+    return str(text).partition("\n")[0]
+
+
+def each_partition(rdd: Rdd, function: TaskFunction, keeps_places: bool = False) -> Rdd:
+    """As `mapPartitionsWithIndex`. An executor without this release of mrcore says so before it needs any of it."""
+    checked = Requirement(), function  # unpickled in this order
+    return rdd.mapPartitionsWithIndex(lambda number, items: checked[1](number, items), keeps_places)
+
+
+class Requirement:
+    def __reduce__(self) -> tuple[Any, ...]:
+        def require(version: str) -> None:  # nested, so that its code is pickled and not its name
+            try:
+                from mrcore import __version__ as found
+            except ImportError:
+                found = None
+            if found != version:
+                raise ImportError(
+                    f"Spark's executors {f'have mrcore {found}' if found else 'lack mrcore'}; install it for "
+                    f"{sys.executable} with: pip install mrcore=={version}, or ship an environment with --archives"
+                )
+
+        return require, (mrcore.__version__,)
+
+
+def exchange(rdd: Rdd, function: TaskFunction, partitions: int, placement: object = None) -> Rdd:
+    """Spark's shuffle of the (partition, bytes) that `function` yields for each partition of `rdd`.
+
+    This is `partitionBy` without its buckets, which would hold a thousand blocks or more beside a task's budget. Spark
+    takes two RDDs to be placed alike if they have one `placement`.
+    """
+    from pyspark import RDD
+    from pyspark.serializers import NoOpSerializer
+
+    def frames(number: int, items: Iterator[Any]) -> Iterator[bytes]:
+        for partition, data in function(number, items):
+            yield partition.to_bytes(8)
+            yield data
+
+    keyed, java = each_partition(rdd, frames), rdd.context._jvm
+    keyed._bypass_serializer = True
+    pairs = java.PairwiseRDD(keyed._jrdd.rdd()).asJavaPairRDD()
+    placed = pairs.partitionBy(java.PythonPartitioner(partitions, id(placement)))
+    return RDD(java.PythonRDD.valueOfPair(placed), rdd.context, NoOpSerializer())
+
+
+def task_memory(context: Any, memory: int | str | None) -> int | str:
+    return context.getConf().get("spark.python.worker.memory", "512m") if memory is None else memory

@@ -1,0 +1,232 @@
+"""Running a chain of jobs on Spark. The driver sees reports and samples, and rows only if it is asked for them."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property, partial
+from itertools import accumulate, chain
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from mrcore._engine.budget import Budget
+from mrcore._formats.base import Split
+from mrcore._formats.objects import UpstreamTable
+from mrcore._formats.outputs import OutputFormat
+from mrcore._formats.url_staging import choose_parts
+from mrcore._formats.urls import is_url, resolve
+from mrcore._jobs.execution import Chunks, Execution, Packed, describe
+from mrcore._jobs.inputs import FileInput, declared_input, plan_for
+from mrcore._jobs.options import Options
+from mrcore._jobs.plan import Plan, Step
+from mrcore._jobs.result import phase
+from mrcore._jobs.tasks import Mapped, MapTask
+from mrcore._native.partitioning import KeySample, Partitioner
+from mrcore.errors import BadRecord, InputError, JobError, WorkerError
+from mrcore.spark._cluster import Rdd, each_partition, exchange, spark_context, supervised, task_memory
+from mrcore.spark._inputs import (
+    Parcels,
+    Piece,
+    check_shared,
+    is_guess,
+    may_guess_wrong,
+    parcels_of,
+    span_of,
+    without_guesses,
+)
+from mrcore.spark._tasks import Fault, MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_buffer, cut
+from mrcore.spark._transport import Scratch
+
+ATTEMPTS = "_attempts"
+CHUNKS_PER_PAGE = 32  # of rows that come to the driver: 8 MiB
+
+
+class Exchanged(NamedTuple):
+    """A job's records, sorted and on their way to the reducers."""
+
+    messages: Rdd
+    stage: MapStage
+    partitions: int
+    reports: list[MapReport]
+
+
+class SparkExecution(Execution):
+    """Spark is started only once the input has been found and the output claimed."""
+
+    def __init__(self, steps: Sequence[Step], inputs: Any, options: Options) -> None:
+        super().__init__(steps, inputs, options._replace(tmp=None))  # that folder is the executors'
+        self.options = options
+
+    def write_parts(self, paths: Sequence[str], format: OutputFormat) -> None:
+        staging = os.path.dirname(paths[0])
+        attempts = os.path.join(staging, ATTEMPTS)
+        make_folder(attempts)
+        exchanged = self._last_exchange()
+        written = each_partition(exchanged.messages, partial(self._reduce_stage(exchanged, format).written, attempts))
+        files = [f"{ATTEMPTS}/{report.attempt}" for report in self._collect_reduced(written, exchanged)]
+        if is_url(staging):
+            choose_parts(staging, dict(zip(map(os.path.basename, paths), files, strict=True)))
+            return
+        for path, file in zip(paths, files, strict=True):
+            os.rename(os.path.join(staging, file), path)
+        os.rename(attempts, lost := f"{attempts}-lost")  # first, so that an attempt still running can add nothing
+        shutil.rmtree(lost)
+
+    def output(self, format: OutputFormat) -> Chunks:
+        return self._stack.enter_context(closing(self._fetch(*self._kept(self._last_exchange(), format))))
+
+    @cached_property
+    def context(self) -> Any:
+        return self._stack.enter_context(spark_context(self.options.spark, self.options.progress))
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        return Scratch(Budget(task_memory(self.context, self.options.memory)).total, self.options.tmp)
+
+    def _last_exchange(self) -> Exchanged:
+        """Runs everything but the last job's reduce phase."""
+        if not isinstance(self.input, FileInput):
+            raise JobError("on Spark a job reads files that the executors share; for an RDD, see mrcore.spark")
+        check_shared(self.input.paths)
+        exchanged = self._map_files(self.input)
+        for place, step in enumerate(self.steps[1:], 1):
+            rows, reports = self._kept(exchanged, Packed())
+            names = exchanged.stage.plan.output_names
+            table = UpstreamTable([], names, declared_input(step), self.options.conventions)
+            plan = plan_for(step, table.schema.names)
+            table.pick(plan.input_names)
+            upstream = Upstream(table, list(accumulate((report.rows for report in reports), initial=0)))
+            exchanged = self._exchange(rows, place, plan, upstream)
+            self._accept(exchanged.reports, None)
+        return exchanged
+
+    def _map_files(self, files: FileInput) -> Exchanged:
+        """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
+        parcels, step = parcels_of(files, self.context.defaultParallelism), files.plan.step
+        must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(parcels)))
+        while True:
+            if must_survey:
+                parcels = without_guesses(parcels, self._survey)
+            exchanged = self._exchange(self.context.parallelize(parcels, len(parcels)), 0, files.plan, None)
+            if self._accept(exchanged.reports, parcels):
+                return exchanged
+            must_survey = True
+
+    def _survey(self, splits: list[Split]) -> list[Mapped]:
+        spans = each_partition(self.context.parallelize(splits, len(splits)), lambda _, some: map(span_of, some))
+        with phase(self.result, "map", None, False), supervised(self.context):
+            return list(spans.collect())
+
+    def _exchange(self, source: Rdd, place: int, plan: Plan, upstream: Upstream | None) -> Exchanged:
+        """Runs the map phase of the job at this place in the chain."""
+        options, is_last = self.options, place == len(self.steps) - 1
+        # Rows for a later job must be in the order that one reducer would give, which a total order keeps.
+        partitions = options.reducers if is_last else max(options.reducers, self.context.defaultParallelism)
+        samples = partitions > 1 and (options.total_order or not is_last)
+        partitioner = options.make_partitioner() if is_last else Partitioner(1)
+        stage = MapStage(plan, partitioner, samples, options.skip_bad_records, self.scratch, upstream)
+        with phase(self.result, "map", None, False), supervised(self.context):
+            if samples:
+                uncut = self._persist(each_partition(source, stage.uncut))
+                reports, sample = each_partition(uncut, summaries).treeReduce(join_summaries)
+                messages = exchange(uncut, partial(cut, sample.split_keys(partitions), self.scratch), partitions)
+            else:
+                messages = exchange(source, stage.hashed, partitions + 1)
+                reports = list(map(pickle.loads, self.context.runJob(messages, list, [partitions])))
+        return Exchanged(messages, stage, partitions, sorted(reports, key=attrgetter("number")))
+
+    def _accept(self, reports: list[MapReport], parcels: Parcels | None) -> bool:
+        """Raises the input's first fault, or else counts the reports. False if a split began on a wrong guess."""
+        position, skipped = 0, None
+        for report in reports:
+            for place, verdict in enumerate(report.verdicts):
+                piece = parcels[report.number][place] if parcels else None
+                if piece and is_guess(piece) and verdict.began != position:
+                    return False
+                if verdict.fault:
+                    raise InputError(in_words(piece, verdict.fault))
+                if verdict.first_skipped and not skipped:
+                    skipped = in_words(piece, verdict.first_skipped)
+                position = verdict.ended
+        self.result.first_skipped = self.result.first_skipped or skipped
+        for report in reports:
+            self.result.counters.update({k: n for k, n in report.counters.items() if parcels or k != "rows_read"})
+            self.result.user_counters.update(report.user_counters)
+        return True
+
+    def _reduce_stage(self, exchanged: Exchanged, format: OutputFormat) -> ReduceStage:
+        stage = exchanged.stage
+        return ReduceStage(stage.plan, stage.partitioner.label_size, exchanged.partitions, format, self.scratch)
+
+    def _kept(self, exchanged: Exchanged, format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
+        """Runs a reduce phase, whose chunks stay on the executors' disks."""
+        chunks = self._persist(each_partition(exchanged.messages, self._reduce_stage(exchanged, format).kept))
+        return chunks, self._collect_reduced(chunks.filter(lambda item: not isinstance(item, bytes)), exchanged)
+
+    def _collect_reduced(self, rdd: Rdd, exchanged: Exchanged) -> list[ReduceReport]:
+        with phase(self.result, "reduce", None, False), supervised(self.context):
+            reports: list[ReduceReport] = rdd.collect()
+        result, sent = self.result, sum(report.counters["records_shuffled"] for report in exchanged.reports)
+        result.partition_records = [report.records for report in reports]
+        result.partition_rows = [report.rows for report in reports]
+        result.counters["rows_written"] = sum(result.partition_rows)
+        for report in reports:
+            result.user_counters.update(report.user_counters)
+        if (received := sum(result.partition_records)) != sent:
+            raise WorkerError(
+                f"reducers got {received:,} of {sent:,} records: a task that Spark ran again did not give the same "
+                "rows; the input must not change, and a job's functions must be deterministic"
+            )
+        return reports
+
+    def _fetch(self, chunks: Rdd, reports: list[ReduceReport]) -> Chunks:
+        """Spark gives the driver whole partitions, so the chunks are first dealt into small ones."""
+        before = list(accumulate((report.chunks for report in reports), initial=0))
+        count = -(-before[-1] // CHUNKS_PER_PAGE)
+        pages = exchange(chunks, partial(deal, before), max(count, 1))
+        for page in range(count):
+            with supervised(self.context):
+                items = self.context.runJob(pages, list, [page])
+            for _, partition, data in sorted(map(pickle.loads, items)):
+                yield partition, as_buffer(data)
+
+    def _persist(self, rdd: Rdd) -> Rdd:
+        from pyspark import StorageLevel
+
+        self._stack.callback(rdd.unpersist)
+        return rdd.persist(StorageLevel.DISK_ONLY)
+
+
+Summary = tuple[list[MapReport], KeySample]
+
+
+def summaries(number: int, items: Iterator[Any]) -> Iterator[Summary]:
+    for item in items:
+        if isinstance(item, MapReport):
+            sample, item.sample = item.sample, KeySample()
+            yield [item], sample
+
+
+def join_summaries(first: Summary, second: Summary) -> Summary:
+    first[1].update(second[1])
+    return first[0] + second[0], first[1]
+
+
+def deal(before: list[int], number: int, items: Iterator[Any]) -> Iterator[tuple[int, bytes]]:
+    for place, chunk in enumerate((item for item in items if isinstance(item, bytes)), before[number]):
+        yield place // CHUNKS_PER_PAGE, pickle.dumps((place, number, chunk))
+
+
+def in_words(piece: Piece | None, fault: Fault) -> str:
+    return describe(piece.split, fault) if isinstance(piece, MapTask) and isinstance(fault, BadRecord) else str(fault)
+
+
+def make_folder(path: str) -> None:
+    if is_url(path):
+        system, inner = resolve(path)
+        system.makedirs(inner, exist_ok=True)
+    else:
+        os.mkdir(path)

@@ -1,0 +1,118 @@
+"""A job's files as pieces of work for executors. The driver reads only their heads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._formats.base import Sizing, Split
+from mrcore._formats.files import InputFile, regular_size
+from mrcore._formats.text_splits import FileSplit
+from mrcore._formats.urls import absolute, is_url
+from mrcore._jobs.execution import describe
+from mrcore._jobs.inputs import FileInput, Opener
+from mrcore._jobs.tasks import Mapped, MapTask
+from mrcore.errors import BadRecord, InputError, JobError
+
+SMALLEST_SPLIT, USUAL_SPLIT = 64 * KIB, 128 * MIB
+MOST_SPLITS = 10_000  # beyond that they grow, since a shuffle has a block for each map task and partition
+UNCOUNTED_WORKERS = 1 << 50  # so that every split has the smallest size allowed
+
+
+class WholeFile(NamedTuple):
+    """One that can be read only from its start, being compressed or recoded."""
+
+    number: int
+    path: str
+    opener: Opener
+
+    def tasks(self, budget: Budget) -> Iterator[MapTask]:
+        chunk = min(max(budget.share // 16, 128 * KIB), 8 * MIB)
+        with self.opener.open(self.path) as table:
+            for split in table.splits(Sizing(1, chunk, chunk)) if table else ():
+                yield MapTask(self.number, split)
+
+
+Piece = MapTask | WholeFile
+Parcels = list[list[Piece]]  # each is one of Spark's tasks
+Survey = Callable[[list[Split]], list[Mapped]]
+
+
+def parcels_of(files: FileInput, cores: int) -> Parcels:
+    """In the input's order. Small files share a parcel."""
+    size = max(min(files.size // cores + 1, USUAL_SPLIT), files.size // MOST_SPLITS, SMALLEST_SPLIT)
+    parcels: Parcels = [[]]
+    filled = 0
+    for number, path in enumerate(files.paths):
+        pieces = pieces_of(files.opener, number, path, size)
+        weight = regular_size(path) // max(len(pieces), 1)
+        for piece in pieces:
+            if filled and filled + weight > size:
+                parcels.append([])
+                filled = 0
+            parcels[-1].append(piece)
+            filled += weight
+    return parcels
+
+
+def pieces_of(opener: Opener, number: int, path: str, size: int) -> list[Piece]:
+    with opener.open(path) as table:
+        if table is None:
+            return []
+        if not isinstance(getattr(table, "file", None), InputFile):
+            return [WholeFile(number, absolute(path), opener)]
+        return [MapTask(number, split) for split in table.splits(Sizing(UNCOUNTED_WORKERS, size, 0))]
+
+
+def check_shared(paths: Sequence[str]) -> None:
+    for path in paths:
+        if not (is_url(path) or os.path.isfile(path)):
+            raise JobError(f"{path}: Spark's executors cannot read a pipe; save it as a file that they share")
+
+
+def is_guess(piece: Piece) -> bool:
+    return isinstance(piece, MapTask) and piece.split.is_guess
+
+
+def may_guess_wrong(piece: Piece) -> bool:
+    """Without quotes and escapes every line end ends a row."""
+    if isinstance(piece, MapTask) and isinstance(split := piece.split, FileSplit):
+        return split.is_guess and bool(split.layout.dialect.quote or split.layout.dialect.escape)
+    return False
+
+
+def without_guesses(parcels: Parcels, survey: Survey) -> Parcels:
+    """Has executors read through the splits, again where one did not begin just where the one before ended."""
+    pieces = [piece for parcel in parcels for piece in parcel]
+    guessed = [place for place, piece in enumerate(pieces) if is_guess(piece)]
+    places = sorted({*guessed, *(place - 1 for place in guessed)})
+    splits = {place: piece.split for place in places if isinstance(piece := pieces[place], MapTask)}
+    spans: dict[int, Mapped] = {}
+    unread = dict(splits)
+    while unread:
+        spans.update(zip(unread, survey(list(unread.values())), strict=True))
+        unread = {
+            place: splits[place].starting_at(before.ended)
+            for place in guessed
+            if not (before := spans[place - 1]).fault and spans[place].began != before.ended
+        }
+    for place, split in splits.items():
+        if fault := spans[place].fault:
+            raise InputError(describe(split, fault))
+        pieces[place] = MapTask(pieces[place].number, split.starting_at(spans[place].began))
+    return [pieces[start:stop] for start, stop in pairwise(accumulate(map(len, parcels), initial=0))]
+
+
+def span_of(split: FileSplit) -> Mapped:
+    """Where its rows begin and end."""
+    with split.open([]) as scanner:
+        began = scanner.position
+        try:
+            while scanner.skip_rows():
+                pass
+        except BadRecord as fault:
+            return Mapped(began, fault=fault)
+        return Mapped(began, scanner.position)
