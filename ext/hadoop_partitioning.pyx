@@ -31,6 +31,7 @@ from mrcore._native.partitioning cimport Partitioner
 from mrcore._native.writables cimport AS_BOOLEAN, AS_DOUBLE, AS_FLOAT, AS_UTF, FieldType, fit_number
 
 import threading
+from decimal import Decimal
 
 from mrcore._native.writables import FIELD_TYPES
 from mrcore.errors import JobError, abridged
@@ -92,8 +93,7 @@ cdef class WritablePartitioner(Partitioner):
             if is_plain_field(p, end):
                 read_field(p, end, key, scratch.arena)
             else:
-                with gil:
-                    to_cell(read_object_field(&p, end, 0xFF * (p[0] >> 7), scratch.arena), key, scratch.arena)
+                read_unusual(p, end, self.type >= AS_FLOAT, key, scratch.arena)
             return fit_number(key, self.type, scratch.text)
         scratch.text.size = 0
         while p < end:
@@ -111,6 +111,12 @@ cdef class WritablePartitioner(Partitioner):
         advice = "cast it to str" if self.type >= AS_UTF else "name the type that it has in Hadoop"
         shown = abridged(fields[0] if len(fields) == 1 else fields)
         raise JobError(f"the key {shown} cannot be partitioned as a {self.type_name}; {advice}")
+
+
+cdef int read_unusual(const uint8_t* p, const uint8_t* end, bint to_real, Cell* cell, Arena arena) except -1 with gil:
+    value = read_object_field(&p, end, 0xFF * (p[0] >> 7), arena)
+    # A very large float comes back as an int, which may not fit in a cell.
+    return to_cell(float(Decimal(value)) if to_real and isinstance(value, (int, Decimal)) else value, cell, arena)
 
 
 cdef bint is_plain_field(const uint8_t* p, const uint8_t* end) noexcept nogil:

@@ -11,7 +11,7 @@ from libc.string cimport strchr, strlen
 from mrcore._native.bits cimport leading_zeros
 from mrcore._native.cells cimport BOOL, BYTES, FLOAT, NOTHING, TEXT, Cell, is_exact, set_float
 from mrcore._native.formatting cimport append_escaped, append_text
-from mrcore._native.memory cimport Buffer, append_byte, append_foreign
+from mrcore._native.memory cimport append_byte, append_foreign
 from mrcore._native.objects cimport to_object
 from mrcore._native.sinks cimport Sink
 
@@ -25,7 +25,6 @@ cdef inline int append_word(Buffer out, const char* word) except -1 nogil:
 
 
 cdef int append_java_float(Buffer out, double real, bint single) except -1 nogil:
-    """As Double.toString or Float.toString: mostly the fewest digits that read back the same."""
     cdef char[40] spelled
     cdef Cell cell
     if not isfinite(real):

@@ -35,14 +35,16 @@ cdef class FieldReader:
     # Decodes the keys, or the values, of a batch. Serves one thread.
     cdef uintptr_t[BATCH_ROWS] starts  # of each row's bytes; the user sets them, and `decode` spoils them
     cdef uintptr_t[BATCH_ROWS] ends
-    cdef uintptr_t[BATCH_ROWS] spare
     cdef Buffer types
     cdef Buffer picks
+    cdef Buffer spelled
     cdef object writable
 
     # The cells borrow from those bytes or from the batch's arena. A row that does not fit the fields is rejected.
     cdef int decode(self, Batch batch, size_t rows) except -1 nogil
-    cdef int check_text(self, Batch batch, size_t rows, size_t field, Cell* cells) except -1 nogil
+    cdef int decode_tile(self, Batch batch, size_t first, size_t rows) except -1 nogil
+    cdef int check_text(self, Batch batch, size_t first, size_t stop, size_t field, Cell* cells) except -1 nogil
+    cdef int spell_floats(self, Batch batch, size_t rows, bint single, Cell* cells) except -1 nogil
     cdef int reject_text(self, Batch batch, size_t row, size_t field, Cell* cell) except -1 with gil
     cdef int reject_shape(self, Batch batch, size_t row, bint too_short) except -1 with gil
 

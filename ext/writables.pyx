@@ -1,6 +1,6 @@
 """Reading and writing the fields of Writables.
 
-A batch is read a field at a time, all rows together. Each row's chain of lengths then waits on no other's, and the
+A batch is read a field at a time, many rows together. Each row's chain of lengths then waits on no other's, and the
 field's type is looked at once.
 """
 
@@ -28,7 +28,8 @@ from mrcore._native.cells cimport (
     set_float,
 )
 from mrcore._native.formatting cimport append_text
-from mrcore._native.memory cimport append, append_foreign, take
+from mrcore._native.hadoop_printing cimport append_java_float
+from mrcore._native.memory cimport append, append_foreign, keep, take
 from mrcore._native.modified_utf8 cimport from_modified, to_modified
 from mrcore._native.numerals cimport FINE, UNKNOWN_ORDER, Conventions, parse_bool, parse_number, trim
 from mrcore._native.utf8 cimport is_utf8
@@ -55,56 +56,70 @@ FIELD_TYPES = {
 cdef size_t[10] WIDTHS = [0, 1, 1, 2, 4, 8, 4, 8, 4, 8]  # of the numbers, by type; a vint's is that of its range
 cdef Conventions PYTHON = Conventions(c".", 0, UNKNOWN_ORDER)
 
+cdef enum:
+    TILE_ROWS = 64  # their bytes stay in the first-level cache from field to field
+
 cdef struct Pick:
     size_t field
     size_t column
     Kind kind  # of a text: TEXT is checked to be UTF-8, BYTES is not
+    bint spelled  # a float is wanted as text
 
 
 @cython.final
 cdef class FieldReader:
     def __init__(self, writable, picks):
-        """`picks` has (field number, column of the batch, whether text is wanted as bytes) for each column to fill."""
+        """`picks` has (field number, column of the batch, its declared type or None) for each column to fill."""
         cdef Pick pick
-        self.writable, self.types, self.picks = writable, Buffer(), Buffer()
+        self.writable, self.types, self.picks, self.spelled = writable, Buffer(), Buffer(), Buffer()
         self.types.extend(bytes([FIELD_TYPES[name] for name in writable.fields.values()]))
-        for pick.field, pick.column, as_bytes in picks:
-            pick.kind = BYTES if as_bytes else TEXT
+        for pick.field, pick.column, declared in sorted(picks):
+            pick.kind, pick.spelled = BYTES if declared is bytes else TEXT, declared is str
             append_foreign(self.picks, &pick, sizeof(Pick))
 
     cdef int decode(self, Batch batch, size_t rows) except -1 nogil:
-        cdef uintptr_t* starts = self.starts
-        cdef uintptr_t* stops = self.spare
-        cdef size_t field, row, i
+        cdef size_t first = 0
+        while first < rows:
+            self.decode_tile(batch, first, min(rows - first, <size_t>TILE_ROWS))
+            first += TILE_ROWS
+        return 0
+
+    cdef int decode_tile(self, Batch batch, size_t first, size_t rows) except -1 nogil:
+        cdef uintptr_t[TILE_ROWS] spare
+        cdef uintptr_t* starts = self.starts + first
+        cdef uintptr_t* stops = spare
+        cdef const uintptr_t* ends = self.ends + first
+        cdef const Pick* pick = <Pick*>self.picks.data
+        cdef const Pick* last_pick = <Pick*>(self.picks.data + self.picks.size)
+        cdef size_t field, row
         cdef FieldType type
-        cdef Pick pick
         cdef Cell* cells
         for field in range(self.types.size):
             type = <FieldType>self.types.data[field]
-            find_stops(type, starts, self.ends, stops, rows)
-            for i in range(self.picks.size // sizeof(Pick)):
-                pick = (<Pick*>self.picks.data)[i]
-                if pick.field != field:
-                    continue
-                cells = column_of(batch, pick.column)
+            find_stops(type, starts, ends, stops, rows)
+            while pick < last_pick and pick.field == field:
+                cells = column_of(batch, pick.column) + first
                 for row in range(rows):
-                    if unlikely(stops[row] > self.ends[row]):
+                    if unlikely(stops[row] > ends[row]):
                         cells[row].kind = NOTHING
                     else:
                         read_cell(type, <uint8_t*>starts[row], <uint8_t*>stops[row], pick.kind, &cells[row])
                 if type == AS_UTF or type == AS_TEXT and pick.kind == TEXT:
-                    self.check_text(batch, rows, field, cells)
+                    self.check_text(batch, first, first + rows, field, cells - first)
+                elif pick.spelled and AS_FLOAT <= type <= AS_DOUBLE:
+                    self.spell_floats(batch, rows, type == AS_FLOAT, cells)
+                pick += 1
             starts, stops = stops, starts
         for row in range(rows):
-            if unlikely(starts[row] != self.ends[row]):
-                self.reject_shape(batch, row, starts[row] > self.ends[row])
+            if unlikely(starts[row] != ends[row]):
+                self.reject_shape(batch, first + row, starts[row] > ends[row])
         return 0
 
-    cdef int check_text(self, Batch batch, size_t rows, size_t field, Cell* cells) except -1 nogil:
+    cdef int check_text(self, Batch batch, size_t first, size_t stop, size_t field, Cell* cells) except -1 nogil:
         cdef size_t row
         cdef Py_ssize_t size
         cdef uint8_t* converted
-        for row in range(rows):
+        for row in range(first, stop):
             if cells[row].kind == NOTHING or is_ascii(cells[row].data, cells[row].size):
                 continue
             if is_utf8(cells[row].data, cells[row].size):
@@ -116,6 +131,16 @@ cdef class FieldReader:
                     cells[row].data, cells[row].size = converted, size
                     continue
             self.reject_text(batch, row, field, &cells[row])
+        return 0
+
+    cdef int spell_floats(self, Batch batch, size_t rows, bint single, Cell* cells) except -1 nogil:
+        """Only here is it known that a float has 32 bits, and so is 0.1 and not 0.10000000149011612."""
+        cdef size_t row
+        for row in range(rows):
+            if cells[row].kind == FLOAT:
+                self.spelled.size = 0
+                append_java_float(self.spelled, cells[row].real, single)
+                set_bytes(&cells[row], TEXT, keep(batch.arena, self.spelled.data, self.spelled.size), self.spelled.size)
         return 0
 
     cdef int reject_text(self, Batch batch, size_t row, size_t field, Cell* cell) except -1 with gil:

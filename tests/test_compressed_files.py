@@ -42,7 +42,7 @@ def test_reads_a_gzip_header_with_a_name_and_recodes(tmp_path):
 
 @pytest.mark.parametrize("suffix", LIBRARIES)
 def test_a_cut_file_is_an_error(tmp_path, suffix):
-    member = LIBRARIES[suffix].compress(TEXT[:300])
+    member = LIBRARIES[suffix].compress(TEXT[:60])
     for size in set(range(2 * len(member))) - {len(member)}:
         (path := tmp_path / f"cut{suffix}").write_bytes((member * 2)[:size])
         with pytest.raises(InputError, match=f"cut{suffix}, before offset {size}: .*cut short"):

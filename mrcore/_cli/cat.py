@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from mrcore._cli.hadoop_options import declared_in_file
 from mrcore._formats.base import Conventions, Table
 from mrcore._formats.codecs import Write
 from mrcore._formats.columns import Name
 from mrcore._formats.files import Input, InputFile, find_files, open_input
+from mrcore._formats.parts import write_all
 from mrcore._native.copying import Copier
 from mrcore._native.expressions import Input as InputColumn
 from mrcore._native.hadoop_printing import JsonSink, KeyValueSink
@@ -33,7 +35,7 @@ def main(arguments: list[str]) -> int:
     add("--writable", metavar="FILE.py:NAME", action="append", default=[], help="the declaration of a custom class")
     args = parser.parse_intermixed_args(arguments)
     format = SequenceFile(writables=[DONATION_WRITABLE, *map(declared_in_file, args.writable)])
-    write = sys.stdout.buffer.write
+    write = partial(write_all, sys.stdout.buffer, None)
     for path in find_files(args.inputs):
         with open_input(path) as file:
             if has_magic(file.head()):

@@ -25,7 +25,7 @@ from mrcore.hadoop._writables import Scalar, writable_for
 from mrcore.jobs.writables import DONATION_WRITABLE, EXPORT_TITLES
 
 DESCRIPTION = """Turn CSV files into one SequenceFile. Donations become DonationWritables. Otherwise the first column is
-the key and the rest, tab-separated, the value, unless options say so. The fields of a custom class are found by name."""
+the key and the rest, tab-separated, are the value. The fields of a custom class are found by name."""
 READ_AS = {"BooleanWritable": bool, "FloatWritable": float, "DoubleWritable": float}
 TEXTS = ("Text", "UTF", "BytesWritable", "raw")
 

@@ -43,7 +43,7 @@ def run_options(args: argparse.Namespace) -> dict[str, Any]:
         options["format"] = output_format(args)
     if args.hadoop_partitioner:
         options["partitioner"] = partitioner = partitioner_named(args.hadoop_partitioner)
-        if args.reducers == 1:
+        if args.reducers in (None, 1):
             options["reducers"] = getattr(partitioner, "reducers", 1)
     return options
 

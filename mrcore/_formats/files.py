@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
 from mrcore._formats.codecs import Codec, Damaged, codec_of_file
+from mrcore._formats.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
 from mrcore._native.memory import Buffer
 from mrcore._native.reading import ByteReader
 from mrcore.errors import InputError, JobError
@@ -22,8 +23,12 @@ SEQUENCE_MAGIC = b"SEQ\x06"
 
 
 def find_files(patterns: Iterable[Path]) -> list[str]:
-    """The files that these files, folders and globs stand for, in order. As in Hadoop, `_` and `.` names are skipped."""
-    return [path for pattern in patterns for match in expand(os.fspath(pattern)) for path in files_in(match)]
+    """The files that these names, folders and globs stand for, in order. As in Hadoop, `_` and `.` ones are hidden."""
+    return [path for pattern in patterns for path in matching(simplified(os.fspath(pattern)))]
+
+
+def matching(pattern: str) -> list[str]:
+    return find_urls(pattern) if is_url(pattern) else [path for match in expand(pattern) for path in files_in(match)]
 
 
 def expand(pattern: str) -> list[str]:
@@ -55,7 +60,7 @@ class InputFile:
     """A file that can be read at any offset, by any worker. It holds no descriptor, so there may be thousands."""
 
     def __init__(self, path: str, size: int) -> None:
-        self.name = self.path = path
+        self.name, self.path = path, absolute(path)  # a worker may have another working folder
         self.size = size
 
     def head(self) -> bytes:
@@ -64,15 +69,15 @@ class InputFile:
     def read(self, start: int, stop: int) -> Buffer:
         data = Buffer()
         data.resize(stop - start)
-        with open(self.path, "rb") as file:
+        with open_to_read(self.path, buffer_size=1) as file:
             file.seek(start)
             data.resize(file.readinto(memoryview(data)))
         return data
 
     @contextmanager
     def reader(self, start: int) -> Iterator[ByteReader]:
-        with open(self.path, "rb", buffering=0) as file:
-            yield ByteReader(self.name, file.fileno(), start, self.size)
+        with open_to_read(self.path) as file:
+            yield ByteReader(self.name, file if is_url(self.path) else file.fileno(), start, self.size)
 
 
 class InputStream:
@@ -139,7 +144,7 @@ def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
         yield InputFile(path, size)
         return
     with ExitStack() as stack:
-        stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+        stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open_to_read(path))
         name = "standard input" if path == STANDARD_INPUT else path
         if codec:
             stream = io.BufferedReader(Expanded(name, stream, codec))
@@ -152,12 +157,14 @@ def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
 def is_sequence_file(path: str) -> bool:
     if not regular_size(path):
         return False
-    with open(path, "rb") as file:
+    with open_to_read(path, buffer_size=1) as file:
         return file.read(len(SEQUENCE_MAGIC)) == SEQUENCE_MAGIC
 
 
 def regular_size(path: str) -> int:
     """0 where the size is not known, as for a pipe."""
+    if is_url(path):
+        return url_size(path)
     status = os.stat(path) if path != STANDARD_INPUT else None
     return status.st_size if status and stat.S_ISREG(status.st_mode) else 0
 

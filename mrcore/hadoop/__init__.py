@@ -1,11 +1,15 @@
 """Hadoop's files and partitions, with no JVM."""
 
-from mrcore.hadoop._key_values import KeyValueText
-from mrcore.hadoop._outputs import KeyValueOutput, SequenceFileOutput, TsvOutput
-from mrcore.hadoop._partitioners import HashPartitioner, KeyFieldBasedPartitioner, TotalOrderPartitioner
-from mrcore.hadoop._records import Reader, Writer
-from mrcore.hadoop._sequence_file import SequenceFile
-from mrcore.hadoop._writables import Writable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mrcore.hadoop._key_values import KeyValueText
+    from mrcore.hadoop._outputs import KeyValueOutput, SequenceFileOutput, TsvOutput
+    from mrcore.hadoop._partitioners import HashPartitioner, KeyFieldBasedPartitioner, TotalOrderPartitioner
+    from mrcore.hadoop._records import Reader, Writer
+    from mrcore.hadoop._sequence_file import SequenceFile
+    from mrcore.hadoop._writables import Writable
 
 __all__ = [
     "HashPartitioner",
@@ -20,3 +24,25 @@ __all__ = [
     "Writable",
     "Writer",
 ]
+
+# Each is imported when first used: a job that merely lists SequenceFile among its formats should start quickly.
+_MODULES = {
+    "_key_values": "KeyValueText",
+    "_outputs": "KeyValueOutput SequenceFileOutput TsvOutput",
+    "_partitioners": "HashPartitioner KeyFieldBasedPartitioner TotalOrderPartitioner",
+    "_records": "Reader Writer",
+    "_sequence_file": "SequenceFile",
+    "_writables": "Writable",
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module in (module for module, names in _MODULES.items() if name in names.split()):
+            return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from mrcore._formats.codecs import AT_ONCE, Bytes, Codec, Damaged
 from mrcore._native.reading import ByteReader
@@ -56,7 +57,9 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], Expanded]]]):
         return number
 
     def _expand(self, start: int, size: int) -> Expanded:
-        whole = self._codec.expand_at_once(view_at(self._reader, start, size)) if size <= AT_ONCE else None
+        """A buffer of the usual size comes whole, so that its checksum is seen before any of its records."""
+        if size <= AT_ONCE and (whole := self._codec.expand_at_once(view_at(self._reader, start, size))) is not None:
+            return whole
         stop = start + size
 
         def read(size: int) -> bytes:
@@ -65,7 +68,12 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], Expanded]]]):
             start += len(data)
             return data
 
-        return self._codec.expand(read) if whole is None else whole
+        whole, pieces = bytearray(), self._codec.expand(read)
+        for piece in pieces:
+            whole += piece
+            if len(whole) > AT_ONCE:
+                return chain(iter([whole]), pieces)
+        return whole
 
 
 def value_expander(codec: Codec | None) -> Callable[[bytes], bytearray] | None:

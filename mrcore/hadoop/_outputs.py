@@ -32,8 +32,8 @@ class TsvOutput(OutputFormat):
 class KeyValueOutput(OutputFormat):
     """Lines as Hadoop's TextOutputFormat writes them, compressed if a `codec` is named.
 
-    Nothing is escaped, and values are spelled as in Java: `true`, `1.2E7`, bytes as `3e 67`. A key or value that is None
-    is left out with its tab. A line end, or a tab before the last column, raises OutputError.
+    Nothing is escaped, and values are spelled as in Java: `true`, `1.2E7`, bytes as `3e 67`. A key or value that is
+    None is left out with its tab. A line end, or a tab before the last column, raises OutputError.
     """
 
     def sink(self, names: Sequence[Name] | None) -> Sink:

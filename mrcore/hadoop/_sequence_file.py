@@ -25,7 +25,7 @@ class SequenceFile(Format):
 
     The columns are `key` and `value`, but a class among `writables` gives a column for each of its fields. Any other
     custom class gives its raw bytes. `columns` picks some by name or alias and converts them, as for `Csv`; a Text that
-    is not UTF-8 can be read as `bytes`.
+    is not UTF-8 can be read as `bytes`, and a float read as `str` is spelled as Hadoop prints it.
     """
 
     def __init__(self, *, columns: Columns | None = None, writables: Writable | Iterable[Writable] = ()) -> None:
@@ -64,11 +64,11 @@ class Contents(NamedTuple):
         """Of the key and the value. One is always read, so that the count of records is checked."""
         key_picks, value_picks, key_fields = [], [], len(self.key.fields)
         for column, name in enumerate(names):
-            as_bytes = name in self.schema.columns and self.schema.columns[name].type is bytes
+            declared = self.schema.columns[name].type if name in self.schema.columns else None
             if (field := self.fields[name]) < key_fields:
-                key_picks.append((field, column, as_bytes))
+                key_picks.append((field, column, declared))
             else:
-                value_picks.append((field - key_fields, column, as_bytes))
+                value_picks.append((field - key_fields, column, declared))
         return (
             FieldReader(self.key, key_picks) if key_picks or not value_picks else None,
             FieldReader(self.value, value_picks) if value_picks else None,
