@@ -16,6 +16,7 @@
 #define MR_GOLDEN 0x9E3779B97F4A7C15ULL
 #define mr_likely(x) __builtin_expect(!!(x), 1)
 #define mr_unlikely(x) __builtin_expect(!!(x), 0)
+#define mr_prefetch_far(address) __builtin_prefetch(address, 0, 2)
 
 typedef __int128 mr_i128 __attribute__((aligned(8)));
 typedef unsigned __int128 mr_u128 __attribute__((aligned(8)));
@@ -38,19 +39,26 @@ MR_INLINE uint64_t mr_first_bytes(size_t count) {
 MR_INLINE uint64_t mr_bytes_below(uint64_t word, uint8_t limit) { return (word - MR_ONES * limit) & ~word & MR_HIGHS; }
 MR_INLINE uint64_t mr_bytes_equal(uint64_t word, uint8_t byte) { return mr_bytes_below(word ^ (MR_ONES * byte), 1); }
 
+MR_INLINE void mr_copy32(uint8_t *to, const uint8_t *from) {
+    mr_bytes low = *(const mr_bytes *)from, high = *(const mr_bytes *)(from + 16);
+    *(mr_bytes *)to = low;
+    *(mr_bytes *)(to + 16) = high;
+}
+
+/* The last step overlaps the one before, since reading past the end could miss the cache for nothing. */
 MR_INLINE void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
-    if (size > 256) {
+    __asm__("" : "+r"(size)); /* or the compiler warns of reads from small arrays, in branches never taken */
+    if (size <= 32) {
+        mr_copy32(to, from);
+    } else if (size <= 256) {
+        for (size_t at = 0; at < size - 32; at += 32) {
+            mr_copy32(to + at, from + at);
+            __asm__("" : "+r"(at)); /* keeps the compiler from turning the loop back into a call */
+        }
+        mr_copy32(to + size - 32, from + size - 32);
+    } else {
         memcpy(to, from, size);
-        return;
     }
-    size_t at = 0;
-    do {
-        mr_bytes low = *(const mr_bytes *)(from + at), high = *(const mr_bytes *)(from + at + 16);
-        *(mr_bytes *)(to + at) = low;
-        *(mr_bytes *)(to + at + 16) = high;
-        at += 32;
-        __asm__("" : "+r"(at)); /* keeps the compiler from turning the loop back into a call */
-    } while (at < size);
 }
 
 MR_INLINE size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t limit) {
@@ -87,13 +95,17 @@ MR_INLINE uint64_t mr_hash(const uint8_t *p, size_t size) {
 }
 
 MR_INLINE uint8_t *mr_put_varint(uint8_t *p, uint64_t value) {
-    for (; value >= 0x80; value >>= 7) *p++ = (uint8_t)value | 0x80;
+    for (; mr_unlikely(value >= 0x80); value >>= 7) *p++ = (uint8_t)value | 0x80;
     *p = (uint8_t)value;
     return p + 1;
 }
 
 MR_INLINE const uint8_t *mr_get_varint(const uint8_t *p, uint64_t *value) {
     uint64_t byte = *p++, sum = byte & 0x7F;
+    if (mr_likely(byte < 0x80)) {
+        *value = byte;
+        return p;
+    }
     for (int shift = 7; byte & 0x80 && shift < 64; shift += 7) {
         byte = *p++;
         sum |= (byte & 0x7F) << shift;

@@ -17,6 +17,7 @@ cdef extern from "bits.h" nogil:
     bint likely "mr_likely"(bint condition)
     bint unlikely "mr_unlikely"(bint condition)
     void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch_far "mr_prefetch_far"(const void* address)  # to the second level, which has more misses in flight
     int leading_zeros "__builtin_clzll"(uint64_t nonzero)
     int trailing_zeros "__builtin_ctzll"(uint64_t nonzero)
     int count_bits "__builtin_popcountll"(uint64_t word)

@@ -1,14 +1,42 @@
 # GNU sort's orderings in the C locale, as bytes whose memcmp order is theirs. Nothing here needs the GIL, and the text
 # obeys the slack rule (bits.pxd). No result is the start of another, so they can be joined, and inverted to descend.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.memory cimport Buffer
+from mrcore._native.bits cimport eight_digits, leading_zeros, store64, swap64
+from mrcore._native.memory cimport Buffer, room
+
+cdef enum:
+    ZERO = 0x80
 
 cdef int append_numeric(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -n
 cdef int append_human(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -h
 cdef int append_general(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -g
 cdef int append_version(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -V
+
+
+cdef inline int append_whole_part(Buffer out, uint64_t doubled, uint64_t flip) except -1 nogil:
+    cdef uint8_t* p = room(out, 9)
+    cdef int width = (70 - leading_zeros(doubled | 1) + (doubled != 0)) >> 3
+    out.size += 1 + width
+    p[0] = (ZERO + width) ^ flip
+    store64(p + 1, swap64(doubled << ((64 - 8 * width) & 63)) ^ flip)
+    return 0
+
+
+cdef inline int append_if_digits(Buffer out, const uint8_t* p, size_t size, bint inverted) except -1 nogil:
+    """append_numeric, faster, if the text is 1 to 16 digits and nothing else. Returns whether it was."""
+    cdef int64_t high = 0, low
+    if 0 < size <= 8:
+        low = eight_digits(p, size)
+    elif 8 < size <= 16:
+        high, low = eight_digits(p, size - 8), eight_digits(p + size - 8, 8)
+    else:
+        return False
+    if high | low < 0:
+        return False
+    append_whole_part(out, 2 * (high * 100_000_000 + low), -<int64_t>inverted)
+    return True
 
 
 cdef inline bint is_blank(uint8_t byte) noexcept nogil:

@@ -15,25 +15,11 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport strtold
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport (
-    HIGHS,
-    ONES,
-    copy,
-    eight_digits,
-    leading_zeros,
-    likely,
-    load64,
-    store32,
-    store64,
-    swap32,
-    swap64,
-    trailing_zeros,
-)
+from mrcore._native.bits cimport HIGHS, ONES, copy, likely, load64, store32, swap32, trailing_zeros
 from mrcore._native.keys cimport invert
 from mrcore._native.memory cimport append, append_byte, room
 
 cdef enum:
-    ZERO = 0x80
     LONG_NUMBER = ZERO + 9
     WORD_DIGITS = 18
     EXPONENT_BIAS = 0x8000
@@ -119,22 +105,18 @@ cdef inline uint64_t value_of_digits(const uint8_t* p, size_t count) noexcept no
 
 
 cdef inline int append_numeral(Buffer out, const Numeral* numeral) except -1 nogil:
-    cdef uint8_t* p = room(out, 9)
     cdef size_t start = out.size
-    cdef uint64_t doubled, flip = -<int64_t>numeral.negative
-    cdef int width
+    cdef uint64_t doubled
     if likely(numeral.whole_size <= WORD_DIGITS):
         doubled = 2 * value_of_digits(numeral.whole, numeral.whole_size) + (numeral.fraction_size != 0)
-        width = (70 - leading_zeros(doubled | 1) + (doubled != 0)) >> 3
-        p[0] = (ZERO + width) ^ flip
-        store64(p + 1, swap64(doubled << ((64 - 8 * width) & 63)) ^ flip)
-        start = out.size = start + 1 + width
+        append_whole_part(out, doubled, -<int64_t>numeral.negative)
+        start = out.size
         if not numeral.fraction_size:
             return 0
     else:
-        p[0] = LONG_NUMBER
-        store32(p + 1, swap32(numeral.whole_size))
-        out.size += 5
+        append_byte(out, LONG_NUMBER)
+        store32(room(out, 4), swap32(numeral.whole_size))
+        out.size += 4
         append(out, numeral.whole, numeral.whole_size)
     append(out, numeral.fraction, numeral.fraction_size)
     append_byte(out, 0)

@@ -16,6 +16,12 @@ from libc.stdint cimport uint8_t
 from mrcore._native.memory cimport Buffer
 from mrcore._native.records cimport Record
 
+
+cdef extern from "shift.h" nogil:
+    ctypedef struct Shifting "mr_shifting":
+        uint8_t[16] terminator
+        uint8_t[16] flip  # 0xFF to descend
+
 cdef struct Place:
     size_t field  # from 0
     size_t byte  # how many to pass; as an end, 0 is the whole field
@@ -24,8 +30,9 @@ cdef struct Place:
 cdef struct SortKey:
     Place start, end
     uint8_t ordering  # the option's letter, or 0 for text
-    uint8_t flip  # 0xFF to descend
+    Shifting shifting
     bint folds
+    bint is_one_field
     # Of the last line encoded:
     const uint8_t* text
     size_t size
@@ -38,8 +45,9 @@ cdef class LineCoder:
     cdef bint plain
     cdef bint unique
     cdef bint stable
-    cdef uint8_t flip  # of the rest
-    cdef int separator  # -1 for blanks
+    cdef bint uses_vectors
+    cdef Shifting shifting  # of the rest
+    cdef int separator  # or BLANKS
     cdef SortKey* keys
     cdef SortKey** lifted  # in the line's order
     cdef size_t key_count, lifted_count, rest_size

@@ -2,25 +2,27 @@
 
 cimport cython
 from libc.stdint cimport uint64_t
-from libc.string cimport memchr
+from libc.string cimport memset
 
-from mrcore._native.bits cimport bytes_below, get_varint, load64, put_varint, trailing_zeros
+from mrcore._native.bits cimport get_varint, likely, put_varint
 from mrcore._native.collation cimport (
     append_general,
     append_human,
+    append_if_digits,
     append_numeric,
     append_version,
-    is_blank,
     skip_blanks,
 )
+from mrcore._native.cpu cimport PORTABLE, active_kernel
 from mrcore._native.keys cimport invert
+from mrcore._native.marks cimport BLANKS, Marks, marks_in, next_mark
 from mrcore._native.memory cimport append, append_byte, room
 from mrcore._native.records cimport value_of
 
 
 cdef extern from "shift.h" nogil:
-    void shift "mr_shift"(uint8_t* to, const uint8_t* source, size_t size, uint8_t terminator, uint8_t flip)
-    void unshift "mr_unshift"(uint8_t* to, const uint8_t* source, size_t size, uint8_t terminator, uint8_t flip)
+    void shift "mr_shift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
+    void unshift "mr_unshift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
 
 cdef enum:
     MAX_VARINT = 10
@@ -28,64 +30,47 @@ cdef enum:
 cdef struct Fields:
     # A cursor over a line's fields.
     const uint8_t* line
-    const uint8_t* line_end
-    int separator
-    size_t passed  # how many have been found; the last of them is from `start` to `end`
+    Marks ends
+    size_t number
     const uint8_t* start
     const uint8_t* end
 
 
-cdef inline const uint8_t* next_blank(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    cdef uint64_t low
-    while p < end:
-        low = bytes_below(load64(p), c" " + 1)
-        if not low:
-            p += 8
-            continue
-        p += trailing_zeros(low) >> 3
-        if is_blank(p[0]):
-            break
-        p += 1
-    return p if p < end else end
+cdef inline void go_to_first(Fields* fields, size_t size, int separator, bint uses_vectors) noexcept nogil:
+    fields.ends = marks_in(fields.line, size, separator, uses_vectors)
+    fields.number, fields.start = 0, fields.line
+    fields.end = next_mark(&fields.ends)
 
 
 cdef inline void go_to_field(Fields* fields, size_t number) noexcept nogil:
     """A field that the line lacks is empty, at its end."""
-    if fields.passed > number + 1:
-        fields.passed = 0
-    while fields.passed <= number:
-        if not fields.passed:
-            fields.start = fields.line
-        elif fields.end == fields.line_end:
-            fields.start, fields.passed = fields.end, number + 1
+    if fields.number > number:
+        go_to_first(fields, fields.ends.end - fields.line, fields.ends.separator, fields.ends.uses_vectors)
+    while fields.number < number:
+        if fields.end == fields.ends.end:
+            fields.start, fields.number = fields.end, number
             return
-        else:
-            fields.start = fields.end + (fields.separator >= 0)
-        if fields.separator < 0:
-            fields.end = next_blank(skip_blanks(fields.start, fields.line_end), fields.line_end)
-        else:
-            fields.end = <const uint8_t*>memchr(fields.start, fields.separator, fields.line_end - fields.start)
-            if not fields.end:
-                fields.end = fields.line_end
-        fields.passed += 1
+        fields.start = fields.end + (fields.ends.separator != BLANKS)
+        fields.end = next_mark(&fields.ends)
+        fields.number += 1
 
 
 cdef inline const uint8_t* find_place(Fields* fields, const Place* place) noexcept nogil:
-    cdef const uint8_t* p = fields.line
-    if place.field:
-        go_to_field(fields, place.field)
-        p = fields.start
-    if place.skips_blanks:
-        p = skip_blanks(p, fields.line_end)
-    return p + min(place.byte, <size_t>(fields.line_end - p))
+    go_to_field(fields, place.field)
+    cdef const uint8_t* p = skip_blanks(fields.start, fields.ends.end) if place.skips_blanks else fields.start
+    return p + min(place.byte, <size_t>(fields.ends.end - p))
 
 
 cdef inline void find_key(Fields* fields, SortKey* key) noexcept nogil:
-    cdef const uint8_t* end = fields.line_end
+    if likely(key.is_one_field):
+        go_to_field(fields, key.start.field)
+        key.text, key.size = fields.start, fields.end - fields.start
+        return
+    cdef const uint8_t* end = fields.ends.end
     key.text = find_place(fields, &key.start)
     if key.end.byte:
         end = find_place(fields, &key.end)
-    elif key.end.field < <size_t>(fields.line_end - fields.line):
+    elif key.end.field < <size_t>(end - fields.line):
         go_to_field(fields, key.end.field)
         end = fields.end
     key.size = end - key.text if end > key.text else 0
@@ -101,23 +86,25 @@ cdef const uint8_t* upper_cased(Buffer into, const uint8_t* text, size_t size) e
 
 cdef inline int append_sort_key(LineCoder coder, Buffer out, const SortKey* key) except -1 nogil:
     cdef const uint8_t* text = upper_cased(coder.folded, key.text, key.size) if key.folds else key.text
-    cdef size_t start = out.size
+    cdef size_t start = out.size, size = key.size
     cdef uint8_t* to
     if not key.ordering:
-        to = room(out, key.size + 1)
-        shift(to, text, key.size, coder.terminator, key.flip)
-        to[key.size] = key.flip
-        out.size = start + key.size + 1
+        to = room(out, size + 1)
+        out.size = start + size + 1
+        shift(to, text, size, &key.shifting)
+        to[size] = key.shifting.flip[0]
         return 0
     if key.ordering == c"n":
-        append_numeric(out, text, key.size)
+        if append_if_digits(out, text, size, key.shifting.flip[0] != 0):
+            return 0
+        append_numeric(out, text, size)
     elif key.ordering == c"h":
-        append_human(out, text, key.size)
+        append_human(out, text, size)
     elif key.ordering == c"g":
-        append_general(out, text, key.size)
+        append_general(out, text, size)
     else:
-        append_version(out, text, key.size)
-    if key.flip:
+        append_version(out, text, size)
+    if key.shifting.flip[0]:
         invert(out, start)
     return 0
 
@@ -129,12 +116,19 @@ cdef inline int append_rest(LineCoder coder, Buffer out, const uint8_t* line, si
     cdef size_t i
     for i in range(coder.lifted_count):
         key = coder.lifted[i]
-        shift(to, p, key.text - p, coder.terminator, coder.flip)
+        shift(to, p, key.text - p, &coder.shifting)
         to += key.text - p
         p = key.text + key.size
-    shift(to, p, line + size - p, coder.terminator, coder.flip)
+    shift(to, p, line + size - p, &coder.shifting)
     out.size += coder.rest_size
     return 0
+
+
+cdef Shifting shifting_of(uint8_t terminator, bint descends) noexcept:
+    cdef Shifting shifting
+    memset(shifting.terminator, terminator, 16)
+    memset(shifting.flip, 0xFF if descends else 0, 16)
+    return shifting
 
 
 cdef Place place_of(place) except *:
@@ -147,9 +141,10 @@ cdef class LineCoder:
     def __init__(self, keys, lifted, bytes separator, bytes terminator, *, bint reverse, bint unique, bint stable):
         """`lifted` has the numbers of the keys to lift, in the line's order. No separator means blanks."""
         self.terminator = ord(terminator)
-        self.separator = ord(separator) if separator else -1
+        self.separator = ord(separator) if separator else BLANKS
         self.plain, self.unique, self.stable = not keys and not reverse, unique, stable
-        self.flip = 0xFF if reverse else 0
+        self.uses_vectors = active_kernel() != PORTABLE
+        self.shifting = shifting_of(self.terminator, reverse)
         self.key_count, self.lifted_count = len(keys), len(lifted)
         self.storage, self.folded = Buffer(self.key_count * (sizeof(SortKey) + sizeof(SortKey*))), Buffer()
         self.keys = <SortKey*>self.storage.data
@@ -157,16 +152,19 @@ cdef class LineCoder:
         for i, (start, end, ordering, descends, folds) in enumerate(keys):
             self.keys[i].start, self.keys[i].end = place_of(start), place_of(end)
             self.keys[i].ordering = ord(ordering or "\0")
-            self.keys[i].flip = 0xFF if descends else 0
+            self.keys[i].shifting = shifting_of(self.terminator, descends)
             self.keys[i].folds = folds
+            self.keys[i].is_one_field = start == (end[0], 0, False) and not end[1]
         for i, number in enumerate(lifted):
             self.lifted[i] = &self.keys[<size_t>number]
 
     cdef int append_key(self, Buffer out, const uint8_t* line, size_t size) except -1 nogil:
         if self.plain:
             return append(out, line, size)
-        cdef Fields fields = Fields(line, line + size, self.separator, 0, line, line)
         cdef size_t start = out.size, i
+        cdef Fields fields
+        fields.line = line
+        go_to_first(&fields, size, self.separator, self.uses_vectors)
         for i in range(self.key_count):
             find_key(&fields, &self.keys[i])
             self.keys[i].offset = out.size - start
@@ -176,7 +174,7 @@ cdef class LineCoder:
             self.rest_size -= self.lifted[i].size
         if not self.stable:
             append_rest(self, out, line, size)
-            append_byte(out, self.flip)
+            append_byte(out, self.shifting.flip[0])
         return 0
 
     cdef int append_value(self, Buffer out, const uint8_t* line, size_t size) except -1 nogil:
@@ -193,7 +191,6 @@ cdef class LineCoder:
 
     cdef int append_line(self, Buffer out, const Record* record) except -1 nogil:
         cdef uint8_t* to = room(out, record.key_size + record.value_size)
-        cdef uint8_t terminator = self.terminator, flip = self.flip
         cdef uint64_t rest_size, gap, offset, size
         cdef const uint8_t* p = get_varint(value_of(record), &rest_size)
         cdef const uint8_t* rest_end = value_of(record) + record.value_size if self.stable else value_of(record) - 1
@@ -201,12 +198,12 @@ cdef class LineCoder:
         cdef size_t i
         for i in range(self.lifted_count):
             p = get_varint(get_varint(get_varint(p, &gap), &offset), &size)
-            unshift(to, rest, gap, terminator, flip)
-            unshift(to + gap, record.key + offset, size, terminator, self.lifted[i].flip)
+            unshift(to, rest, gap, &self.shifting)
+            unshift(to + gap, record.key + offset, size, &self.lifted[i].shifting)
             rest += gap
             to += gap + size
-        unshift(to, rest, rest_end - rest, terminator, flip)
+        unshift(to, rest, rest_end - rest, &self.shifting)
         to += rest_end - rest
-        to[0] = terminator
+        to[0] = self.terminator
         out.size = to + 1 - out.data
         return 0

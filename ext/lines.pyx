@@ -4,12 +4,13 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport common_prefix, copy
+from mrcore._native.bits cimport common_prefix, copy, prefetch
 from mrcore._native.line_keys cimport LineCoder
+from mrcore._native.marks cimport Marks, marks_in, next_mark
 from mrcore._native.memory cimport Buffer, append, room
 from mrcore._native.merge cimport Merge
 from mrcore._native.records cimport FIRST_WORD, MAX_RECORD, SAME_KEY, Record, append_record, novelty_of, value_of
-from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record
+from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record, open_key
 
 from mrcore.errors import InputError
 
@@ -27,8 +28,8 @@ def whole_lines(Buffer data not None, size_t start, uint8_t terminator):
     return end
 
 
-cdef inline size_t line_size(const uint8_t* line, Buffer chunk, uint8_t terminator) noexcept nogil:
-    return <const uint8_t*>memchr(line, terminator, chunk.data + chunk.size - line) - line
+cdef inline Marks line_ends(Buffer chunk, LineCoder coder) noexcept nogil:
+    return marks_in(chunk.data, chunk.size, coder.terminator, coder.uses_vectors)
 
 
 cdef inline int append_terminated(Buffer out, const uint8_t* line, size_t size, uint8_t terminator) except -1 nogil:
@@ -41,12 +42,14 @@ cdef inline int append_terminated(Buffer out, const uint8_t* line, size_t size, 
 
 def collect_lines(Buffer chunk not None, LineCoder coder not None, Sorter sorter not None):
     cdef const uint8_t* line = chunk.data
-    cdef const uint8_t* end = line + chunk.size
+    cdef Marks ends = line_ends(chunk, coder)
     cdef size_t size
     with nogil:
-        while line < end:
-            size = line_size(line, chunk, coder.terminator)
+        while line < ends.end:
+            size = next_mark(&ends) - line
             begin_record(sorter)
+            prefetch(open_key(sorter) + 1024)
+            prefetch(open_key(sorter) + 1088)
             if coder.plain:
                 append(sorter.records, line, size)
                 end_key(sorter)
@@ -77,6 +80,8 @@ cdef class SortedLines:
             while out.size < limit and merge.records < until and merge.advance():
                 if coder.unique and merge.novelty == SAME_KEY:
                     continue
+                prefetch(out.data + out.size + 1024)
+                prefetch(out.data + out.size + 1088)
                 if coder.plain:
                     append_terminated(out, merge.record.key, merge.record.key_size, coder.terminator)
                 else:
@@ -116,15 +121,16 @@ cdef class LineSequence:
     def find_disorder(self, Buffer chunk not None):
         """The first line that is out of order, whose number is then `lines`; or None."""
         cdef const uint8_t* line = chunk.data
+        cdef Marks ends = line_ends(chunk, self.coder)
         cdef size_t size = 0
         with nogil:
-            while line < chunk.data + chunk.size:
-                size = line_size(line, chunk, self.coder.terminator)
+            while line < ends.end:
+                size = next_mark(&ends) - line
                 if self.descends(line, size) or (self.coder.unique and self.novelty == SAME_KEY):
                     break
                 self.keep()
                 line += size + 1
-        return line[:size] if line < chunk.data + chunk.size else None
+        return line[:size] if line < ends.end else None
 
     def append_records(self, Buffer chunk not None, Buffer out not None):
         """For a ChunkReader. The value is the line, and the key is the highest so far.
@@ -132,11 +138,12 @@ cdef class LineSequence:
         A line that is out of order thus follows the one before it, just as it does in a merge that compares lines.
         """
         cdef const uint8_t* line = chunk.data
+        cdef Marks ends = line_ends(chunk, self.coder)
         cdef Record record
         cdef size_t size
         with nogil:
-            while line < chunk.data + chunk.size:
-                size = line_size(line, chunk, self.coder.terminator)
+            while line < ends.end:
+                size = next_mark(&ends) - line
                 if self.descends(line, size):
                     self.novelty = SAME_KEY
                 else:

@@ -8,7 +8,7 @@ Keys are read only when two codes tie.
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from mrcore._native.bits cimport common_prefix, first_bytes, likely, load32, prefetch, swap32, unlikely
+from mrcore._native.bits cimport common_prefix, first_bytes, likely, load32, prefetch_far, swap32, unlikely
 from mrcore._native.memory cimport Buffer
 from mrcore._native.records cimport (
     FIRST_WORD,
@@ -50,8 +50,8 @@ cdef inline int step(Head* head, uint32_t* novelty) except -1 nogil:
     head.next = read_record(head.next, novelty, &head.record)
     if unlikely(head.next > head.end):
         return (<BlockSource>head.source).damaged()
-    prefetch(head.next + 128)
-    prefetch(head.next + 192)
+    prefetch_far(head.next + 256)
+    prefetch_far(head.next + 320)
     return 1
 
 

@@ -4,19 +4,28 @@
 #define MR_SHIFT_H
 #include "bits.h"
 
-MR_INLINE void mr_shift(uint8_t *to, const uint8_t *from, size_t size, uint8_t terminator, uint8_t flip) {
-    for (size_t at = 0; at < size; at += 32)
-        for (size_t half = at; half < at + 32; half += 16) {
-            mr_bytes bytes = *(const mr_bytes *)(from + half);
-            *(mr_bytes *)(to + half) = (bytes - (mr_bytes)(bytes < terminator)) ^ flip;
+/* Each is one value in every byte. The shifted text is XORed with `flip`. */
+typedef struct { uint8_t terminator[16], flip[16]; } mr_shifting;
+
+MR_INLINE void mr_shift(uint8_t *to, const uint8_t *from, size_t size, const mr_shifting *how) {
+    mr_bytes terminator = *(const mr_bytes *)how->terminator, flip = *(const mr_bytes *)how->flip;
+    size_t at = 0;
+    do {
+        for (int half = 0; half < 2; half++, at += 16) {
+            mr_bytes bytes = *(const mr_bytes *)(from + at);
+            *(mr_bytes *)(to + at) = (bytes - (mr_bytes)(bytes <= terminator)) ^ flip;
         }
+    } while (at < size);
 }
 
-MR_INLINE void mr_unshift(uint8_t *to, const uint8_t *from, size_t size, uint8_t terminator, uint8_t flip) {
-    for (size_t at = 0; at < size; at += 32)
-        for (size_t half = at; half < at + 32; half += 16) {
-            mr_bytes bytes = *(const mr_bytes *)(from + half) ^ flip;
-            *(mr_bytes *)(to + half) = bytes + (mr_bytes)(bytes <= terminator);
+MR_INLINE void mr_unshift(uint8_t *to, const uint8_t *from, size_t size, const mr_shifting *how) {
+    mr_bytes terminator = *(const mr_bytes *)how->terminator, flip = *(const mr_bytes *)how->flip;
+    size_t at = 0;
+    do {
+        for (int half = 0; half < 2; half++, at += 16) {
+            mr_bytes bytes = *(const mr_bytes *)(from + at) ^ flip;
+            *(mr_bytes *)(to + at) = bytes + (mr_bytes)(bytes <= terminator);
         }
+    } while (at < size);
 }
 #endif

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport SIZE_MAX, uint32_t
 
-from mrcore._native.bits cimport prefetch
+from mrcore._native.bits cimport prefetch, prefetch_far
 from mrcore._native.memory cimport append_foreign
 from mrcore._native.records cimport FIRST_WORD, Record, novelty_after
 from mrcore._native.runs cimport write_record
@@ -12,7 +12,7 @@ from mrcore._native.runsort cimport Entry, key_prefix, sort_entries
 from mrcore.errors import InputError
 
 cdef enum:
-    PREFETCH_AHEAD = 12
+    PREFETCH_AHEAD = 24
     HEADROOM = 32 << 10  # for the record that crosses the limit
 
 RECORD_LIMIT = MAX_RECORD
@@ -67,7 +67,8 @@ cdef class Sorter:
         cdef const uint8_t* records = self.records.data
         cdef uint32_t key_size
         for i in range(count):
-            prefetch(records + offset + 1024)
+            prefetch_far(records + offset + 4096)
+            prefetch_far(records + offset + 4160)
             key_size = load32(records + offset - SIZES)
             entries[i] = Entry(key_prefix(records + offset + shared, key_size - shared), offset, key_size)
             offset += SIZES + key_size + load32(records + offset - 4)
@@ -75,12 +76,15 @@ cdef class Sorter:
 
         cdef Record record, before
         cdef const uint8_t* ahead
+        cdef size_t reach = min(self.finished // max(count, <size_t>1) - SIZES, <size_t>128)
         for i in range(count):
             if i + PREFETCH_AHEAD < count:
                 ahead = records + entries[i + PREFETCH_AHEAD].offset
-                prefetch(ahead - 4)
-                prefetch(ahead + 60)
-                prefetch(ahead + entries[i + PREFETCH_AHEAD].key_size)
+                prefetch_far(ahead - 4)
+                prefetch_far(ahead + reach // 2)
+                prefetch_far(ahead + reach)
+                prefetch(writer.out.data + writer.out.size + 1024)
+                prefetch(writer.out.data + writer.out.size + 1088)
             record.key = records + entries[i].offset
             record.key_size = entries[i].key_size
             record.value_size = load32(record.key - 4)

@@ -7,10 +7,10 @@ import sys
 
 from mrcore import __version__
 from mrcore._engine.store import Store
+from mrcore._formats.output_file import open_output
 from mrcore._sort.inputs import STANDARD_INPUT, whole_input
 from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
 from mrcore._sort.options import Options
-from mrcore._sort.output import open_output
 from mrcore.errors import JobError
 
 DISORDER, FAILURE = 1, 2

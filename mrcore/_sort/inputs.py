@@ -15,7 +15,7 @@ from mrcore._native.sorter import RECORD_LIMIT
 from mrcore.errors import InputError
 
 STANDARD_INPUT = "-"
-CHUNK = 128 * KIB  # with what is made from it, this stays in the second-level cache
+CHUNK = 256 * KIB  # with what is made from it, this stays in the second-level cache
 SMALLEST_SPLIT, LARGEST_SPLIT = 2 * MIB, 512 * MIB
 UNSIZED = 64 * KIB  # up to here a file's size is not trusted: those under /proc and /sys make theirs up
 

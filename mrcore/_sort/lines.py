@@ -12,13 +12,13 @@ from mrcore._engine.merging import STEP, merge_workers, narrow
 from mrcore._engine.ranges import Range, cut_ranges, whole
 from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
+from mrcore._formats.output_file import Output
 from mrcore._native.lines import LineSequence, SortedLines, collect_lines
 from mrcore._native.memory import Buffer
 from mrcore._native.merge import MAX_FAN_IN, Merge
 from mrcore._native.runs import ChunkReader, Run
 from mrcore._sort.inputs import CHUNK, Piece, chunks_of, split_files
 from mrcore._sort.order import Order
-from mrcore._sort.output import Output
 
 MERGE_CHUNK = 32 * KIB
 MEMORY_PER_MERGED_INPUT = 8 * MERGE_CHUNK  # a chunk, and the records of its lines if they are short

@@ -152,7 +152,7 @@ def writing_to(file: Path | BinaryIO) -> Iterator[Write]:
     if isinstance(file, str | os.PathLike):
         from tempfile import gettempdir
 
-        from mrcore._sort.output import open_output
+        from mrcore._formats.output_file import open_output
 
         with open_output(os.fspath(file), gettempdir()) as output:
             yield output.write

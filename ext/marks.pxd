@@ -1,0 +1,49 @@
+# A cursor over the places where lines or fields end. It borrows text that obeys the slack rule, and needs no GIL.
+
+from libc.stdint cimport uint8_t, uint64_t
+
+from mrcore._native.bits cimport ONES, trailing_zeros
+
+
+cdef extern from "marks.h" nogil:
+    uint64_t marks_of "mr_marks_of"(const uint8_t* p, uint64_t pattern, bint uses_vectors)
+
+cdef enum:
+    BLANKS = -1  # as a separator: a field ends at a blank that follows something else
+
+cdef struct Marks:
+    const uint8_t* block  # of 64 bytes
+    const uint8_t* end
+    uint64_t pending  # a bit for each of the block's marks that is still to come
+    uint64_t after_blank
+    int separator
+    bint uses_vectors
+
+
+cdef inline void load_marks(Marks* marks) noexcept nogil:
+    if marks.separator != BLANKS:
+        marks.pending = marks_of(marks.block, ONES * marks.separator, marks.uses_vectors)
+        return
+    cdef uint64_t blanks = marks_of(marks.block, ONES * c" ", marks.uses_vectors)
+    blanks |= marks_of(marks.block, ONES * c"\t", marks.uses_vectors)
+    blanks |= marks_of(marks.block, ONES * c"\n", marks.uses_vectors)
+    marks.pending = blanks & ~(blanks << 1 | marks.after_blank)
+    marks.after_blank = blanks >> 63
+
+
+cdef inline Marks marks_in(const uint8_t* text, size_t size, int separator, bint uses_vectors) noexcept nogil:
+    cdef Marks marks = Marks(text, text + size, 0, 1, separator, uses_vectors)
+    load_marks(&marks)
+    return marks
+
+
+cdef inline const uint8_t* next_mark(Marks* marks) noexcept nogil:
+    """The text's end, once there are no more."""
+    while not marks.pending:
+        if marks.block + 64 >= marks.end:
+            return marks.end
+        marks.block += 64
+        load_marks(marks)
+    cdef const uint8_t* mark = marks.block + trailing_zeros(marks.pending)
+    marks.pending &= marks.pending - 1
+    return mark if mark < marks.end else marks.end
