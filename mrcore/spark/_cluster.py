@@ -72,12 +72,15 @@ def start(master: str, shows_progress: bool) -> Any:
 def supervised(context: Any) -> Iterator[None]:
     """Around Spark's actions: a failure becomes one of ours, and an interruption cancels what they started."""
     from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
 
     context.addJobTag(tag := f"mrcore-{os.urandom(6).hex()}")
     try:
         yield
     except Py4JJavaError as error:
         raise translated(str(error.java_exception.toString())) from None
+    except PySparkException as error:  # the same, once there is a SparkSession
+        raise translated(str(error)) from None
     except BaseException:
         context.cancelJobsWithTag(tag)
         raise
@@ -120,7 +123,7 @@ class Requirement:
             try:
                 from mrcore import __version__ as found
             except ImportError:
-                found = None
+                found = ""
             if found != version:
                 raise ImportError(
                     f"Spark's executors {f'have mrcore {found}' if found else 'lack mrcore'}; install it for "

@@ -37,7 +37,7 @@ from mrcore.spark._inputs import (
     span_of,
     without_guesses,
 )
-from mrcore.spark._tasks import Fault, MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_buffer, cut
+from mrcore.spark._tasks import Fault, MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_chunks, cut
 from mrcore.spark._transport import Scratch
 
 ATTEMPTS = "_attempts"
@@ -191,7 +191,7 @@ class SparkExecution(Execution):
             with supervised(self.context):
                 items = self.context.runJob(pages, list, [page])
             for _, partition, data in sorted(map(pickle.loads, items)):
-                yield partition, as_buffer(data)
+                yield from ((partition, chunk) for chunk in as_chunks([data]))
 
     def _persist(self, rdd: Rdd) -> Rdd:
         from pyspark import StorageLevel

@@ -18,6 +18,7 @@ from mrcore._native.object_keys import desc, encode_key
 from mrcore._native.pairs import PairCodec
 from mrcore._native.partitioning import Partitioner
 from mrcore._native.runs import Run
+from mrcore._pickling import dump_with_code
 from mrcore.spark._cluster import Rdd, each_partition, exchange, task_memory
 from mrcore.spark._transport import Scratch, receive, send
 
@@ -117,7 +118,7 @@ def shuffled(rdd: Rdd, partitioner: Any, sorting: PairSorting) -> Rdd:
 class PairSorting(NamedTuple):
     """The tasks. In partition p, a pair is the value of a record with the key (2p + 1, its sort key).
 
-    Pairs that cannot go one by one are pickled in batches under (2p,), so a partition's first record tells if it has any.
+    Pairs that cannot go singly are pickled in batches under (2p,), so a partition's first record tells if it has any.
     """
 
     key: Function  # of a pair
@@ -138,8 +139,6 @@ class PairSorting(NamedTuple):
             yield from self._read(narrow(self._sort(pairs, 1, lambda key: 0, store), store), store)
 
     def _sort(self, pairs: Iterator[Pair], count: int, place: Function, store: Store) -> list[Run]:
-        from pyspark.cloudpickle import dumps
-
         builder = RunBuilder(store, 0, store.budget.share)
         sorter, add, sort_key, ascending = builder.sorter, pair_codec().add, self.key, self.ascending
         batches: dict[int, list[Pair]] = {}
@@ -148,7 +147,7 @@ class PairSorting(NamedTuple):
         def add_batches() -> None:
             while batches:
                 partition, batch = batches.popitem()
-                add(sorter, (2 * partition,), dumps(batch))
+                add(sorter, (2 * partition,), dump_with_code(batch))
 
         for key, value in pairs:
             pair, partition = (key, value), place(key) % count
@@ -170,12 +169,13 @@ class PairSorting(NamedTuple):
     def _read(self, runs: list[Run], store: Store) -> Iterator[Pair]:
         from pyspark.shuffle import ExternalSorter
 
-        values = map(itemgetter(1), Cursor(whole(runs, store.budget).open(), pair_codec(), None, 0))
+        records: Cursor[Pair] = Cursor(whole(runs, store.budget).open(), pair_codec(), store.close, 0)
+        values = map(itemgetter(1), records)
         first = next(values, None)
         if not isinstance(first, bytes):
             return chain([first] if first else [], values)
         batches = (pickle.loads(value) if isinstance(value, bytes) else [value] for value in chain([first], values))
-        sorter: Any = ExternalSorter(store.budget.total * 0.9 / MIB)
+        sorter: ExternalSorter[Pair] = ExternalSorter(store.budget.total * 0.9 / MIB)
         return iter(sorter.sorted(chain.from_iterable(batches), key=self.key, reverse=not self.ascending))
 
 

@@ -68,7 +68,7 @@ class Upstream(NamedTuple):
     rows_before: Sequence[int]  # each partition
 
     def splits(self, number: int, items: Iterator[Any], store: Store) -> Iterator[Split]:
-        rows = Merge([ChunkReader(as_buffer(item) for item in items if isinstance(item, bytes))])
+        rows = Merge([ChunkReader(as_chunks(item for item in items if isinstance(item, bytes)))])
         writer, table = store.spill_writer(store.own_lane), copy(self.table)
         while rows.write_to(writer, STEP):
             pass
@@ -232,7 +232,10 @@ def end(work: MapWork | ReduceWork) -> Counter[str]:
     return Counter(totals.counts)
 
 
-def as_buffer(data: bytes | memoryview) -> Buffer:
-    buffer = Buffer()
-    buffer.extend(data)
-    return buffer
+def as_chunks(pieces: Iterable[bytes]) -> Iterator[Buffer]:
+    """Each is valid until the next is asked for."""
+    chunk = Buffer()
+    for piece in pieces:
+        chunk.resize(0)
+        chunk.extend(piece)
+        yield chunk

@@ -13,6 +13,7 @@ from mrcore._engine.merging import STEP, narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
 from mrcore._formats.files import Path
+from mrcore._native.memory import Buffer
 from mrcore._native.merge import Merge
 from mrcore._native.runs import ChunkReader, Run, size_bound
 from mrcore._shuffle.blocks import checked_block, pack_blocks
@@ -78,11 +79,12 @@ def keep(series: Iterator[bytes], store: Store) -> tuple[Header, int, Run]:
     """The first header, the number of blocks, and their records."""
     first, blocks = next(series), 0
 
-    def chunks() -> Iterator[object]:
+    def chunks() -> Iterator[Buffer]:
         nonlocal blocks
         for message in chain([first], series):
             blocks += 1
-            yield checked_block(memoryview(message)[HEADER.size :], BLOCK_KIND)[0]
+            chunk, _ = checked_block(memoryview(message)[HEADER.size :], BLOCK_KIND)
+            yield chunk
 
     header, records = header_of(first), Merge([ChunkReader(chunks())])
     bound = size_bound(header.left)

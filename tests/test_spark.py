@@ -1,0 +1,346 @@
+"""Jobs on a real cluster against local runs, and the replacements against PySpark's own methods.
+
+Functions are defined inside tests, since executors cannot import this module.
+"""
+
+import csv
+import gzip
+import io
+import os
+import random
+import shutil
+import signal
+import time
+import venv
+from collections import Counter, namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+from spark_cluster import ancestors, local_cluster
+from test_bundled_jobs import case
+
+import mrcore
+from mrcore import Csv, InputError, Job, JobError, Lines, Tsv, WorkerError, col, count
+from mrcore import spark as replacements
+from mrcore.hadoop import HashPartitioner, SequenceFile, SequenceFileOutput
+
+pytest.importorskip("pyspark")
+pytestmark = [pytest.mark.jvm, pytest.mark.skipif(not shutil.which("java"), reason="there is no Java")]
+
+CLICKS = Tsv(columns={"user": str, "time": int, "page": str})
+SAME_COUNTERS = ("rows_read", "rows_filtered", "rows_skipped", "empty_rows", "empty_values", "rows_written")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with local_cluster(tmp_path_factory.mktemp("spark")) as session:
+        yield session
+
+
+@pytest.fixture(scope="module")
+def clicks(tmp_path_factory):
+    chance, path = random.Random(1), tmp_path_factory.mktemp("clicks") / "clicks.tsv"
+    rows = (f"user-{int(900 ** chance.random())}\t{chance.randrange(40) * 900}\tpage-{n}\n" for n in range(120_000))
+    path.write_text("".join(rows))
+    return path
+
+
+@pytest.fixture
+def compare(spark, tmp_path):
+    """Runs a job here and on Spark, and gives Spark's result once all the files and counts have proved the same."""
+
+    def run(job, inputs, on_spark=None, **options):
+        here = job.run(inputs, tmp_path / "here", overwrite=True, **options)
+        there = (on_spark or job).run(inputs, tmp_path / "there", overwrite=True, spark=spark, **options)
+        assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
+        assert [there.counters[name] for name in SAME_COUNTERS] == [here.counters[name] for name in SAME_COUNTERS]
+        assert (there.partition_rows, there.first_skipped) == (here.partition_rows, here.first_skipped)
+        assert there.user_counters == here.user_counters
+        assert there.counters["rows_written"] > 0
+        assert not list(tmp_path.glob(".*"))
+        return there
+
+    return run
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def sessions_job(on_group=lambda: None, on_row=None):
+    def sessions(user, times):
+        on_group()
+        times = list(times)
+        mrcore.increment("clicks", len(times))
+        yield user, 1 + sum(later - time > 1800 for time, later in zip(times, times[1:], strict=False))  # noqa: RUF007
+
+    def watch(row):
+        on_row()
+        mrcore.increment("rows")
+        yield row.user, row.time
+
+    mapping = {"map": watch, "columns": {"user": str, "time": int}} if on_row else {}
+    return Job(input=CLICKS, group_by="user", order_by="time", values="time", reduce=sessions, **mapping)
+
+
+@pytest.mark.parametrize(
+    ("name", "total_order"),
+    [
+        ("sum-by-city", False),
+        ("order-by-sum", True),
+        ("donations", True),
+        ("donations-by-place", True),
+        ("chat-peaks", False),
+        ("running-total", False),
+    ],
+)
+def test_bundled_job_writes_the_parts_of_a_local_run(compare, tmp_path, name, total_order):
+    job, data, expected = case(name)
+    (tmp_path / "input").write_bytes(data)
+    result = compare(job, tmp_path / "input", reducers=3, total_order=total_order)
+    written = b"".join(Path(path).read_bytes() for path in result.paths)
+    assert written == expected if total_order else Counter(written.splitlines()) == Counter(expected.splitlines())
+
+
+def test_python_reducer_within_a_budget_that_makes_it_spill(compare, clicks):
+    result = compare(sessions_job(), clicks, reducers=2, memory="200K")
+    assert result.counters["spills"] > 3
+    assert result.user_counters == {"clicks": 120_000}
+
+
+def test_equal_keys_keep_their_order_through_a_chain_to_the_driver(spark, clicks, monkeypatch):
+    monkeypatch.setattr("mrcore.spark._execution.CHUNKS_PER_PAGE", 4)
+    rows = [(user, int(time), page) for user, time, page in map(str.split, clicks.read_text().splitlines())]
+    job = Job(input=CLICKS, order_by="user").then(Job(order_by=col("time").desc()))
+    assert list(job.rows(clicks, spark=spark)) == sorted(rows, key=lambda row: (-row[1], row[0]))
+
+
+def test_python_map_and_combiner_on_many_small_and_compressed_files(compare, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # which is not the executors' working folder
+    chance = random.Random(2)
+    Path("texts").mkdir()
+    for number in range(40):
+        text = "".join(f"w{chance.randrange(300)}{chance.choice(' ' * 9 + chr(10))}" for _ in range(number * 80))
+        data = gzip.compress(text.encode()) if number % 3 == 1 else text.encode()
+        Path("texts", f"{number:02}{'.gz' * (number % 3 == 1)}").write_bytes(data)
+    job = Job(
+        input=Lines(),
+        map=lambda line: ((word, 1) for word in line.split()),
+        columns={"word": str, "n": int},
+        group_by="word",
+        values="n",
+        combine=lambda word, counts: [sum(counts)],
+        reduce=lambda word, counts: [(word, sum(counts))],
+    )
+    assert compare(job, "texts", reducers=2).counters["rows_written"] == 300
+
+
+def test_sequence_files_in_and_out_with_a_partitioner_of_hadoop(compare, clicks, tmp_path):
+    Job(input=CLICKS, values=["user", "time"]).run(
+        clicks, tmp_path / "seq", format=SequenceFileOutput("Text", "LongWritable", compression="none")
+    )
+    job = Job(input=SequenceFile(), group_by="key", reduce=col("value").sum())
+    format = SequenceFileOutput("Text", "LongWritable")
+    compare(job, f"file://{tmp_path}/seq", reducers=3, partitioner=HashPartitioner(), format=format)
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+def test_quoted_text_that_looks_like_rows_is_not_taken_for_rows(compare, tmp_path, in_python):
+    def check(row):
+        assert row.kind == "real"
+        yield row.kind, row.text
+
+    with open(tmp_path / "notes.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("kind", "text"), *(("real", "fake,row\n" * 9000 + str(n)) for n in range(7))])
+    mapping = {"map": check, "columns": ["kind", "text"]} if in_python else {}
+    job = Job(input=Csv(columns={"kind": str, "text": str}), order_by="text", **mapping)
+    assert compare(job, tmp_path / "notes.csv").counters["rows_read"] == 7
+
+
+def test_first_bad_record_is_named_as_in_a_local_run(spark, compare, clicks, tmp_path):
+    lines = clicks.read_text().splitlines(keepends=True)
+    lines[70_000] = lines[110_000] = "someone\tnoon\tpage\n"
+    (tmp_path / "bad.tsv").write_text("".join(lines))
+    job = Job(input=CLICKS, group_by="time", reduce=count())
+    with pytest.raises(InputError, match=r"^\S*bad.tsv, line 70001: .*time.*'noon'.*$"):
+        job.run(tmp_path / "bad.tsv", tmp_path / "out", spark=spark)
+    assert os.listdir(tmp_path) == ["bad.tsv"]
+    assert compare(job, tmp_path / "bad.tsv", skip_bad_records=True).counters["rows_skipped"] == 2
+
+
+def test_urls_on_a_store_without_rename(spark, clicks, tmp_path):
+    spark.sparkContext.addPyFile(str(Path(__file__).with_name("bucket_store.py")))
+
+    def with_store():
+        import bucket_store
+
+        return bucket_store.BucketStore.protocol
+
+    # An installed store registers itself in every process. This one must be imported.
+    job, protocol = sessions_job(), with_store()
+    assert set(spark.sparkContext.range(8, numSlices=4).map(lambda _: with_store()).collect()) == {protocol}
+    shutil.copy(clicks, tmp_path / "in")
+    job.run(clicks, tmp_path / "here", reducers=2)
+    job.run(f"bucket://{tmp_path}/in", f"bucket://{tmp_path}/there", reducers=2, spark=spark)
+    assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
+    assert sorted(os.listdir(tmp_path)) == ["here", "in", "there"]
+
+
+def test_attempts_that_fail_halfway_double_nothing(compare, clicks, tmp_path):
+    def failing_once(name, after):
+        calls = []
+
+        def call():
+            calls.append(None)
+            if len(calls) == after and not (tmp_path / name).exists():
+                (tmp_path / name).touch()
+                raise ConnectionError("a passing fault")
+
+        return call
+
+    flaky = sessions_job(failing_once("reduce failed", 200), failing_once("map failed", 20_000))
+    result = compare(sessions_job(on_row=lambda: None), clicks, flaky, reducers=2)
+    assert result.user_counters == {"clicks": 120_000, "rows": 120_000}
+    assert len(list(tmp_path.glob("* failed"))) == 2
+
+
+def test_a_reducer_that_keeps_failing_is_reported_and_leaves_nothing(spark, clicks, tmp_path):
+    with pytest.raises(WorkerError, match="ZeroDivisionError: division by zero") as raised:
+        sessions_job(lambda: 1 / 0).run(clicks, tmp_path / "out", spark=spark)
+    assert "raised by reduce" in raised.value.__notes__[0]
+    assert not os.listdir(tmp_path)
+
+
+def test_executors_without_mrcore_say_what_to_install(spark, clicks, tmp_path, monkeypatch):
+    venv.create(tmp_path / "bare")
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "bare/bin/python"))
+    with pytest.raises(JobError, match=r"^Spark's executors lack mrcore; .*bare/bin/python.*pip install mrcore==.*$"):
+        sessions_job().run(clicks, io.BytesIO(), spark=spark)
+
+
+def test_command_line_starts_and_stops_its_own_spark(cli, tmp_path):
+    _, data, expected = case("sum-by-city")
+    (tmp_path / "input").write_bytes(data)
+    done = cli("run", "sum-by-city", "input", "--spark", "local[2]")
+    assert (done.returncode, done.stdout) == (0, expected)
+
+
+def pairs_of(spark, keys, size=6000):
+    chance = random.Random(3)
+    pairs = [(chance.choice(keys), number) for number in range(size)]
+    return pairs, spark.sparkContext.parallelize(pairs, 3)
+
+
+def assert_same(ours, own, keyfunc=lambda key: key):
+    """Spark leaves the order of equal keys from different tasks open. Ours is that of the input, which the values count."""
+    ours, own = ours.glom().collect(), own.glom().collect()
+    assert [[keyfunc(key) for key, _ in part] for part in ours] == [[keyfunc(key) for key, _ in part] for part in own]
+    for part, expected in zip(ours, own, strict=True):
+        assert sorted(map(repr, part)) == sorted(map(repr, expected))
+        assert all(a[1] < b[1] for a, b in zip(part, part[1:], strict=False) if keyfunc(a[0]) == keyfunc(b[0]))  # noqa: RUF007
+
+
+NUMBERS = [1, 1.0, True, 0, -0.0, -7, 2.5, 10**30, -(10**30), *range(40)]
+TUPLES = [(word, number) for word in ("", "a", "a\0", "é", "B", "😀") for number in (-1, 0.5, 3)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "arguments"),
+    [
+        (NUMBERS, {}),
+        (TUPLES, {"numPartitions": 4, "partitionFunc": lambda key: len(key[0]) - 7, "ascending": False}),
+        (TUPLES, {"numPartitions": 2, "keyfunc": lambda key: [key[0].lower(), key[1]]}),
+        ([Fraction(1, 3), Fraction(22, 7), *range(9)], {"numPartitions": 2, "ascending": False}),
+    ],
+    ids=["numbers", "placed-descending", "lists", "some-fractions"],
+)
+def test_repartition_and_sort_as_pyspark(spark, keys, arguments):
+    _, rdd = pairs_of(spark, keys)
+    ours = replacements.repartitionAndSortWithinPartitions(rdd, **arguments, memory="64K")
+    own = rdd.repartitionAndSortWithinPartitions(**arguments)
+    assert ours.partitioner == own.partitioner
+    assert_same(ours, own, arguments.get("keyfunc", lambda key: key))
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_sort_by_key_as_pyspark(spark, partitions):
+    _, rdd = pairs_of(spark, ["apple", "Apple", "Pear", "fig", "é", "Z", "", *"abcdef"])
+    ours = replacements.sortByKey(rdd, False, partitions, str.lower)
+    assert_same(ours, rdd.sortByKey(False, partitions, str.lower), str.lower)
+
+
+def test_a_join_can_trust_the_partitioner(spark):
+    pairs, rdd = pairs_of(spark, list("abcdefgh"), 100)
+    ours = replacements.repartitionAndSortWithinPartitions(rdd, 2)
+    again = replacements.repartitionAndSortWithinPartitions(ours, 2, ascending=False)
+    joined = again.join(spark.sparkContext.parallelize([(key, key.upper()) for key in "abcdefgh"]).partitionBy(2), 2)
+    assert sorted(joined.collect()) == sorted((key, (value, key.upper())) for key, value in pairs)
+
+
+def test_replacements_are_lazy(spark):
+    failing = spark.sparkContext.range(1).map(lambda number: (1 / number, None))
+    assert replacements.repartitionAndSortWithinPartitions(failing, 5).getNumPartitions() == 5
+
+
+def test_groups_of_a_class_from_the_script(spark):
+    Visit = namedtuple("Visit", "time page")
+    pairs, rdd = pairs_of(spark, ["a", "b", "c"], 3000)
+    visits = rdd.mapValues(lambda number: Visit(number % 7, number))
+    found = replacements.reduceSortedGroups(visits, lambda key, seen: [(key, [v.page for v in seen])], lambda v: v.time)
+    assert dict(found.collect()) == {k: sorted((n for key, n in pairs if key == k), key=lambda n: n % 7) for k in "abc"}
+
+
+def test_a_group_far_larger_than_the_budget_is_streamed(spark):
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    def make(numbers):
+        start, most = resident(), 0
+        for number in numbers:
+            most = max(most, resident()) if number % 1000 == 0 else most
+            yield "all", (number * 7919 % 200_000, "x" * 1000)
+        assert most - start < 24 << 20
+
+    def check(key, values):
+        start, most = resident(), 0
+        for place, (number, _) in enumerate(values):
+            assert number == place
+            most = max(most, resident()) if place % 1000 == 0 else most
+        yield place + 1, most - start < 24 << 20, most
+
+    rdd = spark.sparkContext.range(200_000, numSlices=2).mapPartitions(make)
+    [(size, stayed_small, most)] = replacements.reduceSortedGroups(rdd, check, numPartitions=1, memory="8M").collect()
+    assert (size, stayed_small) == (200_000, True)
+    assert most < 150 << 20
+
+
+def test_a_killed_executor_changes_nothing(spark, compare, clicks, tmp_path):
+    """Last, since its cluster is then cold. The reducer stops halfway through a part, and names its executor."""
+    calls, named = [], tmp_path / "executor"
+
+    def stall_once():
+        calls.append(None)
+        if len(calls) == 100:
+            try:
+                named.symlink_to(str(os.getpid()))
+            except FileExistsError:
+                return
+            time.sleep(20)
+
+    def kill_executor():
+        deadline = time.monotonic() + 60
+        while not named.is_symlink() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        worker = int(os.readlink(named))
+        _daemon, executor, driver, *_ = ancestors(worker)
+        assert driver == spark.sparkContext._gateway.proc.pid
+        assert b"CoarseGrainedExecutorBackend" in Path(f"/proc/{executor}/cmdline").read_bytes()
+        os.kill(executor, signal.SIGKILL)
+        os.kill(worker, signal.SIGKILL)
+
+    with ThreadPoolExecutor(1) as pool:
+        killing = pool.submit(kill_executor)
+        compare(sessions_job(on_row=lambda: None), clicks, sessions_job(stall_once, lambda: None), reducers=3)
+        killing.result()
