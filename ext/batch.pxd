@@ -1,4 +1,4 @@
-# Rows on their way from an input to the sorter, a few hundred at a time. An object serves one thread.
+# Rows on their way from an input to the sorter, a hundred or so at a time. An object serves one thread.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
@@ -8,7 +8,7 @@ from mrcore._native.cells cimport Cell
 from mrcore._native.memory cimport Arena, Buffer
 
 cdef enum:
-    BATCH_ROWS = 512
+    BATCH_ROWS = 128  # a few columns of them fit the first-level cache
 
 
 @cython.final

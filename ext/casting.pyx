@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport fabs, floor, fma, isfinite
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint16_t
 
 from mrcore._native.batch cimport Batch
 from mrcore._native.bits cimport likely, multiply_overflows, uint128_t
@@ -30,7 +30,7 @@ from mrcore._native.cells cimport (
     set_float,
     set_time,
 )
-from mrcore._native.dates cimport parse_timestamp
+from mrcore._native.dates cimport ISO_SIZE, LastDate, no_last_date, parse_timestamp, read_iso
 from mrcore._native.expressions cimport Node, evaluate
 from mrcore._native.formatting cimport append_text
 from mrcore._native.memory cimport Arena, Buffer, keep
@@ -45,7 +45,9 @@ from mrcore._native.numerals cimport (
     Conventions,
     Problem,
     parse_bool,
+    parse_letter,
     parse_number,
+    parse_plain,
     plain_digits,
     trim,
 )
@@ -92,32 +94,61 @@ cdef class Cast(Node):
             raise ValueError(f"{label}: the default {column.default!r} does not fit the column's type")
 
     cdef int compute(self, Batch batch) except -1 nogil:
-        cdef Cell* values = evaluate(self.operand, batch)
-        cdef bint keeps_text = self.target == TEXT or self.target == BYTES
-        cdef bint takes_digits = self.target == INTEGER or self.target == INTEGER_OR_TEXT or (
-            self.target == DECIMAL and self.places <= 0
-        )
-        cdef Kind digits_kind = DECIMAL if self.target == DECIMAL else INTEGER
-        cdef Cell value
-        cdef int64_t number
-        cdef size_t i, row
-        cdef int problem
-        for i in range(batch.count):
-            row = batch.rows[i]
-            value = values[row]
-            if value.kind == TEXT and not keeps_text:
-                trim(&value)
-                number = plain_digits(value.data, value.size) if takes_digits else -1
-                if number >= 0:
-                    set_exact(&self.cells[row], digits_kind, number, 0)
-                    continue
-            if value.kind == NOTHING or value.kind == TEXT and not value.size:
-                self.fill_empty(batch, row, &value)
-                continue
-            problem = self.convert(&value, &self.cells[row], batch.arena)
-            if problem != FINE:
-                self.refuse(batch, row, &value, self.explain(problem))
+        cdef const Cell* values = evaluate(self.operand, batch)
+        cdef size_t done = self.read_usual(batch, values, 0)
+        while done < batch.count:
+            self.cast_row(batch, batch.rows[done], values[batch.rows[done]])
+            done = self.read_usual(batch, values, done + 1)
         return 0
+
+    cdef size_t read_usual(self, Batch batch, const Cell* values, size_t start) noexcept nogil:
+        """A tight loop for each target's usual spelling. It stops at the first row with any other, and returns that."""
+        cdef const uint16_t* rows = batch.rows
+        cdef Cell* cells = self.cells
+        cdef const Cell* value
+        cdef Conventions rules = self.rules
+        cdef LastDate last = no_last_date()
+        cdef size_t count = batch.count, i
+        cdef int64_t number
+        cdef int places = self.places
+        if self.target == INTEGER or self.target == INTEGER_OR_TEXT:
+            for i in range(start, count):
+                value = &values[rows[i]]
+                number = plain_digits(value.data, value.size) if value.kind == TEXT else -1
+                if number < 0:
+                    return i
+                set_exact(&cells[rows[i]], INTEGER, number, 0)
+        elif self.target == DECIMAL or self.target == ANY_NUMBER:
+            for i in range(start, count):
+                value = &values[rows[i]]
+                if value.kind != TEXT or not value.size:
+                    return i
+                number = plain_digits(value.data, value.size) if places <= 0 else -1
+                if number >= 0:
+                    set_exact(&cells[rows[i]], DECIMAL, number, 0)
+                elif not parse_plain(value.data, value.size, rules, &cells[rows[i]]) or cells[rows[i]].scale < places:
+                    return i
+        elif self.target == TIMESTAMP:
+            for i in range(start, count):
+                value = &values[rows[i]]
+                if value.kind != TEXT or value.size != ISO_SIZE or not read_iso(value.data, &last, &cells[rows[i]]):
+                    return i
+        elif self.target == BOOL:
+            for i in range(start, count):
+                value = &values[rows[i]]
+                if value.kind != TEXT or value.size != 1 or not parse_letter(value.data[0], &cells[rows[i]]):
+                    return i
+        else:
+            return start
+        return count
+
+    cdef inline int cast_row(self, Batch batch, size_t row, Cell value) except -1 nogil:
+        if value.kind == TEXT and self.target != TEXT and self.target != BYTES:
+            trim(&value)
+        if value.kind == NOTHING or value.kind == TEXT and not value.size:
+            return self.fill_empty(batch, row, &value)
+        cdef int problem = self.convert(&value, &self.cells[row], batch.arena)
+        return 0 if problem == FINE else self.refuse(batch, row, &value, self.explain(problem))
 
     cdef int fill_empty(self, Batch batch, size_t row, const Cell* value) except -1 nogil:
         if self.required:

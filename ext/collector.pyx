@@ -7,14 +7,14 @@ from mrcore._native.batch cimport Source, settle
 from mrcore._native.bits cimport hash_bytes, mix
 from mrcore._native.cells cimport BOOL
 from mrcore._native.expressions cimport Node, Nodes, evaluate
-from mrcore._native.layout cimport append_fields, append_values
+from mrcore._native.layout cimport append_key, append_values
 from mrcore._native.memory cimport room
 from mrcore._native.partitioning cimport label_key, offer
-from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key, open_size
+from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key
 
 cdef enum:
     STEP_BYTES = 4 << 20
-    STEP_BATCHES = 256
+    STEP_BATCHES = 1024
 
 
 cdef class Collector:
@@ -38,13 +38,12 @@ cdef class Collector:
         return 0
 
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
-        cdef size_t i, row, natural_size
+        cdef size_t i, row, start, natural_size
         for i in range(batch.count):
             row = batch.rows[i]
             open_label(self)
-            append_fields(self.sorter.records, self.layout, keys, row, 0, self.layout.group_fields)
-            natural_size = open_size(self.sorter) - self.layout.label_size
-            append_fields(self.sorter.records, self.layout, keys, row, self.layout.group_fields, self.layout.key_fields)
+            start = self.sorter.records.size
+            natural_size = append_key(self.sorter.records, self.layout, keys, row) - start
             close_key(self, natural_size, batch.origins[row])
             append_values(self.sorter.records, self.layout, values, row, 0)
             end_record(self.sorter)

@@ -12,7 +12,7 @@ from mrcore._native.bits cimport compare_bytes, hash_bytes, likely, prefetch, sa
 from mrcore._native.cells cimport NOTHING, Cell, has_bytes
 from mrcore._native.collector cimport Collector
 from mrcore._native.folds cimport GREATEST, LEAST, beats
-from mrcore._native.layout cimport append_fields, append_values
+from mrcore._native.layout cimport append_key, append_values
 from mrcore._native.memory cimport Arena, Buffer, append, append_byte, keep, room
 from mrcore._native.packing cimport pack_cell
 from mrcore._native.sorter cimport end_record
@@ -120,14 +120,11 @@ cdef class Combiner(Collector):
         return 0
 
     cdef inline int encode_keys(self, Batch batch, Cell** keys) except -1 nogil:
-        cdef size_t i, row, group_fields = self.layout.group_fields, key_fields = self.layout.key_fields
-        cdef bint whole_key = self.table_fields == key_fields
+        cdef size_t i
+        cdef bint whole_key = self.table_fields == self.layout.key_fields
         self.keys.size = 0
         for i in range(batch.count):
-            row = batch.rows[i]
-            append_fields(self.keys, self.layout, keys, row, 0, group_fields)
-            self.natural_ends[i] = self.keys.size
-            append_fields(self.keys, self.layout, keys, row, group_fields, key_fields)
+            self.natural_ends[i] = append_key(self.keys, self.layout, keys, batch.rows[i])
             self.starts[i + 1] = self.keys.size
             self.table_ends[i] = self.keys.size if whole_key else self.natural_ends[i]
         return 0

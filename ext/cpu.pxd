@@ -3,7 +3,8 @@
 cdef enum Kernel:
     PORTABLE
     AVX2
-    AVX512
+    AVX512BW
+    AVX512  # with VBMI2 too
 
 cdef Kernel active_kernel() noexcept nogil
 cdef bint has_fast_bit_gather() noexcept nogil

@@ -1,9 +1,58 @@
 # Text to dates and times. Needs no GIL; the text obeys the slack rule (bits.pxd).
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.cells cimport Cell
+from mrcore._native.bits cimport HIGHS, ONES, load64
+from mrcore._native.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, set_time
 from mrcore._native.numerals cimport DateOrder, Problem
+
+cdef enum:
+    ISO_SIZE = 19  # 2016-12-31 23:59:59
+
+cdef struct LastDate:
+    # Neighbouring rows often share their date, which is then not read again.
+    uint64_t head, tail  # bytes 0 to 7, and 3 to 10
+    int64_t midnight
 
 # Sets a TIMESTAMP, or a ZONED if the text names an offset. A date alone is its midnight.
 cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell) noexcept nogil
+
+
+cdef inline uint64_t digit_pairs(const uint8_t* p, const char* shape, uint64_t* wrong) noexcept nogil:
+    """Checks eight bytes against a shape such as "00:00:00". The result's byte i is the number at bytes i and i + 1."""
+    cdef uint64_t pattern = load64(<const uint8_t*>shape)
+    cdef uint64_t digits = load64(p) ^ pattern
+    cdef uint64_t marks = ((pattern ^ ONES * c"0") + ONES * 0x7F & HIGHS) >> 7
+    wrong[0] |= (digits | digits + ONES * 0x76 + marks * 9) & HIGHS
+    return digits * 10 + (digits >> 8)
+
+
+cdef inline bint is_date(unsigned year, unsigned month, unsigned day) noexcept nogil:
+    if year - 1 >= 9999 or month - 1 >= 12:
+        return False
+    if month == 2:
+        return day - 1 < 28U + (year % 4 == 0 and (year % 100 != 0 or year % 400 == 0))
+    return day - 1 < 30 + ((month ^ month >> 3) & 1)
+
+
+cdef inline LastDate no_last_date() noexcept nogil:
+    """The two words disagree where they overlap, so no text matches both."""
+    return LastDate(0, 1, 0)
+
+
+cdef inline bint read_iso(const uint8_t* p, LastDate* last, Cell* cell) noexcept nogil:
+    """Reads ISO_SIZE bytes. False if they are anything but a valid date and time in that form."""
+    cdef uint64_t wrong = 0, century, date
+    cdef unsigned year, month, day
+    if load64(p) != last.head or load64(p + 3) != last.tail:
+        century, date = digit_pairs(p, "0000-00-", &wrong) & 0xFF, digit_pairs(p + 2, "00-00-00", &wrong)
+        year, month, day = century * 100 + (date & 0xFF), date >> 24 & 0xFF, date >> 48 & 0xFF
+        if wrong or p[10] != c" " and p[10] != c"T" or not is_date(year, month, day):
+            return False
+        last[0] = LastDate(load64(p), load64(p + 3), days_since_1970(year, month, day) * DAY)
+    cdef uint64_t time = digit_pairs(p + 11, "00:00:00", &wrong)
+    cdef unsigned hour = time & 0xFF, minute = time >> 24 & 0xFF, second = time >> 48 & 0xFF
+    if wrong or hour > 23 or minute > 59 or second > 59:
+        return False
+    set_time(cell, TIMESTAMP, last.midnight + hour * 3600 + minute * 60 + second, 0)
+    return True

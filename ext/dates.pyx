@@ -1,8 +1,5 @@
 """Reading timestamps: ISO ones quickly, and also `31.12.2016`, `12/31/2016 4:05 PM` and `31 Dec 2016`."""
 
-from libc.stdint cimport uint64_t
-
-from mrcore._native.bits cimport HIGHS, ONES, load64
 from mrcore._native.cells cimport DAY, TIMESTAMP, ZONED, days_since_1970, set_time
 from mrcore._native.numerals cimport AMBIGUOUS, DAY_FIRST, FINE, MALFORMED, MONTH_FIRST, UNKNOWN_ORDER, is_digit
 
@@ -22,44 +19,16 @@ cdef struct Part:
 cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell) noexcept nogil:
     cdef Text text = Text(p, p + size)
     cdef Problem problem
-    if size >= 19 and read_iso(p, cell):
-        if size == 19:
+    cdef LastDate last = no_last_date()
+    if size >= ISO_SIZE and read_iso(p, &last, cell):
+        if size == ISO_SIZE:
             return FINE
-        text.p += 19
+        text.p += ISO_SIZE
         return read_rest(&text, cell, p[11] < c"1" or p[11] == c"1" and p[12] <= c"2")
     problem = read_date(&text, order, cell)
     if problem != FINE or text.p == text.end:
         return problem
     return read_time(&text, cell)
-
-
-cdef inline uint64_t digit_pairs(const uint8_t* p, const char* shape, uint64_t* wrong) noexcept nogil:
-    """Checks eight bytes against a shape such as "00:00:00". The result's byte i is the number at bytes i and i + 1."""
-    cdef uint64_t pattern = load64(<const uint8_t*>shape)
-    cdef uint64_t digits = load64(p) ^ pattern
-    cdef uint64_t marks = ((pattern ^ ONES * c"0") + ONES * 0x7F & HIGHS) >> 7
-    wrong[0] |= (digits | digits + ONES * 0x76 + marks * 9) & HIGHS
-    return digits * 10 + (digits >> 8)
-
-
-cdef inline bint read_iso(const uint8_t* p, Cell* cell) noexcept nogil:
-    cdef uint64_t wrong = p[10] != c" " and p[10] != c"T"
-    cdef uint64_t century = digit_pairs(p, "0000-00-", &wrong) & 0xFF
-    cdef uint64_t date = digit_pairs(p + 2, "00-00-00", &wrong), time = digit_pairs(p + 11, "00:00:00", &wrong)
-    cdef unsigned year = century * 100 + (date & 0xFF), month = date >> 24 & 0xFF, day = date >> 48 & 0xFF
-    cdef unsigned hour = time & 0xFF, minute = time >> 24 & 0xFF, second = time >> 48 & 0xFF
-    if wrong or hour > 23 or minute > 59 or second > 59 or not is_date(year, month, day):
-        return False
-    set_time(cell, TIMESTAMP, days_since_1970(year, month, day) * DAY + hour * 3600 + minute * 60 + second, 0)
-    return True
-
-
-cdef inline bint is_date(unsigned year, unsigned month, unsigned day) noexcept nogil:
-    if year - 1 >= 9999 or month - 1 >= 12:
-        return False
-    if month == 2:
-        return day - 1 < 28U + (year % 4 == 0 and (year % 100 != 0 or year % 400 == 0))
-    return day - 1 < 30 + ((month ^ month >> 3) & 1)
 
 
 cdef inline bint skip(Text* text, uint8_t byte) noexcept nogil:

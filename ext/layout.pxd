@@ -46,6 +46,17 @@ cdef inline int append_fields(
     return 0
 
 
+cdef inline Py_ssize_t append_key(Buffer out, Layout layout, Cell** keys, size_t row) except -1 nogil:
+    """Returns where in `out` the natural key ends."""
+    cdef size_t field, natural_end = out.size, group_fields = layout.group_fields
+    cdef const uint8_t* descending = layout.descending
+    for field in range(layout.key_fields):
+        append_cell_key(out, &keys[field][row], descending[field])
+        if field < group_fields:
+            natural_end = out.size
+    return natural_end
+
+
 cdef inline int append_values(Buffer out, Layout layout, Cell** values, size_t row, size_t start) except -1 nogil:
     cdef size_t i, left_out = 0
     for i in range(start, layout.values):

@@ -1,10 +1,10 @@
 # Text to numbers and truth values, as people write them. Nothing here needs the GIL.
 # The text obeys the slack rule (bits.pxd). The cell is set only where the answer is FINE.
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport eight_digits
-from mrcore._native.cells cimport Cell, Kind
+from mrcore._native.bits cimport bytes_equal, eight_digits, int128_t, load64, trailing_zeros
+from mrcore._native.cells cimport BOOL, DECIMAL, POWERS_OF_TEN, Cell, Kind, set_exact
 
 cdef enum Problem:
     FINE
@@ -51,3 +51,32 @@ cdef inline int64_t plain_digits(const uint8_t* p, size_t size) noexcept nogil:
         return -1
     cdef int64_t high = eight_digits(p, size - 8), low = eight_digits(p + size - 8, 8)
     return -1 if (high | low) < 0 else high * 100000000 + low
+
+
+cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
+    """Digits with an optional minus and point."""
+    cdef bint negative = p[0] == c"-"
+    p += negative
+    size -= negative
+    cdef uint64_t first = bytes_equal(load64(p), c"."), second = bytes_equal(load64(p + 8), c".")
+    cdef size_t point = trailing_zeros(first) // 8 if first else 8 + trailing_zeros(second) // 8 if second else size
+    cdef size_t places = size - point - 1 if point < size else 0
+    cdef int64_t whole = plain_digits(p, min(point, size))
+    cdef int64_t fraction = plain_digits(p + point + 1, places) if point < size else 0
+    if (whole | fraction) < 0:
+        return False
+    if places and (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";"):
+        return False
+    cdef int128_t number = <int128_t>whole * <int64_t>POWERS_OF_TEN[places] + fraction
+    set_exact(cell, DECIMAL, -number if negative else number, places)
+    return True
+
+
+cdef inline bint parse_letter(uint8_t letter, Cell* cell) noexcept nogil:
+    """One of t, y, 1, f, n and 0, in either case."""
+    letter |= 0x20 if letter >= c"A" else 0
+    cdef bint truth = (letter == c"t") | (letter == c"y") | (letter == c"1")
+    if not truth | (letter == c"f") | (letter == c"n") | (letter == c"0"):
+        return False
+    set_exact(cell, BOOL, truth, 0)
+    return True

@@ -1,13 +1,12 @@
 """Reading numbers: plain ones quickly, and also `$1,250.00`, `1.250,00 €`, `(12.50)` and `1.7E8`."""
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcmp, strlen
 
-from mrcore._native.bits cimport bytes_equal, int128_t, load64, trailing_zeros
-from mrcore._native.cells cimport BOOL, DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
+from mrcore._native.bits cimport int128_t
+from mrcore._native.cells cimport DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
 
 
 cdef extern from "<strings.h>" nogil:
@@ -50,25 +49,6 @@ cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions 
     snprintf(numeral.digits + numeral.count, 16, "e%d", numeral.exponent)
     set_float(cell, strtod(numeral.digits, NULL) * (-1 if numeral.negative else 1))
     return FINE
-
-
-cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
-    """Digits with an optional minus and point."""
-    cdef bint negative = p[0] == c"-"
-    p += negative
-    size -= negative
-    cdef uint64_t first = bytes_equal(load64(p), c"."), second = bytes_equal(load64(p + 8), c".")
-    cdef size_t point = trailing_zeros(first) // 8 if first else 8 + trailing_zeros(second) // 8 if second else size
-    cdef size_t places = size - point - 1 if point < size else 0
-    cdef int64_t whole = plain_digits(p, min(point, size))
-    cdef int64_t fraction = plain_digits(p + point + 1, places) if point < size else 0
-    if (whole | fraction) < 0:
-        return False
-    if places and (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";"):
-        return False
-    cdef int128_t number = <int128_t>whole * <int64_t>POWERS_OF_TEN[places] + fraction
-    set_exact(cell, DECIMAL, -number if negative else number, places)
-    return True
 
 
 cdef inline bint is_word(Text text, const char* word) noexcept nogil:
@@ -217,12 +197,6 @@ cdef Problem to_decimal(const Numeral* numeral, Cell* cell) noexcept nogil:
 
 cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil:
     cdef Text text = Text(p, p + size)
-    cdef uint8_t letter = p[0] | (0x20 if p[0] >= c"A" else 0)
-    cdef bint truth = (letter == c"t") | (letter == c"y") | (letter == c"1")
-    cdef bint known = truth | (letter == c"f") | (letter == c"n") | (letter == c"0")
-    if size != 1:
-        known = is_word(text, "true") or is_word(text, "yes") or is_word(text, "false") or is_word(text, "no")
-    if not known:
-        return MALFORMED
-    set_exact(cell, BOOL, truth, 0)
-    return FINE
+    if size == 1 or is_word(text, "true") or is_word(text, "yes") or is_word(text, "false") or is_word(text, "no"):
+        return FINE if parse_letter(p[0], cell) else MALFORMED
+    return MALFORMED

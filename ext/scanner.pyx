@@ -6,11 +6,12 @@ else (a stray quote, an empty line, a very long or a bad row) is left to the exa
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr
 
 from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
-from mrcore._native.bits cimport HIGHS, bytes_equal, first_bytes, load64, unlikely
+from mrcore._native.bits cimport load64, unlikely
 from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
-from mrcore._native.cpu cimport AVX2, AVX512, active_kernel
+from mrcore._native.cpu cimport AVX2, AVX512, AVX512BW, active_kernel
 from mrcore._native.delimited cimport (
     CUT_SHORT,
     WHOLE,
@@ -23,7 +24,7 @@ from mrcore._native.delimited cimport (
     unquote,
 )
 from mrcore._native.memory cimport Buffer, append_byte, append_foreign
-from mrcore._native.numerals cimport is_blank, trim
+from mrcore._native.numerals cimport is_blank
 from mrcore._native.reading cimport ByteReader, position, unread, unread_size
 from mrcore._native.utf8 cimport is_utf8
 
@@ -38,9 +39,14 @@ cdef extern from "separators.h" nogil:
         size_t count, line_ends
         bint irregular, plain
 
-    Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
-    Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
-    Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, uint16_t* out)
+    ctypedef struct Index "mr_index":
+        uint16_t* offsets
+        uint64_t* odd
+
+    Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, Index index)
+    Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, Index index)
+    Found find_avx512bw "mr_find_avx512bw"(const uint8_t* text, size_t size, Marks marks, Index index)
+    Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, Index index)
 
 cdef enum:
     WINDOW = 32 << 10
@@ -50,6 +56,7 @@ cdef enum:
     GUESS_SPAN = 128 << 10
     GUESS_ROWS = 8
     SKIP_STEP = 16 << 20
+    ODD_BITS = 56  # what one load of the bitmap is sure to give
     RAW_ROW = -1
 
 ROW_LIMIT = MAX_ROW
@@ -73,6 +80,7 @@ cdef class Scanner(Source):
     cdef list labels
 
     cdef Buffer separators  # offsets in the window; the first stands for the byte before it
+    cdef Buffer odd  # a bit for each byte of the window that may not be taken as it is
     cdef Buffer exact_ends
     cdef size_t window_size
     cdef size_t window_at  # in the reader's buffer
@@ -94,6 +102,7 @@ cdef class Scanner(Source):
             self.labels.append(label)
         self.width = len(self.labels)
         self.separators = Buffer(2 * (WINDOW + 65))
+        self.odd = Buffer(WINDOW // 8 + 8)
         self.exact_ends = Buffer(4 * fields)
         self.window_size = WINDOW
 
@@ -183,11 +192,14 @@ cdef class Scanner(Source):
 
     cdef inline Found find_separators(self, size_t size, uint16_t* out) noexcept nogil:
         cdef Marks marks = Marks(self.dialect.delimiter, self.dialect.quote, self.dialect.escape)
+        cdef Index index = Index(out, <uint64_t*>self.odd.data)
         if active_kernel() == AVX512:
-            return find_avx512(unread(self.reader), size, marks, out)
+            return find_avx512(unread(self.reader), size, marks, index)
+        if active_kernel() == AVX512BW:
+            return find_avx512bw(unread(self.reader), size, marks, index)
         if active_kernel() == AVX2:
-            return find_avx2(unread(self.reader), size, marks, out)
-        return find_portable(unread(self.reader), size, marks, out)
+            return find_avx2(unread(self.reader), size, marks, index)
+        return find_portable(unread(self.reader), size, marks, index)
 
     cdef void search_window(self) noexcept nogil:
         """Finds how many rows in a row are regular, of the right width and not empty."""
@@ -215,7 +227,7 @@ cdef class Scanner(Source):
                     break
         regular = regular and not found.irregular
         self.window_at, self.next_row, self.window_rows = self.reader.at, 0, rows
-        self.plain = found.plain and not self.dialect.translates
+        self.plain = found.plain
         self.exact_rows = EXACT_ROWS if not regular else not rows
         self.window_size = min(4 * self.window_size, <size_t>WINDOW) if regular else FIRST_WINDOW
 
@@ -229,52 +241,57 @@ cdef class Scanner(Source):
     cdef Py_ssize_t cut_rows(self, Batch batch) except -1 nogil:
         cdef size_t fields = self.fields, rows = min(self.window_rows - self.next_row, <size_t>BATCH_ROWS), row, column
         cdef const uint16_t* ends = <uint16_t*>self.separators.data + self.next_row * fields
-        cdef const uint8_t* text = self.reader.buffer.data + self.window_at
         cdef uint64_t origin = self.reader.base + self.window_at
-        cdef size_t start, end, first, last
-        cdef bint may_end_in_return
-        cdef Cell* cells
-        cdef Pick pick
         for row in range(rows):
             batch.origins[row] = origin + <uint16_t>(ends[row * fields] + 1)
         for column in range(self.width):
-            pick = (<Pick*>self.picks.data)[column]
-            cells = column_of(batch, column)
-            first = 0 if pick.field == RAW_ROW else pick.field
-            last = fields if pick.field == RAW_ROW else first + 1
-            may_end_in_return = last == fields and pick.field != RAW_ROW
-            for row in range(rows):
-                start, end = <uint16_t>(ends[row * fields + first] + 1), ends[row * fields + last]
-                if may_end_in_return and end > start and text[end - 1] == c"\r":
-                    end -= 1
-                set_bytes(&cells[row], pick.kind, text + start, end - start + (pick.field == RAW_ROW))
-            self.finish_column(batch, column, rows, self.plain)
+            self.cut_column(batch, column, ends, rows)
         self.next_row += rows
         self.reader.at = self.window_at + ends[rows * fields] + 1
         return rows
 
-    cdef inline int finish_column(self, Batch batch, size_t column, size_t rows, bint plain) except -1 nogil:
-        """Turns fields as they were written into their values."""
+    cdef int cut_column(self, Batch batch, size_t column, const uint16_t* ends, size_t rows) except -1 nogil:
+        cdef Pick pick = (<Pick*>self.picks.data)[column]
+        cdef const uint8_t* text = self.reader.buffer.data + self.window_at
         cdef Cell* cells = column_of(batch, column)
-        cdef Dialect dialect = self.dialect
-        cdef uint8_t escape = c"\\" if dialect.translates else dialect.escape
-        cdef Cell value
-        cdef size_t row
-        if (<Pick*>self.picks.data)[column].field == RAW_ROW or plain and not (dialect.quote or dialect.trims):
+        cdef size_t fields = self.fields, row, start, end
+        if pick.field == RAW_ROW:
+            for row in range(rows):
+                start, end = <uint16_t>(ends[row * fields] + 1), ends[(row + 1) * fields] + 1
+                set_bytes(&cells[row], pick.kind, text + start, end - start)
+            return 0
+        ends += pick.field
+        cdef bint is_last = <size_t>pick.field + 1 == fields
+        cdef int quote = self.dialect.quote or -1
+        # Each call has its own copy of the loop, with no test for trimming.
+        if self.dialect.trims:
+            cut_fields(cells, rows, text, ends, fields, pick.kind, quote, is_last, True)
+        else:
+            cut_fields(cells, rows, text, ends, fields, pick.kind, quote, is_last, False)
+        if self.plain and not self.dialect.translates:
             return 0
         for row in range(rows):
-            value = cells[row]
-            if dialect.trims:
-                trim(&value)
-            if value.data[0] == dialect.quote and dialect.quote and value.size:
-                value.data += 1
-                value.size -= 2
-            if plain or is_plain(value.data, value.size, dialect.quote, escape):
-                cells[row].data, cells[row].size = value.data, value.size
-                continue
-            unquote(&cells[row], dialect, batch.arena)
-            if value.kind == TEXT and not is_utf8(cells[row].data, cells[row].size):
-                self.reject_encoding(batch, row, column)
+            if unlikely(self.needs_unquoting(cells[row].data - text, cells[row].size)):
+                cut_fields(&cells[row], 1, text, ends + row * fields, fields, pick.kind, -1, is_last, False)
+                self.unquote_field(batch, row, column)
+        return 0
+
+    cdef inline bint needs_unquoting(self, size_t start, size_t size) noexcept nogil:
+        """For a field of the window, without its quotes."""
+        cdef const uint8_t* text = self.reader.buffer.data + self.window_at
+        if self.dialect.translates and memchr(text + start, c"\\", size):
+            return True
+        while size > ODD_BITS and not load64(self.odd.data + start // 8) >> start % 8 << 64 - ODD_BITS:
+            start += ODD_BITS
+            size -= ODD_BITS
+        return load64(self.odd.data + start // 8) >> start % 8 & (<uint64_t>1 << min(size, <size_t>ODD_BITS)) - 1 != 0
+
+    cdef int unquote_field(self, Batch batch, size_t row, size_t column) except -1 nogil:
+        """Turns a field as it was written into its value."""
+        cdef Cell* cell = column_of(batch, column) + row
+        unquote(cell, self.dialect, batch.arena)
+        if cell.kind == TEXT and not is_utf8(cell.data, cell.size):
+            self.reject_encoding(batch, row, column)
         return 0
 
     cdef int reject_encoding(self, Batch batch, size_t row, size_t column) except -1 with gil:
@@ -295,7 +312,7 @@ cdef class Scanner(Source):
         return outcome
 
     cdef Py_ssize_t read_exact_rows(self, Batch batch) except -1 nogil:
-        cdef size_t rows = 0, column
+        cdef size_t rows = 0
         cdef Outcome outcome
         cdef Row row
         while self.exact_rows and unread_size(self.reader) and position(self.reader) < self.stop:
@@ -314,8 +331,6 @@ cdef class Scanner(Source):
                 self.exact_rows -= 1
                 rows += 1
             self.reader.at += row.size
-        for column in range(self.width):
-            self.finish_column(batch, column, rows, False)
         return rows
 
     cdef int take_exact_row(self, Batch batch, size_t number, Outcome outcome, const Row* row) except -1 nogil:
@@ -330,6 +345,8 @@ cdef class Scanner(Source):
             start = ends[pick.field - 1] + 1 if good and pick.field > 0 else 0
             end = 0 if not good else row.size if pick.field == RAW_ROW else ends[pick.field]
             set_bytes(&column_of(batch, column)[number], pick.kind if good else NOTHING, text + start, end - start)
+            if good and pick.field != RAW_ROW:
+                self.unquote_field(batch, number, column)
         return 0 if good else self.reject_row(batch, number, outcome, row.fields)
 
     cdef int reject_row(self, Batch batch, size_t row, Outcome outcome, size_t fields) except -1 with gil:
@@ -345,15 +362,24 @@ cdef class Scanner(Source):
         raise BadRecord(position(self.reader), cause)
 
 
-cdef inline bint is_plain(const uint8_t* p, size_t size, uint8_t quote, uint8_t escape) noexcept nogil:
-    """Whether text is ASCII with no quote or escape. Two words are always tested, which spares a branch."""
-    cdef uint64_t found = oddities(load64(p), quote, escape) & first_bytes(size)
-    cdef size_t at
-    found |= oddities(load64(p + 8), quote, escape) & first_bytes(max(size, <size_t>8) - 8)
-    for at in range(16, size, 8):
-        found |= oddities(load64(p + at), quote, escape) & first_bytes(size - at)
-    return not found
-
-
-cdef inline uint64_t oddities(uint64_t word, uint8_t quote, uint8_t escape) noexcept nogil:
-    return word & HIGHS | bytes_equal(word, quote) | bytes_equal(word, escape)
+cdef inline void cut_fields(
+    Cell* cells, size_t rows, const uint8_t* text, const uint16_t* ends, size_t stride, Kind kind, int quote,
+    bint is_last, bint trims,
+) noexcept nogil:
+    """The text between ends[0] and ends[1] of each row, without its quotes."""
+    cdef const uint8_t* start
+    cdef const uint8_t* end
+    cdef size_t row, quoted
+    for row in range(rows):
+        start, end = text + <uint16_t>(ends[0] + 1), text + ends[1]
+        if is_last and end > start and (end - 1)[0] == c"\r":
+            end -= 1
+        if trims:
+            start += start[0] == c" " and start < end
+            while unlikely(start[0] <= c" ") and start < end and is_blank(start[0]):
+                start += 1
+            while start < end and unlikely((end - 1)[0] <= c" ") and is_blank((end - 1)[0]):
+                end -= 1
+        quoted = start[0] == quote
+        set_bytes(&cells[row], kind, start + quoted, end - start - 2 * quoted)
+        ends += stride

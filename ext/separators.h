@@ -10,8 +10,12 @@ typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and esca
 typedef struct {
     size_t count, line_ends;
     int irregular; /* the search stopped early */
-    int plain;     /* all ASCII, with no escape and no doubled quote */
+    int plain;     /* no byte is odd */
 } mr_found;
+
+/* Room for size + 64 offsets, and for a bit for each of size + 64 bytes. An odd byte is one that is not ASCII, an
+   escape, or a doubled quote. */
+typedef struct { uint16_t *offsets; uint64_t *odd; } mr_index;
 
 typedef struct { uint64_t delimiters, line_feeds, returns, quotes, escapes, non_ascii; } mr_block;
 
@@ -27,29 +31,34 @@ MR_INLINE uint64_t mr_escaped(uint64_t escapes, uint64_t *carry) {
     return escaped;
 }
 
-/* The loop that all kernels share. It needs room in `out` for size + 64 offsets. */
-MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, uint16_t *out,
-                             mr_block (*classify)(const uint8_t *, mr_marks), uint64_t (*running_xor)(uint64_t),
-                             void (*write_offsets)(uint16_t *, uint64_t, size_t)) {
+typedef struct {
+    mr_block (*classify)(const uint8_t *, mr_marks);
+    uint64_t (*running_xor)(uint64_t);
+    void (*write_offsets)(uint16_t *, uint64_t, size_t);
+} mr_kernel;
+
+/* The loop that all kernels share. The kernel and both flags are constants where this is inlined. */
+MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks marks, mr_index index, mr_kernel kernel,
+                                  int has_escape, int has_quote) {
     mr_found found = {0};
     mr_carry carry = {.may_open = 1};
-    uint64_t fancy = 0, use_quotes = -(uint64_t)(marks.quote != 0), use_escapes = -(uint64_t)(marks.escape != 0);
+    uint64_t any_odd = 0;
+    uint16_t *out = index.offsets;
     for (size_t at = 0; at < size; at += 64) {
-        mr_block block = classify(text + at, marks);
-        uint64_t quotes = block.quotes & use_quotes, escapes = block.escapes & use_escapes;
-        uint64_t ends = block.delimiters | block.line_feeds, irregular = 0;
-        fancy |= block.non_ascii | escapes;
-        if (use_escapes | quotes | block.returns | carry.quoted | carry.after_close | carry.after_return) {
-            uint64_t escaped = mr_escaped(escapes, &carry.escaped);
+        mr_block block = kernel.classify(text + at, marks);
+        uint64_t quotes = has_quote ? block.quotes : 0, escapes = has_escape ? block.escapes : 0;
+        uint64_t ends = block.delimiters | block.line_feeds, odd = block.non_ascii | escapes, irregular = 0;
+        if (has_escape || (quotes | block.returns | carry.quoted | carry.after_close | carry.after_return)) {
+            uint64_t escaped = has_escape ? mr_escaped(escapes, &carry.escaped) : 0;
             quotes &= ~escaped;
-            uint64_t quoted = running_xor(quotes) ^ carry.quoted;
+            uint64_t quoted = has_quote ? kernel.running_xor(quotes) ^ carry.quoted : 0;
             uint64_t opening = quotes & quoted, closing = quotes & ~quoted, returns = block.returns & ~quoted;
             ends &= ~(escaped | quoted);
             uint64_t after_close = closing << 1 | carry.after_close;
             irregular = (opening & ~(ends << 1 | carry.may_open | after_close))
                 | (after_close & ~(ends | returns | quotes))
                 | ((returns << 1 | carry.after_return) & ~block.line_feeds) | (returns & escaped);
-            fancy |= after_close & quotes;
+            odd |= after_close & quotes;
             carry.quoted = (int64_t)quoted >> 63;
             carry.after_close = closing >> 63;
             carry.after_return = returns >> 63;
@@ -61,12 +70,21 @@ MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, u
             ends &= inside & ((irregular & -irregular) - 1);
             if (irregular) found.irregular = 1, size = 0;
         }
-        write_offsets(out + found.count, ends, at);
-        found.count += __builtin_popcountll(ends);
+        any_odd |= *index.odd++ = odd;
+        kernel.write_offsets(out, ends, at);
+        out += __builtin_popcountll(ends);
         found.line_ends += __builtin_popcountll(ends & block.line_feeds);
     }
-    found.plain = !fancy;
+    found.count = out - index.offsets;
+    found.plain = !any_odd;
     return found;
+}
+
+MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, mr_index index, mr_kernel kernel) {
+    if (marks.escape && marks.quote) return mr_search_with(text, size, marks, index, kernel, 1, 1);
+    if (marks.escape) return mr_search_with(text, size, marks, index, kernel, 1, 0);
+    if (marks.quote) return mr_search_with(text, size, marks, index, kernel, 0, 1);
+    return mr_search_with(text, size, marks, index, kernel, 0, 0);
 }
 
 /* Portable: eight bytes at a time in a general register. */
@@ -107,13 +125,15 @@ MR_INLINE void mr_write_offsets_portable(uint16_t *out, uint64_t bits, size_t ba
     } while (bits);
 }
 
-static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks marks, uint16_t *out) {
-    return mr_search(text, size, marks, out, mr_classify_portable, mr_running_xor_portable, mr_write_offsets_portable);
+static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
+    const mr_kernel kernel = {mr_classify_portable, mr_running_xor_portable, mr_write_offsets_portable};
+    return mr_search(text, size, marks, index, kernel);
 }
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt")))
+#define MR_AVX512BW __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt,avx512f,avx512bw")))
 #define MR_AVX512 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt,avx512f,avx512bw,avx512vbmi2")))
 
 MR_AVX2 MR_INLINE uint64_t mr_running_xor_clmul(uint64_t bits) {
@@ -134,19 +154,36 @@ MR_AVX2 MR_INLINE mr_block mr_classify_avx2(const uint8_t *p, mr_marks marks) {
                       (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(low, high))};
 }
 
-MR_AVX2 static mr_found mr_find_avx2(const uint8_t *text, size_t size, mr_marks marks, uint16_t *out) {
-    return mr_search(text, size, marks, out, mr_classify_avx2, mr_running_xor_clmul, mr_write_offsets_portable);
+/* Four at a time: few enough for long fields, and a loop that is easy to predict for short ones. */
+MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t base) {
+    do {
+        for (int i = 0; i < 4; i++, bits = _blsr_u64(bits)) {
+            out[i] = base + _tzcnt_u64(bits);
+            __asm__("" : "+r"(out));
+        }
+        out += 4;
+    } while (bits);
 }
 
-MR_AVX512 MR_INLINE uint64_t mr_match_avx512(__m512i bytes, uint8_t byte) {
+MR_AVX2 static mr_found mr_find_avx2(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
+    const mr_kernel kernel = {mr_classify_avx2, mr_running_xor_clmul, mr_write_offsets_bmi};
+    return mr_search(text, size, marks, index, kernel);
+}
+
+MR_AVX512BW MR_INLINE uint64_t mr_match_avx512(__m512i bytes, uint8_t byte) {
     return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte));
 }
 
-MR_AVX512 MR_INLINE mr_block mr_classify_avx512(const uint8_t *p, mr_marks marks) {
+MR_AVX512BW MR_INLINE mr_block mr_classify_avx512(const uint8_t *p, mr_marks marks) {
     __m512i bytes = _mm512_loadu_si512(p);
     return (mr_block){mr_match_avx512(bytes, marks.delimiter), mr_match_avx512(bytes, '\n'),
                       mr_match_avx512(bytes, '\r'), mr_match_avx512(bytes, marks.quote),
                       mr_match_avx512(bytes, marks.escape), _mm512_movepi8_mask(bytes)};
+}
+
+MR_AVX512BW static mr_found mr_find_avx512bw(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
+    const mr_kernel kernel = {mr_classify_avx512, mr_running_xor_clmul, mr_write_offsets_bmi};
+    return mr_search(text, size, marks, index, kernel);
 }
 
 MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, size_t base) {
@@ -160,15 +197,18 @@ MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, s
     if (__builtin_popcountll(bits) > 16) {
         __m512i wide = _mm512_set1_epi16(base);
         _mm512_storeu_si512(out, _mm512_add_epi16(wide, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(packed))));
-        _mm512_storeu_si512(out + 32, _mm512_add_epi16(wide, _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(packed, 1))));
+        __m256i upper = _mm512_extracti64x4_epi64(packed, 1);
+        _mm512_storeu_si512(out + 32, _mm512_add_epi16(wide, _mm512_cvtepu8_epi16(upper)));
     }
 }
 
-MR_AVX512 static mr_found mr_find_avx512(const uint8_t *text, size_t size, mr_marks marks, uint16_t *out) {
-    return mr_search(text, size, marks, out, mr_classify_avx512, mr_running_xor_clmul, mr_write_offsets_avx512);
+MR_AVX512 static mr_found mr_find_avx512(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
+    const mr_kernel kernel = {mr_classify_avx512, mr_running_xor_clmul, mr_write_offsets_avx512};
+    return mr_search(text, size, marks, index, kernel);
 }
 #else
 #define mr_find_avx2 mr_find_portable
+#define mr_find_avx512bw mr_find_portable
 #define mr_find_avx512 mr_find_portable
 #endif
 #endif

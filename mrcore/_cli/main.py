@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -30,7 +31,10 @@ def main(arguments: list[str] | None = None) -> int:
     if name not in COMMANDS:
         return explain(name)
     signal.signal(signal.SIGTERM, terminate)
+    gc.disable()
     command = import_module(f"mrcore._cli.{name}")
+    gc.freeze()  # modules are never garbage, and looking through them is much of a short run's time
+    gc.enable()
     try:
         status: int = command.main(rest)
         sys.stdout.flush()

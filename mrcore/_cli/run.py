@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from mrcore import jobs
@@ -44,7 +45,10 @@ class FileName(os.PathLike[str]):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("mrcore run", description="Run a job on files.", allow_abbrev=False)
+    formatter = partial(argparse.HelpFormatter, width=100)  # asking for the terminal's width imports three codecs
+    parser = argparse.ArgumentParser(
+        "mrcore run", description="Run a job on files.", formatter_class=formatter, allow_abbrev=False
+    )
     add = parser.add_argument
     add("job", metavar="JOB", help=f"{', '.join(BUNDLED)}, or file.py:name")
     add("inputs", metavar="INPUT", nargs="+", help="a file, folder, glob or URL, or - for standard input")

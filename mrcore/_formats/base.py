@@ -1,7 +1,5 @@
 """What every input format provides: Format -> a Table for each input -> Splits -> a native Source for each task."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -79,7 +77,7 @@ class Split(ABC):
         """Where the source's next row starts, for formats that guess."""
         return 0
 
-    def starting_at(self, start: int) -> Split:
+    def starting_at(self, start: int) -> "Split":
         """The same split, without the guess."""
         return self
 

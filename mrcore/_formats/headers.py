@@ -1,7 +1,5 @@
 """Finding a delimited file's delimiter and header, from its first rows."""
 
-from __future__ import annotations
-
 import codecs
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -16,7 +16,6 @@ from mrcore._native.merge import Merge
 from mrcore._native.rows import NumberedRecords, ObjectSource, PackedRows, Records
 from mrcore._native.runs import START, Run, RunReader
 from mrcore._native.sinks import PackedSource
-from mrcore._pickling import dump_with_code, load_value
 from mrcore.errors import JobError
 
 WHOLE_ROW = "<row>"  # the one column of rows whose columns have not been named
@@ -56,6 +55,8 @@ class IterableTable(Table):
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Items are pickled as they come, which measures them. Splits start small, to share out even a few."""
+        from mrcore._pickling import dump_with_code
+
         number, parcel_size = 1, 1
         for made in count():
             parcels: list[bytes] = []
@@ -75,7 +76,9 @@ class ParcelSplit(ObjectSplit):
         self.schema, self.parcels, self.first_number = schema, parcels, first_number
 
     def records(self) -> Records:
-        return NumberedRecords((item for parcel in self.parcels for item in load_value(parcel)), self.first_number)
+        import pickle
+
+        return NumberedRecords((item for parcel in self.parcels for item in pickle.loads(parcel)), self.first_number)
 
     def locate(self, origin: int) -> str:
         return f"item {origin}"

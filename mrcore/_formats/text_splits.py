@@ -1,7 +1,5 @@
 """Sharing delimited text out among tasks, so that together they read it as one sequential reader would."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The options of one run of a job."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypedDict
 

@@ -1,7 +1,5 @@
 """From what a job declares to the records that it shuffles."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
@@ -38,7 +36,7 @@ class Step(NamedTuple):
     select: Sequence[Name] | None
     has_scalar_key: bool
     has_scalar_values: bool
-    build: Callable[[list[Name]], Step] | None = None  # if set, it replaces all but `formats`
+    build: Callable[[list[Name]], Any] | None = None  # if set, it replaces all but `formats`
 
     def named_inputs(self) -> list[Name]:
         """The columns that its input must have, as far as is known before that is opened."""

@@ -1,7 +1,5 @@
 """The two kinds of task: a split to sorted runs, and a range of sorted runs to output."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
