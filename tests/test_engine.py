@@ -10,7 +10,6 @@ from mrcore._engine.merging import narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native import cpu
 from mrcore._native.memory import Buffer
 
 SHAPES = {
@@ -60,14 +59,6 @@ def read_records(ranges):
     return records
 
 
-@pytest.fixture(params=cpu.available())
-def every_kernel(request):
-    before = cpu.name()
-    cpu.select(request.param)
-    yield
-    cpu.select(before)
-
-
 @pytest.mark.parametrize(("memory", "threads"), [("64K", 1), ("256K", 3), ("2M", 2), ("1G", 2)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_equals_a_stable_sort(shape, memory, threads, tmp_path):
@@ -79,7 +70,7 @@ def test_equals_a_stable_sort(shape, memory, threads, tmp_path):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_each_kernel_sorts_alike(shape, every_kernel):
+def test_each_kernel_sorts_alike(shape, kernel):
     records = make_records(shape, 8000)
     with Store(Budget("1G", 1)) as store:
         assert read_records(cut_ranges(build_runs(records, store), store.budget)) == sorted(records, key=itemgetter(0))

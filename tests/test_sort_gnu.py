@@ -86,9 +86,9 @@ def assert_agrees(arguments, capfdbinary, ours_only=()):
     assert status == sort.FAILURE or err == expected.stderr, arguments
 
 
-@pytest.mark.parametrize("seed", range(8 * ROUNDS))
-def test_in_memory(seed, tmp_path, capfdbinary):
-    rng = random.Random(seed)
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
+def test_in_memory(seed, kernel, tmp_path, capfdbinary):
+    rng = random.Random(f"{kernel} {seed}")
     for _ in range(50):
         options = random_options(rng)
         assert_agrees(options + write_inputs(rng, options, tmp_path, 200), capfdbinary)

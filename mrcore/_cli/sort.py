@@ -6,7 +6,8 @@ import os
 import sys
 
 from mrcore import __version__
-from mrcore._engine.store import Store
+from mrcore._engine.budget import Budget
+from mrcore._engine.store import Store, spill_folder
 from mrcore._formats.output_file import open_output
 from mrcore._sort.inputs import STANDARD_INPUT, whole_input
 from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
@@ -44,6 +45,16 @@ other:
   -S, --buffer-size=SIZE         the memory budget, such as 256M or 25% (the default)
   -T, --temporary-directory=DIR  spill here, not in $TMPDIR
       --parallel=N               use N threads, not one for each core
+
+whole CSV records, with the header first and each record just as it came:
+      --csv                      also takes -f -g -n -r -s -u -o -S -T and --parallel
+  -k COLUMN[:TYPE][:desc]        TYPE is text (the default), nocase, number, int, float, bool, date or datetime
+  -t CHAR                        the delimiter; by default found among , ; | and tab
+      --no-header                columns go by number, from 1
+      --encoding=NAME            of the input and the output; by default UTF-8
+      --escape=CHAR              makes the next character plain, as \\ does in some exports
+      --decimal-mark=MARK        . or , (needed only for numbers such as 1,250)
+      --date-order=ORDER         dmy or mdy (needed only for dates such as 01/02/2017)
 """
 
 
@@ -52,17 +63,27 @@ def main(arguments: list[str]) -> int:
     if "help" in options or "version" in options:
         print(HELP if "help" in options else f"mrcore sort {__version__}\n", end="")
         return 0
-    options.refuse_with("c", ["C", "o"])
-    options.refuse_with("C", ["o"])
     paths, budget = options.paths or [STANDARD_INPUT], options.budget()
     if "c" in options or "C" in options:
         return check(paths, options)
+    if "csv" in options:
+        return sort_csv(paths, options, budget)
     order, inputs = options.order(), [whole_input(path) for path in paths]
     with (
-        Store(budget, next(iter(options.all("T")), None), checked=False) as store,
+        Store(budget, options.spill_folder(), checked=False) as store,
         open_output(options.one("o"), store.folder) as output,
     ):
         (merge_lines if "m" in options else sort_lines)(inputs, order, store, output)
+    return 0
+
+
+def sort_csv(paths: list[str], options: Options, budget: Budget) -> int:
+    from mrcore._sort.records import sort_records
+
+    with open_output(options.one("o"), spill_folder(options.spill_folder())) as output:
+        result = sort_records(paths, options, budget, output)
+    if empty := result.counters["empty_rows"]:
+        print(f"mrcore: left out {empty} empty row{'s' * (empty > 1)}", file=sys.stderr)
     return 0
 
 

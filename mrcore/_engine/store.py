@@ -21,7 +21,7 @@ class Store:
     def __init__(self, budget: Budget, folder: str | os.PathLike[str] | None = None, *, checked: bool = True) -> None:
         """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
         self.budget = budget
-        self.folder = os.fspath(folder or os.environ.get("TMPDIR") or "/tmp")
+        self.folder = spill_folder(folder)
         self.own_lane = budget.workers
         self._files: dict[int, SpillFile] = {}
         self._owned: list[int] = []
@@ -89,6 +89,10 @@ class Store:
             self._files.popitem()[1].detach()
         while self._owned:
             os.close(self._owned.pop())
+
+
+def spill_folder(chosen: str | os.PathLike[str] | None) -> str:
+    return os.fspath(chosen or os.environ.get("TMPDIR") or "/tmp")
 
 
 def open_nameless(folder: str) -> int:

@@ -33,9 +33,8 @@ SUPPORTED = {
     "version": "",
     "version-sort": "V",
     "zero-terminated": "z",
-    "csv": "",
-    "encoding=": "",
 }
+CSV_OPTIONS = ["csv", "date-order=", "decimal-mark=", "encoding=", "escape=", "no-header"]
 REFUSED = {
     "batch-size=": "",
     "compress-program=": "",
@@ -55,7 +54,7 @@ class Options:
     """Each option goes by its letter, or else by its long name."""
 
     def __init__(self, arguments: list[str]) -> None:
-        known = SUPPORTED | REFUSED
+        known = SUPPORTED | REFUSED | dict.fromkeys(CSV_OPTIONS, "")
         letters = {name.rstrip("="): letter[0] for name, letter in known.items() if letter}
         try:
             pairs, self.paths = getopt.gnu_getopt(spell_checks(arguments), "C" + "".join(known.values()), list(known))
@@ -69,6 +68,17 @@ class Options:
                 if name in (letter, long_name.rstrip("=")):
                     raise JobError(f"--{long_name.rstrip('=')}{letter and f' (-{letter})'} is not supported")
             self._values.setdefault(name, []).append(value)
+        self._check_combinations()
+
+    def _check_combinations(self) -> None:
+        clashes = [("c", "Co"), ("C", "o"), ("csv", "bcChmVz"), *([("n", "g")] if "csv" in self else [])]
+        for name, others in clashes:
+            for other in others:
+                if name in self and other in self:
+                    raise JobError(f"the options {spelled(name)} and {spelled(other)} are incompatible")
+        for name in CSV_OPTIONS:
+            if name.rstrip("=") in self and "csv" not in self:
+                raise JobError(f"--{name.rstrip('=')} goes only with --csv")
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -83,10 +93,8 @@ class Options:
             raise JobError(f"{spelled(name)} is given as both {values[0]!r} and {values[1]!r}")
         return values[0] if values else None
 
-    def refuse_with(self, name: str, others: list[str]) -> None:
-        for other in others:
-            if name in self and other in self:
-                raise JobError(f"the options {spelled(name)} and {spelled(other)} are incompatible")
+    def spill_folder(self) -> str | None:
+        return next(iter(self.all("T")), None)
 
     def separator(self) -> bytes:
         text = self.one("t")

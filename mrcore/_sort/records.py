@@ -1,0 +1,129 @@
+"""`--csv`: a job that orders CSV records by typed columns and passes on their bytes."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from numbers import Number
+
+from mrcore._engine.budget import Budget
+from mrcore._formats.base import Conventions, Mismatch
+from mrcore._formats.columns import Name, loosely
+from mrcore._formats.files import Input, is_utf8
+from mrcore._formats.output_file import Output
+from mrcore._formats.outputs import OutputFormat
+from mrcore._formats.text import Csv
+from mrcore._formats.text_splits import TextTable
+from mrcore._jobs.execution import Execution
+from mrcore._jobs.expressions import Expression, col, first
+from mrcore._jobs.job import Job
+from mrcore._jobs.options import RunOptions
+from mrcore._jobs.result import Result
+from mrcore._native.scanner import WHOLE_ROW
+from mrcore._native.sinks import Sink
+from mrcore._native.verbatim import VerbatimSink
+from mrcore._sort.options import Options
+from mrcore.errors import InputError, JobError
+
+RECORD = "\0record"  # no header can have a column of this name
+TYPES = {"number": Number, "int": int, "float": float, "bool": bool, "date": date, "datetime": datetime}
+TYPE_NAMES = ["text", "nocase", *TYPES]
+DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
+
+
+class Records(Csv):
+    """CSV with one more column, RECORD. It keeps what stands before the first file's records."""
+
+    def __init__(self, has_header: bool, escape: str | None) -> None:
+        super().__init__(header=has_header, escape=escape)
+        self.top, self.line_end = b"", b"\n"
+        self._first: tuple[str, tuple[str, list[str]]] | None = None
+
+    def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
+        table = super()._open(file, [name for name in wanted if name != RECORD], conventions)
+        if table is None:
+            return None
+        shape = table.layout.dialect.delimiter, [loosely(str(name)) for name in table.schema.names]
+        if self._first is None:
+            self._first = file.name, shape
+            self._keep_top(file.head(), table.start)
+        elif shape != self._first[1]:
+            raise InputError(f"{file.name}: its columns or delimiter are not those of {self._first[0]}")
+        table.layout = table.layout._replace(fields={**table.layout.fields, RECORD: WHOLE_ROW})
+        return table
+
+    def _keep_top(self, head: bytes, start: int) -> None:
+        self.top = head[:start]
+        if found := re.search(rb"(\r\n|\r|\n)\Z", self.top) or re.search(rb"\r\n|\r|\n", head):
+            self.line_end = found[0]
+        if self.header and not self.top.endswith(self.line_end):
+            self.top += self.line_end
+
+
+class Verbatim(OutputFormat):
+    def __init__(self, records: Records) -> None:
+        super().__init__()
+        self._records = records
+
+    def sink(self, names: Sequence[Name] | None) -> Sink:
+        return VerbatimSink(self._records.line_end)
+
+
+def sort_records(paths: list[str], options: Options, budget: Budget, output: Output) -> Result:
+    keys = [parse_key(text, options) for text in options.all("k")]
+    if not keys:
+        raise JobError("--csv needs a column to sort by, as in -k city -k total:number:desc")
+    records = Records("no-header" not in options, options.one("escape"))
+    if "u" in options:
+        job = Job(input=records, group_by=keys, values=RECORD, reduce=first())
+    else:
+        job = Job(input=records, order_by=keys, values=RECORD)
+    encoding = options.one("encoding")
+    encoder = codecs.getincrementalencoder(encoding)() if encoding and not is_utf8(encoding) else None
+    settings = RunOptions(
+        memory=budget.total,
+        threads=budget.workers,
+        tmp=options.spill_folder(),
+        encoding=encoding,
+        delimiter=options.separator().decode("latin-1") or None,
+        decimal_mark=options.one("decimal-mark"),
+        date_order=options.one("date-order"),
+    )
+    with open_job(job, paths, settings, options.all("k")) as execution:
+        chunks = execution.output(Verbatim(records))
+        output.write(encoder.encode(records.top.decode()) if encoder else records.top)
+        for _, chunk in chunks:
+            output.write(encoder.encode(str(memoryview(chunk), "utf-8")) if encoder else chunk)
+    return execution.result
+
+
+def open_job(job: Job, paths: list[str], settings: RunOptions, keys: list[str]) -> Execution:
+    try:
+        return job._execution(paths, settings)
+    except Mismatch as error:
+        for key in keys:
+            name = split_key(key)[0]
+            if ":" in name and f"named {name};" in str(error):
+                word = name.rpartition(":")[2]
+                raise JobError(f"{error}. And {word!r} is not a type: those are {', '.join(TYPE_NAMES)}") from None
+        raise
+
+
+def split_key(text: str) -> tuple[str, ...]:
+    """COLUMN[:TYPE][:asc|:desc], with "" for what is left out. A column's name may hold colons too."""
+    match = re.fullmatch(f"(.*?)(?::({'|'.join(TYPE_NAMES)}))?(?::(asc|desc))?", text, re.DOTALL)
+    assert match
+    return match.groups("")
+
+
+def parse_key(text: str, options: Options) -> Expression:
+    """What the key leaves out comes from -f, -g, -n and -r."""
+    name, kind, direction = split_key(text)
+    kind = kind or next((kind for letter, kind in DEFAULT_TYPES.items() if letter in options), "text")
+    if "no-header" in options and not re.fullmatch("[1-9][0-9]{0,8}", name):
+        raise JobError(f"-k {text}: with --no-header, a column is given by its number, from 1")
+    key = col(int(name) - 1 if "no-header" in options else name)
+    key = key.cast(TYPES[kind]) if kind in TYPES else key.upper() if kind == "nocase" else key
+    return key.desc() if direction == "desc" or (not direction and "r" in options) else key

@@ -1,0 +1,184 @@
+"""`mrcore sort` as a process: pipes, -o, limits, faults and signals."""
+
+import contextlib
+import os
+import random
+import resource
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from mrcore._cli import sort
+from mrcore._sort import inputs
+from mrcore.errors import InputError
+
+COMMAND = [sys.executable, "-m", "mrcore", "sort"]
+
+
+def random_lines(count):
+    rng = random.Random(count)
+    return [b"%x\n" % rng.getrandbits(200) for _ in range(count)]
+
+
+def limited(kind, limit):
+    return lambda: resource.setrlimit(kind, (limit, limit))
+
+
+@pytest.fixture
+def unsorted(tmp_path):
+    (path := tmp_path / "in").write_bytes(b"b\na\n")
+    return path
+
+
+@pytest.mark.parametrize("budget", ["1", "1G"])
+def test_files_and_pipes_keep_their_order(cli, tmp_path, budget):
+    parts = [[line[:-1] + b" %d\n" % number for line in random_lines(4000)] for number in range(3)]
+    for name, lines in zip("ac", parts[::2], strict=True):
+        (tmp_path / name).write_bytes(b"".join(lines)[:-1])
+    done = cli("sort", "-s", "-k1,1", "-S", budget, "a", "-", "c", "-", input=b"".join(parts[1])[:-1])
+    assert done.stdout == b"".join(sorted(line for lines in parts for line in lines))
+
+
+def test_standard_input_is_read_from_where_it_stands(cli, tmp_path):
+    lines = random_lines(5000)
+    (tmp_path / "in").write_bytes(b"".join(lines))
+    with open(tmp_path / "in", "rb", 0) as file:
+        file.seek(len(lines[0]))
+        assert cli("sort", "-", "-", stdin=file).stdout == b"".join(sorted(lines[1:]))
+        assert file.read() == b""
+
+
+@pytest.mark.parametrize("option", ["-d", "-i", "-M", "-R", "--month-sort", "--debug", "--batch-size=2", "-k1M"])
+def test_options_we_lack_are_refused_by_name(cli, option):
+    done = cli("sort", option, input=b"")
+    assert done.returncode == 2
+    assert option.split("=")[0].lstrip("-k").encode() in done.stderr
+    assert done.stderr.endswith(b"is not supported\n")
+
+
+@pytest.mark.parametrize("mode", [[], ["-m"], ["--csv", "--no-header", "-k1"]])
+def test_the_output_may_be_an_input_and_keeps_its_permissions(unsorted, tmp_path, mode):
+    unsorted.chmod(0o604)
+    (tmp_path / "link").symlink_to("in")
+    (tmp_path / "more").write_bytes(b"c\n")
+    assert sort.main([*mode, "-o", str(tmp_path / "link"), str(unsorted), str(tmp_path / "more")]) == 0
+    assert unsorted.read_bytes() == (b"b\na\nc\n" if "-m" in mode else b"a\nb\nc\n")
+    assert stat.S_IMODE(unsorted.stat().st_mode) == 0o604
+    assert (tmp_path / "link").is_symlink()
+    assert sorted(os.listdir(tmp_path)) == ["in", "link", "more"]
+
+
+def test_a_new_output_follows_the_umask_and_a_dangling_link(cli, unsorted, tmp_path):
+    (tmp_path / "link").symlink_to("new")
+    assert cli("sort", "-o", "link", "in", umask=0o027).returncode == 0
+    assert (tmp_path / "new").read_bytes() == b"a\nb\n"
+    assert stat.S_IMODE((tmp_path / "new").stat().st_mode) == 0o640
+
+
+def test_data_is_synced_before_it_replaces_a_file(unsorted, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.pread(file, 9, 0), unsorted.read_bytes())))
+    sort.main(["-o", str(unsorted), str(unsorted)])
+    assert synced == [(b"a\nb\n", b"b\na\n")]
+
+
+def test_output_to_devices_pipes_and_descriptors(cli, unsorted, tmp_path):
+    assert cli("sort", "-o", "/dev/null", "in").returncode == 0
+    assert cli("sort", "-o", "/dev/stdout", "in").stdout == b"a\nb\n"
+    os.mkfifo(tmp_path / "fifo")
+    with subprocess.Popen([*COMMAND, "-o", tmp_path / "fifo", unsorted]):
+        assert (tmp_path / "fifo").read_bytes() == b"a\nb\n"
+    with open(tmp_path / "out", "w+b", 0) as file:
+        file.write(b"something longer")
+        subprocess.run([*COMMAND, "-o", "/dev/stdout", unsorted], stdout=file, check=True)
+        assert os.pread(file.fileno(), 99, 0) == b"a\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o out big missing", "missing: No such file or directory"),
+        ("-o out big .", ".: Is a directory"),
+        ("-o out -S1 -T nowhere big", "cannot create a spill file in nowhere: No such file or directory"),
+        ("-o out -S1 -T . big", "cannot write a spill file in .: File too large"),
+        ("-o out big", "out: File too large"),
+        ("-o nowhere/out big", "nowhere/out: No such file or directory"),
+        ("-o /dev/full big", "/dev/full: No space left on device"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_nothing(cli, tmp_path, arguments, message):
+    (tmp_path / "big").write_bytes(b"".join(random_lines(20_000)))
+    (tmp_path / "out").write_bytes(b"before")
+    done = cli("sort", *arguments.split(), preexec_fn=limited(resource.RLIMIT_FSIZE, 200_000))
+    assert (done.returncode, done.stderr.decode()) == (2, f"mrcore: {message}\n")
+    assert (tmp_path / "out").read_bytes() == b"before"
+    assert sorted(os.listdir(tmp_path)) == ["big", "out"]
+
+
+def test_an_input_that_shrinks_is_an_error(tmp_path):
+    (path := tmp_path / "in").write_bytes(b"line\n" * 50_000)
+    piece = inputs.whole_input(str(path))
+    os.truncate(path, 100_000)
+    with pytest.raises(InputError, match="shrank"):
+        list(piece.chunks(b"\n"))
+
+
+@pytest.mark.parametrize("mode", [[], ["-m"]])
+def test_two_thousand_inputs_with_32_descriptors(cli, tmp_path, mode):
+    lines = [b"%d %d\n" % (key, number) for number in range(2000) for key in (number % 7, 8)]
+    for number in range(2000):
+        (tmp_path / str(number)).write_bytes(b"".join(lines[2 * number : 2 * number + 2]))
+    arguments = ["sort", *mode, "-sk1,1", "-S1", "--parallel=8", "-o", "out", *range(2000)]
+    assert cli(*arguments, preexec_fn=limited(resource.RLIMIT_NOFILE, 32)).stderr == b""
+    assert (tmp_path / "out").read_bytes() == b"".join(sorted(lines, key=lambda line: line[0]))
+
+
+@pytest.mark.parametrize("options", [[], ["-rk1,1", "-S1"], ["-mn"]])
+def test_a_line_of_16_mib(tmp_path, options):
+    lines = [b"1\n", b"5" * (16 << 20) + b"\n", b"6" * ((16 << 20) + 1) + b"\n"]
+    (tmp_path / "in").write_bytes(b"".join(lines if "-mn" in options else lines[1:] + lines[:1]))
+    sort.main([*options, str(tmp_path / "in"), "-o", str(tmp_path / "out")])
+    assert (tmp_path / "out").read_bytes().splitlines(True) == sorted(lines, reverse="-S1" in options)
+
+
+def test_an_endless_line_is_refused(cli):
+    done = cli("sort", "-S64M", "/dev/zero")
+    assert (done.returncode, done.stderr) == (2, b"mrcore: /dev/zero: the line at byte 0 is past the limit of 256 MiB\n")
+
+
+def test_a_closed_pipe_ends_it_quietly(tmp_path):
+    (tmp_path / "in").write_bytes(b"".join(random_lines(50_000)))
+    with subprocess.Popen([*COMMAND, tmp_path / "in"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+
+
+def open_files(process):
+    paths = []
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks in /proc")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_the_old_output_and_no_spill(cli, unsorted, tmp_path, number):
+    command = [*COMMAND, "-S1", "-T", tmp_path, "-o", unsorted]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"".join(random_lines(20_000)))
+        process.stdin.flush()
+        while process.poll() is None and not any("(deleted)" in path for path in open_files(process)):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert (process.wait(30), process.stderr.read()) == (-number, b"")
+    assert unsorted.read_bytes() == b"b\na\n"
+    if number == signal.SIGKILL:
+        cli("sort", "-o", "in", "in")
+    assert os.listdir(tmp_path) == ["in"]
