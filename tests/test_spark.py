@@ -234,7 +234,7 @@ def pairs_of(spark, keys, size=6000):
 
 
 def assert_same(ours, own, keyfunc=lambda key: key):
-    """Spark leaves the order of equal keys from different tasks open. Ours is that of the input, which the values count."""
+    """Spark leaves the order of equal keys from different tasks open. Ours is the input order, as the values count."""
     ours, own = ours.glom().collect(), own.glom().collect()
     assert [[keyfunc(key) for key, _ in part] for part in ours] == [[keyfunc(key) for key, _ in part] for part in own]
     for part, expected in zip(ours, own, strict=True):
