@@ -5,7 +5,6 @@ import os
 import pickle
 import random
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -18,14 +17,10 @@ from mrcore._native.runs import START, RunReader, RunWriter, size_bound
 from mrcore._native.sorter import Sorter
 from mrcore.errors import JobError
 
-SHARED = Path(os.environ.get("MRCORE_SHARED", Path(__file__).parents[2] / "shared"))
 
-
-def vectors(name):
-    path = SHARED / "hadoop" / f"{name}.json"
-    if not path.exists():
-        pytest.skip("the shared Hadoop vectors are absent")
-    return json.loads(path.read_bytes())
+@pytest.fixture
+def vectors(shared):
+    return lambda name: json.loads((shared / "hadoop" / f"{name}.json").read_bytes())
 
 
 def ordered(keys, options, separator):
@@ -41,7 +36,7 @@ def lines_of(keys):
     return "".join(f"{key}\n" for key in keys).encode()
 
 
-def test_order_is_hadoops_where_gnu_sort_agrees_and_gnu_sorts_elsewhere():
+def test_order_is_hadoops_where_gnu_sort_agrees_and_gnu_sorts_elsewhere(vectors):
     cases = vectors("comparator_keyfield")["cases"]
     assert sum(case["same_as_gnu"] for case in cases) > 25
     for case in cases:
@@ -49,7 +44,7 @@ def test_order_is_hadoops_where_gnu_sort_agrees_and_gnu_sorts_elsewhere():
         assert ordered(case["keys"], case["options"], case["separator"].encode()) == lines_of(expected), case["name"]
 
 
-def test_partitions_are_hadoops():
+def test_partitions_are_hadoops(vectors):
     by_fields, by_hash = vectors("partition_keyfield"), vectors("partition_hash")
     for case in by_fields["cases"]:
         fields = KeyFields(case["options"], case["separator"].encode())

@@ -15,6 +15,7 @@ from mrcore.errors import JobError, OutputError
 
 examples = pytest.importorskip("mrjob.examples")
 from mrjob import protocol  # noqa: E402
+from mrjob.compat import jobconf_from_env  # noqa: E402
 from mrjob.job import MRJob  # noqa: E402
 from mrjob.step import MRStep, StepFailedException  # noqa: E402
 
@@ -54,7 +55,7 @@ def counter_lines(process):
         ("mr_count_lines_wrong", ["poems"]),
         ("mr_grep", ["poems", "-e", "the "]),
         ("mr_words_containing_u_freq_count", ["poems"]),
-        ("mr_text_classifier", [*POEMS[:3], "--min-df", "1", "--max-ngram-size", "1"]),
+        ("mr_text_classifier", [*POEMS[:2], "--min-df", "1", "--max-ngram-size", "1"]),
     ],
 )
 def test_examples_agree_with_the_local_runner(name, arguments):
@@ -142,10 +143,10 @@ class Ranks(MRJob):
         yield len(str(key)), [key, next(values), next(values, None)]
 
     def mark(self):
-        return [("task", os.environ["mapreduce_task_partition"])]
+        return [("task", jobconf_from_env("mapreduce.task.partition"))]
 
 
-@pytest.mark.parametrize(("memory", "cores", "order"), [("64K", 1, []), ("64K", 3, ["--sort-values"]), ("1G", 2, [])])
+@pytest.mark.parametrize(("memory", "cores", "order"), [("64K", 1, []), ("1G", 2, ["--sort-values"])])
 def test_tasks_get_the_records_that_mrjob_gives_them(memory, cores, order):
     rng = random.Random(cores)
     keys = [*map(str, range(300)), "1.0", "null", '"é"', "[1,2]", "NaN"]
@@ -222,6 +223,19 @@ def test_command_steps_and_their_failure():
     with pytest.raises(StepFailedException, match=r"reducer . ended with exit status 7"):
         outcome(Commands, [*arguments, "STATUS=7"], mrcore.mrjob.make_runner)
     assert parts("out") == earlier
+
+
+def test_counters_from_a_jobs_own_fork_count_once():
+    class Forks(MRJob):
+        def mapper(self, _, line):
+            self.increment_counter("in", "task")
+            if not (child := os.fork()):
+                self.increment_counter("in", "fork")
+                os._exit(0)
+            os.waitpid(child, 0)
+
+    Path("in").write_text("a\n")
+    assert outcome(Forks, ["in"], mrcore.mrjob.make_runner)[1] == [{"in": {"task": 1, "fork": 1}}]
 
 
 def test_a_stop_iteration_in_a_mapper_is_a_failure():

@@ -161,6 +161,7 @@ def test_empty_parts():
     assert job(b"a\n", *reducer) == [b"", b"", b"a\t\nend\t\n"]
     job(b"a\n", *reducer, "-lazyOutput")
     assert sorted(os.listdir("out")) == ["_SUCCESS", "part-00002"]
+    assert job(None, "-numReduceTasks", 3, "-lazyOutput") == [b"a\t\n"]
     os.remove("in")
     os.mkdir("in")
     assert job(None, *reducer) == job(None, "-numReduceTasks", 3) == [b""] * 3
@@ -257,6 +258,12 @@ def test_a_failure_stops_the_tasks_before_it():
         job(b"a\nb\nc\nd\n", "-mapper", mapper, "--threads", 2, mapred_map_tasks=2)
 
 
+@pytest.mark.parametrize("size", [0, 2_000_000])
+def test_an_input_that_shrinks_is_an_error(size):
+    with pytest.raises(InputError, match="shrank"):
+        job(b"a\n" * 2_000_000, "-mapper", f"sh -c 'cat; truncate -s {size} in'", "--threads", 1, mapred_map_tasks=2)
+
+
 def test_a_task_may_leave_only_a_little_input_unread():
     assert job(b"a\n" * 60_000, "-mapper", "head -n 1") == [b"a\t\n"]
     with pytest.raises(WorkerError, match="before it had read its input"):
@@ -313,6 +320,7 @@ def test_bad_input(text, options, message):
         ("-mapper cat -mapper tac", "more than once"),
         ("-reducer", "needs a value"),
         ("-reducer no-such-program", "no-such-program is not in -files"),
+        ("-files in,.#in", "the same name"),
         ("-mapper ./in", "not executable"),
         ("-mapper in -files in", "check its #! line"),
     ],

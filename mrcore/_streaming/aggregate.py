@@ -43,7 +43,7 @@ def aggregate(
     shuffle: LineShuffle, records: Range, separator: bytes, lane: Lane, take: Take
 ) -> Generator[int, None, int]:
     """Returns the number of lines that it gave `take`."""
-    lines = 0
+    lines, out = 0, bytearray()
     for key, batches in groups(shuffle.reader(records, b"")):
         kind, colon, name = key.partition(b":")
         if not colon or (kind not in FOLDS and kind not in (UNIQUE_COUNT, HISTOGRAM)):
@@ -58,8 +58,12 @@ def aggregate(
                 result = histogram((yield from frequencies(map(weighed, batches), shuffle, lane)))
         except ValueError as error:
             raise InputError(f"aggregate: a value of {abridged(key)} is not a number: {error!s:.200}") from None
-        take(name + separator + result + b"\n")
+        out += name + separator + result + b"\n"
         lines += 1
+        if len(out) >= BATCH_SIZE:
+            take(bytes(out))
+            out.clear()
+    take(bytes(out))
     return lines
 
 

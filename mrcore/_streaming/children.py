@@ -123,9 +123,9 @@ def converse(
                     pipes.unregister(descriptor)
                     del takers[descriptor]
             # What the child left running may hold its pipes open. Only more output is worth waiting for.
-            if not ready and child.poll() is not None and (child.poll() or stdout.fileno() not in takers):
-                if not pipes.poll(0):
-                    break
+            status = None if ready else child.poll()
+            if status is not None and (status or stdout.fileno() not in takers) and not pipes.poll(0):
+                break
             yield 0
         while child.poll() is None:
             with suppress(subprocess.TimeoutExpired):

@@ -77,7 +77,7 @@ def split_inputs(paths: list[str], plan: Plan) -> list[Split]:
         for offset in offsets:
             if starts[-1] <= offset and (start := line_after(file, offset, LINE_END)) < file.size:
                 starts.append(start)
-        splits += [Split(file.path, start, stop) for start, stop in pairwise([*starts, file.size])]
+        splits += [Split(file.name, start, stop) for start, stop in pairwise([*starts, file.size])]
     return splits
 
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 
 from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import Range, cut_ranges
 from mrcore._engine.store import Store
+from mrcore._formats.parts import write_parts
 from mrcore._formats.staging import staged_folder
 from mrcore._native.linepairs import LineRewriter
+from mrcore._native.memory import Buffer
 from mrcore._native.runs import Run
 from mrcore._streaming.aggregate import aggregate
 from mrcore._streaming.children import Take
@@ -25,7 +25,7 @@ from mrcore._streaming.plan import Plan
 from mrcore._streaming.programs import Programs, Task
 from mrcore._streaming.reports import Counters
 from mrcore._streaming.shuffle import KeyCut, LineShuffle, Source, Stage, Steps, copy
-from mrcore._streaming.splits import as_files
+from mrcore._streaming.splits import as_files, new_file
 
 
 def run_job(plan: Plan, paths: list[str], store: Store, overwrite: bool) -> Counters:
@@ -77,9 +77,8 @@ class StreamingJob:
                 yield text
 
     def _map_only(self, task: Task, lane: Lane) -> Steps:
-        with self._part(task.number) as write:
-            lines = yield from self._rewrite(self._mapper(task), self._plan.map_cut, write)
-        self._counters.add("Map output records", lines)
+        fill = partial(self._rewrite, self._mapper(task), self._plan.map_cut)
+        return self._write_part(task.number, "Map output records", fill)
 
     def _map(self, task: Task, lane: Lane) -> Generator[int, None, list[Run]]:
         runs, lines, _ = yield from self._shuffle.collect(self._mapper(task), self._plan.map_cut, lane)
@@ -92,19 +91,19 @@ class StreamingJob:
         return runs
 
     def _reduce(self, records: Range, lane: Lane) -> Steps:
-        plan = self._plan
-        with self._part(records.partition) as write:
-            if plan.aggregates:
-                lines = yield from aggregate(self._shuffle, records, plan.output_separator, lane, write)
-            else:
-                pieces = self._shuffle.lines(records, plan.reducer_separator)
-                reducer = partial(self._stage("reducer", Task(records.partition)), pieces)
-                lines = 0
-                if records.slices:
-                    lines = yield from self._rewrite(reducer, plan.reduce_cut, write)
-                else:  # as in Hadoop, it runs, and its output is dropped
-                    yield from reducer(lambda piece: None)
-        self._counters.add("Reduce output records", lines)
+        if self._plan.aggregates:
+            fill = partial(aggregate, self._shuffle, records, self._plan.output_separator, lane)
+        else:
+            fill = partial(self._run_reducer, records)
+        return self._write_part(records.partition, "Reduce output records", fill)
+
+    def _run_reducer(self, records: Range, write: Take) -> Generator[int, None, int]:
+        pieces = self._shuffle.lines(records, self._plan.reducer_separator)
+        reducer = partial(self._stage("reducer", Task(records.partition)), pieces)
+        if records.slices:
+            return (yield from self._rewrite(reducer, self._plan.reduce_cut, write))
+        yield from reducer(lambda piece: None)  # as in Hadoop, it runs with no input, and its output is dropped
+        return 0
 
     def _rewrite(self, source: Source, cut: KeyCut, write: Take) -> Generator[int, None, int]:
         """Returns the number of lines."""
@@ -123,33 +122,33 @@ class StreamingJob:
         """With no reducer to feed, every core can merge for one part."""
 
         def lines(records: Range, lane: Lane) -> Items:
-            return lane.chunks(self._shuffle.reader(records, self._plan.output_separator).fill)
+            yield records
+            yield from lane.chunks(self._shuffle.reader(records, plan.output_separator).fill)
 
-        budget = self._store.budget
-        crew = Crew(budget, merge_workers(runs, budget))
-        by_part = groupby(cut_ranges(runs, budget, self._plan.partitioner.split_keys()), attrgetter("partition"))
-        following, some = next(by_part, (None, iter(())))
-        for number in range(self._plan.reducers):
-            ranges = some if number == following else ()
-            with self._part(number) as write, closing(crew.run(lines, ranges)) as chunks:
-                for chunk in chunks:
-                    write(chunk)
-            if number == following:
-                following, some = next(by_part, (None, some))
+        def numbered(items: Items) -> Iterator[tuple[int, Buffer]]:
+            for item in items:
+                if isinstance(item, Range):
+                    unused.discard(number := item.partition)
+                else:
+                    yield number, item
+
+        plan, budget = self._plan, self._store.budget
+        unused = set(range(plan.reducers))
+        paths = list(map(self._path, range(plan.reducers)))
+        ranges = cut_ranges(runs, budget, plan.partitioner.split_keys())
+        with closing(Crew(budget, merge_workers(runs, budget)).run(lines, ranges)) as items:
+            write_parts(numbered(items), paths, plan.output_format, budget.workers)
+        for number in unused if plan.lazy_output else ():
+            os.remove(paths[number])
         self._counters.add("Reduce output records", sum(run.records for run in runs))
 
-    @contextmanager
-    def _part(self, number: int) -> Iterator[Take]:
-        format = self._plan.output_format
-        path = os.path.join(self._staging, f"part-{number:05}{format.suffix}")
-        is_empty = True
-        with open(path, "wb") as file, format.part(file.write) as write:
+    def _write_part(self, number: int, counter: str, fill: Callable[[Take], Generator[int, None, int]]) -> Steps:
+        """`fill` returns how many lines it wrote."""
+        with new_file(self._path(number)) as store, self._plan.output_format.part(store) as write:
+            lines = yield from fill(write)
+        self._counters.add(counter, lines)
+        if not lines and self._plan.lazy_output:
+            os.remove(self._path(number))
 
-            def take(piece: bytes) -> None:
-                nonlocal is_empty
-                is_empty = is_empty and not len(piece)
-                write(piece)
-
-            yield take
-        if is_empty and self._plan.lazy_output:
-            os.remove(path)
+    def _path(self, number: int) -> str:
+        return os.path.join(self._staging, f"part-{number:05}{self._plan.output_format.suffix}")

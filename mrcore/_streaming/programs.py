@@ -42,9 +42,8 @@ class Programs:
 
     def __init__(self, plan: Plan, counters: Counters, maps: int, staging: str, scratch: str) -> None:
         self._plan, self._counters, self._scratch = plan, counters, scratch
-        self._shipped = dict(map(named_file, plan.files))
-        for number, (name, path) in enumerate(map(named_file, plan.archives)):
-            self._shipped[name] = unpack(path, os.path.join(scratch, f"archive-{number}"))
+        self._cache = os.path.join(scratch, "shipped")
+        self._shipped = self._ship()
         self._id = f"local{os.getpid()}_0001"
         job = {
             "mapreduce.input.fileinputformat.inputdir": ",".join(map(os.path.abspath, plan.inputs))[: 20 * KIB],
@@ -58,11 +57,27 @@ class Programs:
         self._environment = os.environ | as_environment({"mapreduce.job.name": "streamjob"} | plan.properties | job)
         self._programs = {role: self._find(role, words[0]) for role, words in plan.commands.items()}
 
+    def _ship(self) -> list[str]:
+        """Gathers the files and archives in one folder, and returns their names."""
+        os.mkdir(self._cache)
+        programs = {os.path.normpath(words[0]) for words in self._plan.commands.values()}
+        files, archives = dict(map(named_file, self._plan.files)), dict(map(named_file, self._plan.archives))
+        entries = set(map(named_file, self._plan.files + self._plan.archives))
+        if len(entries) > len(files | archives) or files.keys() & archives.keys():
+            raise JobError("two of the shipped files have the same name; rename one with PATH#NAME")
+        for name, path in files.items():
+            if name in programs:  # a copy, so that the user's own file keeps its mode
+                make_executable(shutil.copy(path, os.path.join(self._cache, name)))
+            else:
+                os.symlink(path, os.path.join(self._cache, name))
+        for name, path in archives.items():
+            unpack(path, os.path.join(self._cache, name))
+        return [*files, *archives]
+
     def _find(self, role: str, program: str) -> str:
         """Relative to the task's folder if it was shipped, and else absolute."""
-        first, slash, rest = os.path.normpath(program).partition("/")
-        if first in self._shipped and os.path.isfile(self._shipped[first] + slash + rest):
-            return os.path.join(".", first + slash + rest)
+        if not os.path.isabs(program) and os.path.isfile(os.path.join(self._cache, program)):
+            return program
         search = (self._environment | self._plan.environment).get("PATH", os.defpath)
         if found := shutil.which(program, path=os.pathsep.join([".", search])):
             return os.path.abspath(found)
@@ -75,7 +90,7 @@ class Programs:
         described = f"{name} ({self._plan.commands[role][0]}{f', reading {task.split}' if task.split else ''})"
         log = TaskLog(name, self._counters, self._plan.reporter_prefix, self._plan.verbose)
         line_ends, program = LineEnds(), self._programs[role]
-        with self._folder(program) as folder:
+        with self._folder() as folder:
             program = os.path.normpath(os.path.join(folder, program))
             environment = self._environment | as_environment(self._properties(task)) | self._plan.environment
             command = Command([program, *self._plan.commands[role][1:]], folder, environment | {"PWD": folder})
@@ -112,17 +127,14 @@ class Programs:
         return properties
 
     @contextmanager
-    def _folder(self, program: str) -> Iterator[str]:
+    def _folder(self) -> Iterator[str]:
         """One of its own, with links to the shipped files. If there are none, the current folder."""
         if not self._shipped:
             yield os.getcwd()
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            for name, path in self._shipped.items():
-                if program == f"./{name}":  # a copy, so that the user's own file keeps its mode
-                    make_executable(shutil.copy(path, os.path.join(folder, name)))
-                else:
-                    os.symlink(path, os.path.join(folder, name))
+            for name in self._shipped:
+                os.symlink(os.path.join(self._cache, name), os.path.join(folder, name))
             yield folder
 
 
@@ -136,7 +148,7 @@ def named_file(entry: str) -> tuple[str, str]:
     return name or os.path.basename(os.path.abspath(path)), os.path.abspath(path)
 
 
-def unpack(archive: str, folder: str) -> str:
+def unpack(archive: str, folder: str) -> None:
     import tarfile
     import zipfile
 
@@ -152,7 +164,6 @@ def unpack(archive: str, folder: str) -> str:
                 tar.extractall(folder, filter="tar")
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
         raise InputError(f"{archive} is not a whole zip, jar or tar archive: {str(error).splitlines()[0]}") from None
-    return folder
 
 
 def make_executable(path: str) -> None:

@@ -1,16 +1,20 @@
-"""The stretches of input that map tasks read."""
+"""The stretches of input that map tasks read, and the files that tasks' output goes to."""
 
 from __future__ import annotations
 
 import os
 import re
 import stat
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from io import FileIO
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
 from mrcore._formats.codecs import codec_of_file
 from mrcore._formats.files import STANDARD_INPUT, InputFile, InputStream, open_input
+from mrcore._formats.parts import naming_folder, write_all
 from mrcore.errors import InputError
 
 READ_SIZE = 256 * KIB
@@ -27,10 +31,11 @@ class Split(NamedTuple):
 
     def pieces(self) -> Generator[bytes, None, None]:
         """A compressed file is one split, and is expanded."""
-        with open_input(self.path) as source:
-            if isinstance(source, InputStream):
-                yield from iter(lambda: source.read(READ_SIZE), b"")
-                return
+        if not self.stop or not is_splittable(self.path):
+            with open_input(self.path) as source:
+                if isinstance(source, InputStream):
+                    yield from iter(lambda: source.read(READ_SIZE), b"")
+                    return
         with open(self.path, "rb", buffering=0) as file:
             file.seek(self.start)
             while left := self.stop - file.tell():
@@ -58,8 +63,17 @@ def as_files(paths: Iterable[str], folder: str) -> list[str]:
     for number, path in enumerate(files):
         if path == STANDARD_INPUT or not stat.S_ISREG(os.stat(path).st_mode):
             files[number] = os.path.join(folder, f"input-{number}")
-            with open_input(path) as source, open(files[number], "wb") as copy:
+            with open_input(path) as source, new_file(files[number]) as write:
                 assert isinstance(source, InputStream)
                 while piece := source.read(READ_SIZE):
-                    copy.write(piece)
+                    write(piece)
     return files
+
+
+@contextmanager
+def new_file(path: str) -> Iterator[Callable[[bytes], None]]:
+    """Unbuffered, so that every error comes from a write, which names the folder."""
+    with naming_folder(path):
+        file = FileIO(path, "w")
+    with file:
+        yield partial(write_all, file, path)

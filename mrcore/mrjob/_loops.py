@@ -60,6 +60,7 @@ class Outlet(io.BufferedIOBase):
 def install() -> None:
     stdin, stdout = sys.stdin, sys.stdout
     outlet: Any = Outlet()
+    atexit.register(outlet.flush)  # even if the job has put something else in sys.stdout
     streams = {
         "stdin": io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), stdin.encoding, stdin.errors, "\n"),
         "stdout": io.TextIOWrapper(outlet, stdout.encoding, stdout.errors),
@@ -144,4 +145,10 @@ def counting() -> Callable[..., None]:
         for (group, counter), amount in totals.items():
             plain_increment_counter(reporter, group, counter, amount)
 
+    def stop_gathering() -> None:
+        """A job's own fork may end with no exit handlers, and must not report what its parent will."""
+        totals.clear()
+        MRJob.increment_counter = plain_increment_counter
+
+    os.register_at_fork(after_in_child=stop_gathering)
     return increment_counter

@@ -21,6 +21,7 @@ from mrcore.mrjob._forks import ForkServer, interpreter
 try:
     from mrjob.job import MRJob as MRJob
     from mrjob.local import LocalMRJobRunner
+    from mrjob.step import StepFailedException
 except ModuleNotFoundError as error:
     raise JobError(f"running mrjob jobs needs the module {error.name}: pip install 'mrcore[mrjob]'") from None
 
@@ -55,19 +56,24 @@ class Runner(LocalMRJobRunner):  # type: ignore[misc]
         self._staging: dict[int, str] = {}
 
     def run(self) -> None:
+        if self._ran_job:  # its folder may hold the output, so it must not be tidied
+            raise ValueError("the job has already run")
         with self._tidying(), ExitStack() as stack:
             self.server = self.settings.server or stack.enter_context(ForkServer())
             super().run()
 
     @contextmanager
     def _tidying(self) -> Iterator[None]:
-        """mrjob's options say what becomes of its temporary folder, unless a signal ends the job. Then it goes."""
+        """mrjob's options say what becomes of its temporary folder if the job ends, or a task fails. Else it goes."""
         with sentry('read line || rm -rf -- "$1"', os.path.abspath(self._get_local_tmp_dir())) as remover:
             assert remover.stdin
             try:
                 yield
-            except Exception:
+            except StepFailedException:
                 remover.stdin.write(b"\n")
+                raise
+            except BaseException:
+                self._local_tmp_dir = None
                 raise
             remover.stdin.write(b"\n")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 import threading
 from collections.abc import Generator, Iterator
 from functools import partial
@@ -26,7 +25,7 @@ from mrcore._streaming.children import Command, Start, Take, converse, execute
 from mrcore._streaming.phases import run_phase
 from mrcore._streaming.reports import LONGEST_LINE, TAIL_SIZE, last_lines
 from mrcore._streaming.shuffle import Collected, KeyCut, LineShuffle, Source, Stage, Steps, copy
-from mrcore._streaming.splits import Split, as_files, is_splittable, line_after
+from mrcore._streaming.splits import Split, as_files, is_splittable, line_after, new_file
 from mrcore.mrjob._forks import interpreter
 
 log = logging.getLogger("mrjob.mrcore")  # so that mrjob's --quiet and --verbose apply
@@ -92,8 +91,8 @@ class StepRun:
         return self._write_part(records.partition, reducer)
 
     def _write_part(self, number: int, source: Source) -> Steps:
-        with open(os.path.join(self._runner._output_dir_for_step(self._step_num), f"part-{number:05}"), "wb") as part:
-            yield from source(part.write)
+        with new_file(os.path.join(self._runner._output_dir_for_step(self._step_num), f"part-{number:05}")) as write:
+            yield from source(write)
 
     def _stage(self, role: str, number: int, split: Split | None = None) -> Stage:
         return partial(self._run_task, role, number, split) if role in self._step else copy
@@ -103,25 +102,30 @@ class StepRun:
             command, start = self._command(role, number, split)
         log_path = self._runner._task_stderr_path(role, self._step_num, number)
         name = f"{role} {number}{f', reading {split},' if split else ''}"
-        with open(log_path, "w+b") as errors:
+        with new_file(log_path) as write_log:
             try:
-                outcome = yield from converse(command, pieces, take, errors.write, start)
+                outcome = yield from converse(command, pieces, take, write_log, start)
             except OSError as error:
                 if error.filename != command.arguments[0]:
                     raise
                 raise self._failure(f"{name} cannot start {error.filename}: {error.strerror}") from None
-            errors.seek(0)
-            while lines := list(islice(iter(partial(errors.readline, LONGEST_LINE), b""), 100)):
+        tail = yield from self._read_log(log_path)
+        if outcome.status:
+            if tail:
+                log.error("Probable cause of failure:\n\n%s\n\n(from %s)\n", tail, log_path)
+            cause = f": {tail.splitlines()[-1][:200]}" if tail else ""
+            raise self._failure(f"{name} ended with {describe_exit(outcome.status)}{cause}")
+
+    def _read_log(self, path: str) -> Generator[int, None, str]:
+        """Adds up its counters, and returns the end of the rest."""
+        tail = b""
+        with open(path, "rb") as file:
+            while lines := list(islice(iter(partial(file.readline, LONGEST_LINE), b""), 100)):
                 with self._lock:
                     parse_mr_job_stderr(lines, self._runner._counters[self._step_num])
+                tail = b"".join([tail, *(line for line in lines if not line.startswith(b"reporter:"))])[-TAIL_SIZE:]
                 yield 0
-            if outcome.status:
-                errors.seek(max(errors.tell() - TAIL_SIZE, 0))
-                tail = last_lines(re.sub(rb"(?m)^reporter:.*\n", b"", errors.read()))
-                if tail:
-                    log.error("Probable cause of failure:\n\n%s\n\n(from %s)\n", tail, log_path)
-                last = f": {tail.splitlines()[-1][:200]}" if tail else ""
-                raise self._failure(f"{name} ended with {describe_exit(outcome.status)}{last}")
+        return last_lines(tail)
 
     def _command(self, role: str, number: int, split: Split | None) -> tuple[Command, Start]:
         runner = self._runner
