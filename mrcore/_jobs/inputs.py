@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import accumulate, chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from mrcore._formats.base import Conventions, Sizing, Table, open_table
+from mrcore._formats.base import Conventions, Format, Sizing, Table, open_table
 from mrcore._formats.columns import Column, Name
 from mrcore._formats.files import find_files, open_input, regular_size
 from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
@@ -32,15 +32,29 @@ class TableInput:
         return (MapTask(0, split) for split in self.table.splits(sizing))
 
 
+class Opener(NamedTuple):
+    """How a job's files become tables. A task on a cluster takes it along, to open a compressed file there."""
+
+    formats: Sequence[Format]
+    wanted: Sequence[Name]
+    conventions: Conventions
+    encoding: str | None
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[Table | None]:
+        with open_input(path, self.encoding) as file:
+            yield open_table(self.formats, file, self.wanted, self.conventions)
+
+
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
     def __init__(self, step: Step, paths: list[str], conventions: Conventions, encoding: str | None) -> None:
         if step.columns and step.formats and not step.map:
             raise JobError("`columns` names what `map` yields; a file's columns are declared in the job's `input`")
-        self.paths, self._conventions, self._encoding = paths, conventions, encoding
-        self._formats = step.formats or [Csv(columns=None if step.map else as_columns(step.columns))]
-        self._wanted = step.named_inputs()
+        self.paths = paths
+        formats = step.formats or [Csv(columns=None if step.map else as_columns(step.columns))]
+        self.opener = Opener(formats, step.named_inputs(), conventions, encoding)
         self._sizes = [regular_size(path) for path in paths]
         self.size = sum(self._sizes)
         self._tables = self._open_tables()
@@ -48,15 +62,15 @@ class FileInput:
         if self._first:
             self.plan = plan_for(step, self._first[0][1].schema.names)
         else:
-            self.plan = Plan(step._replace(select=None), list(self._formats[0].columns))
-        self._wanted = self.plan.input_names
-        if self._first and not set(self._wanted) <= {*step.named_inputs(), *self._first[0][1].schema.names}:
+            self.plan = Plan(step._replace(select=None), list(formats[0].columns))
+        self.opener = self.opener._replace(wanted=self.plan.input_names)
+        if self._first and not set(self.opener.wanted) <= {*step.named_inputs(), *self._first[0][1].schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
 
     def _open_tables(self) -> Generator[tuple[int, Table], None, None]:
         for number, path in enumerate(self.paths):
-            with open_input(path, self._encoding) as file:
-                if table := open_table(self._formats, file, self._wanted, self._conventions):
+            with self.opener.open(path) as table:
+                if table:
                     yield number, table
 
     def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
