@@ -1,4 +1,4 @@
-# The records of a Shuffle. Everything here needs the GIL.
+# The records of a Shuffle. Everything here needs the GIL; pair_rows.pyx writes and reads them without it.
 #
 # The key is a partition label and the key's fields. Unless the shuffle is raw, the value is
 #
@@ -22,7 +22,7 @@ cdef enum:
 cdef class RawCodec(Codec):
     cdef readonly Partitioner partitioner
     cdef readonly KeySample sample  # None unless split keys are wanted
-    cdef size_t added
+    cdef readonly size_t added
 
     # Begin a record, and finish its key once that has been appended to the sorter's records.
     cdef int begin_key(self, Sorter sorter) except -1

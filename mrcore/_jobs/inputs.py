@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
+from mrcore._batches.recognizing import is_arrow, is_numpy, open_batches
 from mrcore._formats.base import Conventions, Format, Sizing, Table, open_table
 from mrcore._formats.columns import Column, Name
 from mrcore._formats.files import find_files, open_input, regular_size
@@ -91,17 +92,30 @@ def open_job_input(
 ) -> JobInput:
     if isinstance(inputs, str | os.PathLike):
         inputs = [os.fspath(inputs)]
+    elif is_arrow(inputs) or is_numpy(inputs):
+        return batch_input(step, inputs, (), conventions)
     else:
         if not isinstance(inputs, Iterable):
-            raise TypeError(f"a job's input is paths, an iterable or an Arrow stream, not {type(inputs).__name__}")
+            raise TypeError(f"a job's input is paths, an iterable, arrays or Arrow data, not {type(inputs).__name__}")
         rest = iter(inputs)
         first = list(islice(rest, 1))
+        if first and is_arrow(first[0]):
+            return batch_input(step, first[0], rest, conventions)
         inputs = chain(first, rest)
         if not (first and (isinstance(first[0], os.PathLike) or (step.formats and isinstance(first[0], str)))):
             return TableInput(step, IterableTable(inputs, object_schema(declared_input(step), conventions)))
     files = FileInput(step, find_files(inputs), conventions, encoding)
     stack.callback(files.close)
     return files
+
+
+def batch_input(step: Step, first: Any, rest: Iterable[Any], conventions: Conventions) -> TableInput:
+    from mrcore._formats.batches import BatchTable
+
+    table = BatchTable(open_batches(first, rest), declared_input(step), conventions)
+    source = TableInput(step, table)
+    table.pick(source.plan.input_names)
+    return source
 
 
 def declared_input(step: Step) -> dict[Name, Column | None]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any, Self, TypeVar
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakSet
 
 from mrcore._engine.budget import KIB, Budget
@@ -19,10 +21,17 @@ from mrcore._native.merge import Merge
 from mrcore._native.object_keys import decode_key, encode_key
 from mrcore._native.pairs import FunctionPartitioner, PairCodec, RawCodec
 from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.runs import Run
+from mrcore._native.runs import ChunkReader, Run
 from mrcore._native.sorter import Sorter
 from mrcore._shuffle.blocks import pack_blocks, unpack_block
 from mrcore._shuffle.keys import field_count, leading_fields
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from mrcore._batches.arrow_output import ArrowStream
+    from mrcore._batches.output import Output, PackedRows
+    from mrcore._shuffle.batches import PairColumns
 
 AnyCursor = TypeVar("AnyCursor", bound=Cursor[Any])
 CLOSED = "the shuffle is closed"
@@ -85,10 +94,16 @@ class Shuffle:
         )
         self._store = store = Store(Budget(memory, threads), tmp)
         rewrite = partial(self._codec.combine, combine) if combine else None
-        self._builder: RunBuilder | None = RunBuilder(store, 0, store.budget.total // 2, rewrite)
+        self._new_builder = partial(RunBuilder, store, 0, store.budget.total // 2, rewrite)
+        self._builder: RunBuilder | None = self._new_builder()
+        self._combines, self._calls_python = bool(combine), bool(combine or partitioner)
+        self._earlier_runs: list[Run] = []  # than the builder's
+        self._columns: PairColumns | None = None
+        self._batch_inputs = 0
         self._runs: list[Run] | None = None
         self._spills = 0
         self._cursors: WeakSet[Cursor[Any]] = WeakSet()
+        self._streams: WeakSet[ArrowStream] = WeakSet()
         self._lock = threading.RLock()
 
     def add(self, key: Any, value: Any = None) -> None:
@@ -100,6 +115,40 @@ class Shuffle:
         """Add many pairs, faster than one by one."""
         with self._lock:
             self._codec.extend(self._sorter(), pairs)
+
+    def add_batches(self, source: Any, key: Any, value: Any = None) -> None:
+        """Add a pair for each row of an Arrow stream or NumPy arrays, with no Python object per row.
+
+        `key` and `value` are each a column, by name or position, or a list of them, which makes a tuple. A key's may be
+        in `desc()`. By default the value is a tuple of the other columns, or None if there are none. If this raises,
+        some of the rows may have been added.
+        """
+        from mrcore._shuffle.batches import Loading, open_source
+
+        with self._lock:
+            self._sorter()
+            if (input := open_source(source)) is None:
+                return
+            self._batch_inputs += 1
+            loading = Loading(input, key, value, self._codec, self._batch_inputs)
+            portions = loading.portions(self._store.budget)
+            first = list(islice(portions, 2))
+            is_shared_out = len(first) > 1 and not self._calls_python
+            portions = chain(iter(first), portions)
+            del first
+            try:
+                if is_shared_out:
+                    self._retire_builder()
+                    try:
+                        self._earlier_runs += loading.sort(portions, self._store)
+                    finally:
+                        self._builder = self._new_builder()
+                else:
+                    for portion in portions:
+                        for _ in loading.load(portion, self._sorter(), self._codec.sample):
+                            pass
+            finally:
+                self._columns = self._columns.joined(loading.columns()) if self._columns else loading.columns()
 
     def add_block(self, block: bytes | bytearray | memoryview) -> None:
         """Add the pairs of a block from another shuffle's `blocks`. Blocks may hold pickles: take only your own."""
@@ -114,6 +163,26 @@ class Shuffle:
         """A partition's (natural key, pairs). The natural key is the start of the key: a tuple if that was one."""
         return self._cursor(Groups, number)
 
+    def to_arrow(self, number: int, columns: Any = None) -> ArrowStream:
+        """A partition as an Arrow stream: the key's fields, and then the value or, if that is a tuple, its items.
+
+        Names and types are those given to `add_batches`, unless `columns` is a list of names or an Arrow schema.
+        """
+        from mrcore._batches.arrow_output import ArrowStream
+
+        with ExitStack() as stack:
+            output, rows = self._rows(number, columns, stack)
+            stream = ArrowStream(output, rows, self._store.budget, stack.pop_all().close)
+        self._streams.add(stream)
+        return stream
+
+    def to_numpy(self, number: int, columns: Any = None) -> dict[str, NDArray[Any]]:
+        """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
+        from mrcore._batches.numpy_output import to_arrays
+
+        with ExitStack() as stack:
+            return to_arrays(*self._rows(number, columns, stack))
+
     def blocks(self, number: int, size: int = 256 * KIB) -> Iterator[bytes]:
         """A partition as checksummed blocks of about `size` bytes, for `add_block` in the same release of mrcore."""
         if size < 1:
@@ -127,10 +196,13 @@ class Shuffle:
 
     def close(self) -> None:
         """Free the memory and the spills. Dropping the shuffle and its iterators does the same."""
+        for stream in list(self._streams):
+            stream.close()
         with self._lock:
             for cursor in self._cursors:
                 cursor._revoke(CLOSED)
             self._builder = self._runs = None
+            self._earlier_runs = []
             self._store.close()
 
     def __enter__(self) -> Self:
@@ -144,12 +216,17 @@ class Shuffle:
             raise ValueError(CLOSED if self._runs is None else "pairs cannot be added once a partition has been read")
         return self._builder.sorter
 
+    def _retire_builder(self) -> None:
+        assert self._builder
+        builder, self._builder = self._builder, None  # if this fails, what is left must not be read as whole
+        self._earlier_runs += builder.seal()
+        builder.sorter.clear(0)
+
     def _sealed(self) -> list[Run]:
         with self._lock:
             if self._builder:
-                builder, self._builder = self._builder, None  # if this fails, what is left must not be read as whole
-                runs = builder.seal()
-                builder.sorter.clear(0)
+                self._retire_builder()
+                runs, self._earlier_runs = self._earlier_runs, []
                 self._spills = sum(run.file is not None for run in runs)
                 if self._codec.sample:
                     self._splits = self._codec.sample.split_keys(self.partitions)
@@ -158,10 +235,13 @@ class Shuffle:
                 raise ValueError(CLOSED)
             return self._runs
 
-    def _range(self, number: int) -> Range:
+    def _runs_for(self, number: int) -> list[Run]:
         if not 0 <= number < self.partitions:
             raise IndexError(f"there is no partition {number}; they are numbered from 0 to {self.partitions - 1}")
-        runs = self._sealed()
+        return self._sealed()
+
+    def _range(self, number: int) -> Range:
+        runs = self._runs_for(number)
         starts = Cut(self._splits[number - 1] if number else b"").positions(runs)
         stops = Cut(self._splits[number]).positions(runs) if number < len(self._splits) else [run.end for run in runs]
         slices = [part for part in map(Slice, runs, starts, stops) if part.start[1] < part.stop[1]]
@@ -169,6 +249,20 @@ class Shuffle:
 
     def _merge(self, number: int) -> Merge:
         return self._range(number).open()
+
+    def _rows(self, number: int, columns: Any, stack: ExitStack) -> tuple[Output, PackedRows]:
+        from mrcore._shuffle.batches import expected_output, packed_rows
+
+        self._runs_for(number)
+        output, has_values = expected_output(self._columns, bool(self._codec.added), self._combines)
+
+        def rows() -> list[Merge]:
+            runs = self._runs_for(number)
+            chunks = packed_rows(runs, self._splits, number, self._codec, has_values, self._store.budget)
+            return [Merge([ChunkReader(stack.enter_context(closing(chunks)))])]
+
+        stack.callback(lambda: self)  # its spills last as long as it does
+        return output.as_asked(columns), rows
 
     def _cursor(self, kind: type[AnyCursor], number: int) -> AnyCursor:
         # The callback does nothing but keep this shuffle, and so its spills, alive.

@@ -1,0 +1,54 @@
+"""A source's rows as bytes, to be read in another process. Each is a byte that is 1 if it is bad, then packed cells."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memset
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.memory cimport Buffer, append_byte
+from mrcore._native.packing cimport pack_cell, unpack_cell
+
+
+def pack_parcel(Source source not None):
+    """The bytes, and what is wrong with the first bad row. No other's cause is ever reported."""
+    cdef Batch batch = Batch(source.width, True)
+    cdef Buffer out = Buffer()
+    cdef size_t row, column
+    with nogil:
+        while batch.load(source):
+            for row in range(batch.count):
+                append_byte(out, batch.rejected[row])
+                for column in range(source.width):
+                    pack_cell(out, column_of(batch, column) + row)
+            memset(batch.rejected, 0, BATCH_ROWS)
+    return out.data[:out.size], batch.first_fault.cause if batch.first_fault else ""
+
+
+@cython.final
+cdef class ParcelSource(Source):
+    """Origins count on from `first_number`."""
+
+    cdef Buffer parcel
+    cdef str cause
+    cdef size_t at
+    cdef uint64_t first_number
+
+    def __init__(self, parcel, str cause, size_t width, uint64_t first_number):
+        self.parcel, self.cause, self.width, self.first_number = Buffer(), cause, width, first_number
+        self.parcel.extend(parcel)
+
+    cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
+        cdef const uint8_t* p = self.parcel.data + self.at
+        cdef size_t rows = 0, column
+        while rows < BATCH_ROWS and p < self.parcel.data + self.parcel.size:
+            batch.origins[rows] = self.first_number + self.progress + rows
+            if p[0]:
+                with gil:
+                    batch.reject(rows, self.cause)
+            p += 1
+            for column in range(self.width):
+                p = unpack_cell(p, column_of(batch, column) + rows)
+            rows += 1
+        self.at = p - self.parcel.data
+        self.progress += rows
+        return rows

@@ -1,0 +1,73 @@
+"""Results as an Arrow stream."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator, Iterator
+from typing import Self
+
+from mrcore._batches.model import Built
+from mrcore._batches.output import Output, PackedRows, batch_size, build_batches
+from mrcore._engine.budget import Budget
+from mrcore._native.arrow_export import export_schema, export_stream
+
+
+class ArrowStream:
+    """Rows for `pyarrow.table`, `pyarrow.RecordBatchReader.from_stream`, `polars.DataFrame`, DuckDB and the like.
+
+    It can be read once. What it holds is freed when it ends, is closed or is dropped.
+    """
+
+    def __init__(self, output: Output, rows: PackedRows, budget: Budget, on_close: Callable[[], object]) -> None:
+        self._lock = threading.RLock()
+        self._refusal: str | None = None
+        self._on_close = on_close
+        self._batches: Generator[Built, None, None] | None = None
+        self._schema = output.schema(rows)
+        self._batches = build_batches(self._schema.children, rows, batch_size(budget))
+
+    def __arrow_c_schema__(self) -> object:
+        return export_schema(self._schema)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Some consumers ask for a stream only to see its schema, so one counts as read from its first batch."""
+        self._check()
+        return export_stream(self._schema, self._read())
+
+    def close(self) -> None:
+        with self._lock:
+            self._refusal = self._refusal or "this stream is closed"
+            if self._batches:
+                self._batches.close()
+                self._batches = None
+            on_close, self._on_close = self._on_close, lambda: None
+            on_close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _check(self) -> None:
+        if self._refusal:
+            raise ValueError(self._refusal)
+
+    def _read(self) -> Iterator[Built]:
+        with self._lock:
+            self._check()
+            self._refusal = "this stream has been read already"
+        try:
+            while batch := self._next():
+                yield batch
+        finally:
+            self.close()
+
+    def _next(self) -> Built | None:
+        with self._lock:
+            if self._batches is None:
+                raise ValueError("this stream was closed before its end")
+            return next(self._batches, None)

@@ -1,0 +1,72 @@
+"""Results as NumPy arrays."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrcore._batches.model import Built, Field, Findings
+from mrcore._batches.output import Output, PackedRows, build_batches, transposer_for
+from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
+from mrcore._native.memory import Buffer
+
+
+def to_arrays(output: Output, rows: PackedRows) -> dict[str, NDArray[Any]]:
+    """Reads the rows twice: a string column's width has to be known first."""
+    fields = list(map(numpy_field, *output.survey(rows)))
+    (built,) = list(build_batches(fields, rows, sys.maxsize)) or [transposer_for(fields).take()]
+    return {field.name: array_of(field, column) for field, column in zip(fields, built.children, strict=True)}
+
+
+def numpy_field(field: Field, found: Findings) -> Field:
+    """The nearest type that NumPy has."""
+    format = (field.dictionary or field).format
+    code = format.partition(":")[0]
+    if code in ("", "n", "d", "_pli128") or (found.ends_in_nul and code != "w"):
+        format = NUMPY_OBJECTS
+    elif code in ("u", "U", "vu"):
+        format = f"{NUMPY_TEXT}:{4 * max(found.longest, 1)}"
+    elif code in ("z", "Z", "vz"):
+        format = f"{NUMPY_BYTES}:{max(found.longest, 1)}"
+    elif code == "tdm":
+        format = "tdD"
+    elif code[:2] == "tt":
+        format = f"tD{code[2]}"
+    return Field(format, field.name, field.flags)
+
+
+def array_of(field: Field, built: Built) -> NDArray[Any]:
+    code, _, detail = field.format.partition(":")
+    validity, data = built.buffers
+    assert data is not None
+    if code == NUMPY_OBJECTS:
+        return np.fromiter(built.objects, object, built.length)
+    array: NDArray[Any]
+    if code == "b":
+        array = bits_of(data, built.length)
+    elif code == "tdD":
+        array = np.frombuffer(memoryview(data), np.int32).astype("M8[D]")
+    else:
+        array = np.frombuffer(memoryview(data), dtype_of(code, detail), built.length)
+    if validity is None:
+        return array
+    nulls = ~bits_of(validity, built.length)
+    if array.dtype.kind not in "Mm":
+        return np.ma.MaskedArray(array, nulls)
+    array[nulls] = "NaT"
+    return array
+
+
+def dtype_of(code: str, detail: str) -> str:
+    if code[:2] in ("ts", "tD"):
+        return f"{'M' if code[1] == 's' else 'm'}8[{UNITS[code[2]]}]"
+    if code == NUMPY_TEXT:
+        return f"U{int(detail) // 4}"
+    return SIMPLE[code][0] if code in SIMPLE else f"{'S' if code == NUMPY_BYTES else 'V'}{detail}"
+
+
+def bits_of(buffer: Buffer, count: int) -> NDArray[np.bool_]:
+    return np.unpackbits(np.frombuffer(memoryview(buffer), np.uint8), count=count, bitorder="little").view(bool)

@@ -1,0 +1,132 @@
+"""Output rows, packed, as batches of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from mrcore._batches.model import NULLABLE, STRUCT, Built, Field, Findings
+from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, describe, format_for, storage_of
+from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._native.arrow_import import import_schema
+from mrcore._native.column_writing import ColumnWriter
+from mrcore._native.merge import Merge
+from mrcore._native.transposing import Survey, Transposer
+from mrcore.errors import JobError, OutputError
+
+PackedRows = Callable[[], Iterable[Merge]]  # all of them, from the start
+ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
+LARGEST_BATCH = 16 * MIB
+
+
+class Expected(NamedTuple):
+    """What is known of an output column before its values are. Unless it `is_sure`, they decide its type."""
+
+    field: Field
+    is_sure: bool = False
+
+    @classmethod
+    def like(cls, field: Field) -> Expected:
+        """For values that come as they are from an input's column."""
+        if field.format == NUMPY_OBJECTS:
+            return cls.unknown(field.name)
+        return cls(field._replace(format=ARROW_FORMATS.get(field.format.partition(":")[0], field.format)), True)
+
+    @classmethod
+    def unknown(cls, name: str = "") -> Expected:
+        return cls(Field("n", name))
+
+    def named(self, name: str) -> Expected:
+        return self._replace(field=self.field._replace(name=name))
+
+
+class Output(NamedTuple):
+    columns: Sequence[Expected] | None  # None if not even their number is known
+    metadata: bytes | None = None
+
+    def as_asked(self, columns: Any) -> Output:
+        """With the names, or the Arrow schema, that the user gave."""
+        if columns is None:
+            return self
+        if hasattr(columns, "__arrow_c_schema__"):
+            schema = import_schema(columns.__arrow_c_schema__())
+            for field in schema.children:
+                if storage_of(field) is None:
+                    raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
+            asked = Output([Expected(field, True) for field in schema.children], schema.metadata)
+        elif isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns):
+            known = self.columns if self.columns and len(self.columns) == len(columns) else None
+            asked = Output(list(map(Expected.named, known or [Expected.unknown()] * len(columns), columns)))
+        else:
+            raise TypeError(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
+        if self.columns is not None and len(self.columns) != len(asked.columns or ()):
+            names = [column.field.name for column in self.columns]
+            raise JobError(f"`columns` has {len(asked.columns or ())} columns, but the output's are {names}")
+        return asked
+
+    @property
+    def is_sure(self) -> bool:
+        return self.columns is not None and all(column.is_sure for column in self.columns)
+
+    def schema(self, rows: PackedRows) -> Field:
+        """Reads the rows unless it `is_sure`."""
+        fields = distinct(c.field for c in self.columns or ()) if self.is_sure else list(map(typed, *self.survey(rows)))
+        return Field(STRUCT, "", 0, self.metadata, tuple(fields))
+
+    def survey(self, rows: PackedRows) -> tuple[list[Field], list[Findings]]:
+        """A field's format is empty if no Arrow type holds its values."""
+        survey = Survey(None if self.columns is None else len(self.columns))
+        for merge in rows():
+            while survey.step(merge):
+                pass
+        findings = survey.findings()
+        fields = [
+            field if is_sure or not found.types else Field(format_for(found) or "", field.name)
+            for (field, is_sure), found in zip(
+                self.columns or [Expected.unknown()] * len(findings), findings, strict=True
+            )
+        ]
+        return distinct(fields), findings
+
+
+def typed(field: Field, found: Findings) -> Field:
+    if not field.format:
+        types = " and ".join(sorted(found.types))
+        raise OutputError(f"output column {field.name}: no Arrow type holds all its values ({types}); cast them to one")
+    return field
+
+
+def distinct(fields: Iterable[Field]) -> list[Field]:
+    """Each with a name of its own."""
+    named: dict[str, Field] = {}
+    for place, field in enumerate(fields):
+        stem = field.name or f"column{place}"
+        name = next(name for n in count() if (name := f"{stem}_{n}" if n else stem) not in named)
+        named[name] = field._replace(name=name)
+    return list(named.values())
+
+
+def batch_size(budget: Budget) -> int:
+    """Large, because each batch may become a row group."""
+    return min(max(budget.total // 16, 256 * KIB), LARGEST_BATCH)
+
+
+def transposer_for(fields: Sequence[Field]) -> Transposer:
+    writers, labels = [], []
+    for field in fields:
+        storage, is_nullable = storage_of(field), bool(field.flags & NULLABLE)
+        assert storage
+        writers.append(ColumnWriter(storage, is_nullable, field.categories))
+        labels.append((field.name, describe(field) + ("" if is_nullable else " not null")))
+    return Transposer(writers, labels)
+
+
+def build_batches(fields: Sequence[Field], rows: PackedRows, size: int) -> Generator[Built, None, None]:
+    transposer = transposer_for(fields)
+    for merge in rows():
+        while transposer.step(merge, size):
+            if transposer.is_full:
+                yield transposer.take()
+    if transposer.length:
+        yield transposer.take()

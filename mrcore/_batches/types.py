@@ -1,0 +1,135 @@
+"""Arrow's types, by their format strings: how each is stored, what it is called, and which one holds given values."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+
+from mrcore._batches.model import Field, Findings
+from mrcore._native.storage import Encoding, Storage, Zone
+
+# NumPy's own layouts. A width in bytes follows the first two.
+NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
+UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+PER_SECOND = {"s": 1, "m": 10**3, "u": 10**6, "n": 10**9}
+MAX_DIGITS = 38
+
+SIMPLE: dict[str, tuple[str, Encoding, int, type | None]] = {
+    "n": ("null", Encoding.NULLS, 0, None),
+    "b": ("bool", Encoding.BITS, 0, bool),
+    **{code: (f"int{8 << i}", Encoding.SIGNED, 1 << i, int) for i, code in enumerate(["c", "s", "i", "l", "_pli128"])},
+    **{code: (f"uint{8 << i}", Encoding.UNSIGNED, 1 << i, int) for i, code in enumerate("CSIL")},
+    **{code: (f"float{16 << i}", Encoding.REAL, 2 << i, float) for i, code in enumerate("efg")},
+    "u": ("string", Encoding.OFFSETS, 4, str),
+    "U": ("large_string", Encoding.OFFSETS, 8, str),
+    "vu": ("string_view", Encoding.VIEWS, 16, str),
+    "z": ("binary", Encoding.OFFSETS, 4, bytes),
+    "Z": ("large_binary", Encoding.OFFSETS, 8, bytes),
+    "vz": ("binary_view", Encoding.VIEWS, 16, bytes),
+    "tdD": ("date32", Encoding.SIGNED, 4, date),
+    **{f"tt{code}": (f"time32[{UNITS[code]}]", Encoding.SIGNED, 4, int) for code in "sm"},
+    **{f"tt{code}": (f"time64[{UNITS[code]}]", Encoding.SIGNED, 8, int) for code in "un"},
+    **{f"tD{code}": (f"duration[{unit}]", Encoding.SIGNED, 8, int) for code, unit in UNITS.items()},
+    NUMPY_OBJECTS: ("object", Encoding.OBJECTS, 8, None),
+}
+SIZED = {"w": (Encoding.FIXED, bytes), NUMPY_BYTES: (Encoding.PADDED, bytes), NUMPY_TEXT: (Encoding.WIDE, str)}
+PLAIN_FORMATS = {"None": "n", "bool": "b", "float": "g", "str": "u", "bytes": "z", "date": "tdD"}
+OTHER_NAMES = {
+    "d": "decimal",
+    "w": "fixed_size_binary",
+    "tdm": "date64",
+    "+s": "struct",
+    "+m": "map",
+    "+l": "list",
+    "+L": "large_list",
+    "+w": "fixed_size_list",
+    "+vl": "list_view",
+    "+vL": "large_list_view",
+    "+ud": "dense_union",
+    "+us": "sparse_union",
+    "+r": "run_end_encoded",
+    "tiM": "month_interval",
+    "tiD": "day_time_interval",
+    "tin": "month_day_nano_interval",
+    **{f"ts{code}": f"timestamp[{unit}]" for code, unit in UNITS.items()},
+}
+
+
+def storage_of(field: Field) -> Storage | None:
+    """None if the type is not supported."""
+    code, _, detail = field.format.partition(":")
+    if field.dictionary:
+        values = storage_of(field.dictionary)
+        return values and Storage(*SIMPLE[code][1:], values=values)
+    if code in SIMPLE:
+        return Storage(*SIMPLE[code][1:])
+    if code in SIZED:
+        return Storage(SIZED[code][0], int(detail), SIZED[code][1])
+    if code == "tdm":
+        return Storage(Encoding.SIGNED, 8, date, per_tick=86_400_000)
+    if code[:2] == "ts":
+        zone = zone_named(detail) if detail else None
+        is_known = zone or not detail
+        return Storage(Encoding.SIGNED, 8, datetime, per_tick=PER_SECOND[code[2]], zone=zone) if is_known else None
+    if code == "d":
+        precision, scale, bits, *_ = *map(int, detail.split(",")), 128
+        if 0 <= scale <= MAX_DIGITS:
+            return Storage(Encoding.SIGNED, bits // 8, Decimal, precision=min(precision, MAX_DIGITS), scale=scale)
+    return None
+
+
+def describe(field: Field) -> str:
+    code, _, detail = field.format.partition(":")
+    if field.dictionary:
+        return f"dictionary<{describe(field.dictionary)}>"
+    name = SIMPLE[code][0] if code in SIMPLE else OTHER_NAMES.get(code, code)
+    children = ", ".join(map(describe, field.children))
+    return name + (f"({detail})" if detail else "") + (f"<{children}>" if children else "")
+
+
+@lru_cache(maxsize=16)
+def zone_named(name: str) -> Zone | None:
+    """Arrow names a zone by its offset or as the tz database does."""
+    from zoneinfo import ZoneInfo
+
+    if match := re.fullmatch(r"UTC|([+-])([01]\d|2[0-3]):?([0-5]\d)?", name):
+        offset = int(f"{match[1] or ''}1") * (int(match[2] or 0) * 3600 + int(match[3] or 0) * 60)
+        return Zone(lambda seconds: offset)
+    try:
+        zone = ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+    # On the first and last days of the calendar the local time might overflow.
+    epoch, margin = datetime(1970, 1, 1, tzinfo=zone), timedelta(days=1)
+    earliest, latest = datetime.min.replace(tzinfo=zone) + margin, datetime.max.replace(tzinfo=zone) - margin
+
+    def offset_of(seconds: int) -> int:
+        local = zone.fromutc(min(max(epoch + timedelta(seconds=seconds), earliest), latest))
+        return (local.utcoffset() or timedelta()) // timedelta(seconds=1)
+
+    return Zone(offset_of)
+
+
+def format_for(found: Findings) -> str | None:
+    """Of a type that holds all these values, if there is one."""
+    types = found.types
+    if len(types) <= 1 and (only := next(iter(types), "None")) in PLAIN_FORMATS:
+        return PLAIN_FORMATS[only]
+    if types <= {"bool", "int"} and found.least >= -(2**63) and found.greatest < 2**63:
+        return "l"
+    if types <= {"bool", "int"} and found.least >= 0 and found.greatest < 2**64:
+        return "L"
+    if types <= {"bool", "int", "Decimal"} and found.whole_digits + found.places <= MAX_DIGITS:
+        return f"d:{MAX_DIGITS},{found.places}"
+    if types <= {"bool", "int", "float"} and max(-found.least, found.greatest) <= 2**53:
+        return "g"
+    timestamp = "tsn:" if found.has_nanoseconds else "tsu:"
+    if types == {"datetime"}:
+        return timestamp
+    if types == {"datetime with a time zone"}:
+        minutes, seconds = divmod(abs(found.utc_offset), 60)
+        offset = f"{'-' if found.utc_offset < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}"
+        return timestamp + (offset if minutes and not seconds else "UTC")
+    return None

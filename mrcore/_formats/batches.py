@@ -1,0 +1,75 @@
+"""Arrow streams and NumPy arrays as a job's input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count
+from typing import Any
+
+from mrcore._batches.sources import BatchInput, Portion
+from mrcore._batches.types import NUMPY_OBJECTS
+from mrcore._formats.base import Conventions, Schema, Sizing, Split, Table
+from mrcore._formats.columns import Name, describe_missing, find_column, typed
+from mrcore._formats.objects import Declared
+from mrcore._native.batch import Source
+from mrcore._native.parcels import ParcelSource, pack_parcel
+from mrcore.errors import InputError
+
+
+class BatchTable(Table):
+    """Declared columns are taken by name, or by position if the input has no names. Call `pick` before `splits`."""
+
+    def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
+        self.input, self._declared = input, declared
+        self._titles = titles = [field.name for field in input.fields]
+        if declared and not any(titles):
+            if len(declared) != len(titles):
+                raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(titles)}")
+            titles[:] = map(str, declared)
+        own = [title if title and titles.count(title) == 1 else place for place, title in enumerate(titles)]
+        has_objects = any(field.format == NUMPY_OBJECTS for field in input.fields)
+        self.schema = Schema(list(declared) or own, typed(declared), conventions, input.is_scalar, False, has_objects)
+        self.places: dict[Name, int] = {}
+
+    def pick(self, names: Sequence[Name]) -> None:
+        """Only these are read, and every split is opened for them."""
+        for name in names:
+            column = self._declared.get(name)
+            if (place := find_column(self._titles, name, column, "the input")) is None:
+                titles = [title or place for place, title in enumerate(self._titles)]
+                raise InputError(f"the input has {describe_missing(name, column, titles)}")
+            self.input.storage(place)
+            self.places[name] = place
+
+    def splits(self, sizing: Sizing) -> Iterator[Split]:
+        """They start small where a task is slow, so that even a few rows are shared out."""
+        smallest = sizing.smallest // 16 if sizing.exact else sizing.smallest
+        sizes = (min(smallest << min(made // sizing.workers, 30), sizing.chunk) for made in count())
+        for portion in self.input.portions(list(self.places.values()), sizes, 2 * sizing.workers + 1):
+            yield BatchSplit(self.schema, portion)
+
+
+class RowSplit(Split):
+    def locate(self, origin: int) -> str:
+        return f"row {origin}"
+
+
+class BatchSplit(RowSplit):
+    def __init__(self, schema: Schema, portion: Portion) -> None:
+        self.schema, self.portion = schema, portion
+
+    def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
+        return nullcontext(self.portion.open())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process cannot see the columns' memory, so it is sent their rows."""
+        return SentSplit, (self.schema, *pack_parcel(self.portion.open()), self.portion.first_number)
+
+
+class SentSplit(RowSplit):
+    def __init__(self, schema: Schema, parcel: bytes, first_fault: str, first_number: int) -> None:
+        self.schema, self.parcel, self.first_fault, self.first_number = schema, parcel, first_fault, first_number
+
+    def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
+        return nullcontext(ParcelSource(self.parcel, self.first_fault, len(names), self.first_number))

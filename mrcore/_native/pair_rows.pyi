@@ -1,0 +1,17 @@
+from typing import Any
+
+from mrcore._native.collector import Collector
+from mrcore._native.memory import Buffer
+from mrcore._native.merge import Merge
+from mrcore._native.pairs import RawCodec
+from mrcore._native.sinks import Sink
+
+class PairCollector(Collector):
+    def __init__(self, scalar_key: bool, scalar_value: bool, *collector: Any) -> None: ...
+
+class RawCollector(Collector):
+    def __init__(self, group_fields: int, *collector: Any) -> None: ...
+
+class PairRows:
+    def __init__(self, merge: Merge, codec: RawCodec, sink: Sink, has_values: bool) -> None: ...
+    def fill(self, out: Buffer, limit: int) -> bool: ...

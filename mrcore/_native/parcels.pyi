@@ -1,0 +1,6 @@
+from mrcore._native.batch import Source
+
+def pack_parcel(source: Source) -> tuple[bytes, str]: ...
+
+class ParcelSource(Source):
+    def __init__(self, parcel: bytes, cause: str, width: int, first_number: int) -> None: ...

@@ -1,0 +1,155 @@
+"""Columns into a Shuffle as pairs, and what is then known of its output's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from mrcore._batches.output import Expected, Output
+from mrcore._batches.recognizing import is_arrow, is_numpy, open_batches
+from mrcore._batches.sources import BatchInput, Portion
+from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._engine.crew import Crew, Items, Lane
+from mrcore._engine.merging import merge_workers
+from mrcore._engine.ranges import Range, cut_ranges
+from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.store import Store
+from mrcore._native.collector import Collector, Mapper
+from mrcore._native.expressions import Input
+from mrcore._native.grouping import ALL_FIELDS
+from mrcore._native.layout import Layout
+from mrcore._native.object_keys import desc
+from mrcore._native.pair_rows import PairCollector, PairRows, RawCollector
+from mrcore._native.pairs import RawCodec
+from mrcore._native.partitioning import KeySample
+from mrcore._native.runs import Run
+from mrcore._native.sinks import PackedSink
+from mrcore._native.sorter import Sorter
+from mrcore.errors import BadRecord, InputError
+
+
+class PairColumns(NamedTuple):
+    """Those that pairs have come from."""
+
+    keys: list[Expected]
+    values: list[Expected]
+
+    def joined(self, other: PairColumns) -> PairColumns:
+        return PairColumns(agreed(self.keys, other.keys), agreed(self.values, other.values))
+
+
+def expected_output(columns: PairColumns | None, has_other_pairs: bool, combines: bool) -> tuple[Output, bool]:
+    """And whether the pairs have values to show."""
+    if columns is None:
+        return Output(None), True
+    keys = agreed(columns.keys, []) if has_other_pairs else columns.keys
+    values = agreed(columns.values, [Expected.unknown("value")]) if has_other_pairs or combines else columns.values
+    return Output([*keys, *values]), bool(values)
+
+
+def agreed(first: list[Expected], second: list[Expected]) -> list[Expected]:
+    """The first's columns, if it has any. Each is sure only if the second has the same."""
+    return [
+        column if first[place : place + 1] == second[place : place + 1] else column._replace(is_sure=False)
+        for place, column in enumerate(first or second)
+    ]
+
+
+class Loading:
+    """One call of `add_batches`."""
+
+    def __init__(self, input: BatchInput, key: Any, value: Any, codec: RawCodec, number: int) -> None:
+        self._input, self._codec, self._number = input, codec, number
+        terms = as_list(key)
+        self._keys = [self._place(term.value if isinstance(term, desc) else term) for term in terms]
+        others = [place for place in range(len(self._input.fields)) if place not in self._keys]
+        self._values = others if value is None else [self._place(name) for name in as_list(value)]
+        self._scalars = not isinstance(key, list | tuple), value is not None and not isinstance(value, list | tuple)
+        descending = [isinstance(term, desc) for term in terms]
+        group_fields = len(terms) if codec.group_fields == ALL_FIELDS else codec.group_fields
+        if type(codec) is RawCodec:
+            if descending != [False] or len(self._values) > 1:
+                raise ValueError("a raw shuffle takes one column of bytes as its key, and at most one as its value")
+        elif group_fields > len(terms):
+            raise ValueError(f"the shuffle groups on {group_fields} fields, but `key` has {len(terms)}")
+        self._layout = Layout(codec.label_size, descending, group_fields, [-1] * len(self._values))
+
+    def _place(self, name: Any) -> int:
+        titles = [field.name for field in self._input.fields]
+        if isinstance(name, str) and titles.count(name) == 1:
+            return titles.index(name)
+        if isinstance(name, int) and 0 <= name < len(titles):
+            return name
+        if not isinstance(name, str | int):
+            raise TypeError(f"a column is a name or a position from 0, not {name!r}")
+        labels = ", ".join(map(self._input.label, range(len(titles))))
+        raise InputError(f"the input has {titles.count(str(name)) or 'no'} columns {name!r}; its columns are {labels}")
+
+    def columns(self) -> PairColumns:
+        expected = list(map(Expected.like, self._input.fields))
+        return PairColumns([expected[place] for place in self._keys], [expected[place] for place in self._values])
+
+    def portions(self, budget: Budget) -> Iterator[Portion]:
+        size = min(max(budget.share // 16, 128 * KIB), 8 * MIB)
+        return self._input.portions([*self._keys, *self._values], repeat(size), 2 * budget.workers + 1)
+
+    def load(self, portion: Portion, sorter: Sorter, sample: KeySample | None) -> Iterator[int]:
+        """Yields now and then, as a crew's task does."""
+        common = (sorter, self._layout, self._codec.partitioner, sample, True)
+        collector: Collector
+        if type(self._codec) is RawCodec:
+            collector = RawCollector(self._codec.group_fields, *common)
+        else:
+            collector = PairCollector(*self._scalars, *common)
+        collector.input_number = self._number
+        nodes = [Input(label, column) for column, label in enumerate(portion.labels)]
+        mapper = Mapper(portion.open(), [], None, nodes[: len(self._keys)], nodes[len(self._keys) :], collector, False)
+        try:
+            while mapper.step():
+                yield 0
+        except BadRecord as fault:
+            raise InputError(f"row {fault.origin}: {fault.cause}") from None
+
+    def sort(self, portions: Iterator[Portion], store: Store) -> Iterator[Run]:
+        """On every core. The runs come in the input's order."""
+
+        def work(portion: Portion, lane: Lane) -> Items:
+            lane.kept = lane.kept or RunBuilder(store, lane.number, store.budget.share)
+            sample = self._codec.sample and KeySample()
+            yield from self.load(portion, lane.kept.sorter, sample)
+            yield lane.kept.seal(), sample
+
+        with closing(Crew(store.budget).run(work, portions)) as results:
+            for runs, sample in results:
+                if self._codec.sample:
+                    self._codec.sample.update(sample)
+                yield from runs
+
+
+def open_source(source: Any) -> BatchInput | None:
+    """None for a series of no batches."""
+    if is_arrow(source) or is_numpy(source):
+        return open_batches(source)
+    rest = iter(source)
+    for first in rest:
+        if not is_arrow(first):
+            raise TypeError(f"add_batches takes NumPy arrays or Arrow data, not a {type(source).__name__}")
+        return open_batches(first, rest)
+    return None
+
+
+def as_list(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def packed_rows(
+    runs: list[Run], split_keys: list[bytes], partition: int, codec: RawCodec, has_values: bool, budget: Budget
+) -> Items:
+    """One partition's, in chunks, merged on every core."""
+
+    def work(task: Range, lane: Lane) -> Items:
+        return lane.chunks(PairRows(task.open(), codec, PackedSink(), has_values).fill)
+
+    return Crew(budget, merge_workers(runs, budget)).run(work, cut_ranges(runs, budget, split_keys, only=partition))
