@@ -37,15 +37,6 @@ cdef class RowDecoder:
     cdef int decode(self, const Record* record, size_t count) except -1 nogil  # the first `count` values
 
 
-cdef inline int append_fields(
-    Buffer out, Layout layout, Cell** keys, size_t row, size_t start, size_t stop
-) except -1 nogil:
-    cdef size_t field
-    for field in range(start, stop):
-        append_cell_key(out, &keys[field][row], layout.descending[field])
-    return 0
-
-
 cdef inline Py_ssize_t append_key(Buffer out, Layout layout, Cell** keys, size_t row) except -1 nogil:
     """Returns where in `out` the natural key ends."""
     cdef size_t field, natural_end = out.size, group_fields = layout.group_fields

@@ -19,7 +19,7 @@ from mrcore._native.keys cimport (
     read_number,
     survives_key,
 )
-from mrcore._native.layout cimport append_fields
+from mrcore._native.layout cimport append_key
 from mrcore._native.memory cimport Arena, Buffer, append, append_byte, room
 from mrcore._native.merge cimport Merge
 from mrcore._native.object_keys cimport desc
@@ -28,7 +28,7 @@ from mrcore._native.packing cimport pack_cell, unpack_cell
 from mrcore._native.pairs cimport FIELDS_FOLLOW, SCALAR_KEY, RawCodec
 from mrcore._native.records cimport Record, value_of
 from mrcore._native.sinks cimport Sink
-from mrcore._native.sorter cimport end_record, open_size
+from mrcore._native.sorter cimport end_record
 
 cdef enum:
     TUPLE = 32  # as objects.pyx packs one; its other tags are higher
@@ -45,14 +45,12 @@ cdef class PairCollector(Collector):
         self.scalar_key, self.scalar_value = scalar_key, scalar_value
 
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
-        cdef size_t i, row, natural_size
+        cdef size_t i, row, start
         for i in range(batch.count):
             row = batch.rows[i]
             self.begin_key()
-            append_fields(self.sorter.records, self.layout, keys, row, 0, self.layout.group_fields)
-            natural_size = open_size(self.sorter) - self.layout.label_size
-            append_fields(self.sorter.records, self.layout, keys, row, self.layout.group_fields, self.layout.key_fields)
-            self.finish_key(natural_size, batch.origins[row])
+            start = self.sorter.records.size
+            self.finish_key(append_key(self.sorter.records, self.layout, keys, row) - start, batch.origins[row])
             self.append_form(self.sorter.records, keys, row)
             self.append_value(self.sorter.records, values, row)
             end_record(self.sorter)
