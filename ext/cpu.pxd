@@ -3,8 +3,7 @@
 cdef enum Kernel:
     PORTABLE
     AVX2
-    AVX512BW
-    AVX512  # with VBMI2 too
+    AVX512
 
 cdef Kernel active_kernel() noexcept nogil
 cdef bint has_fast_bit_gather() noexcept nogil

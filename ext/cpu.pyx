@@ -7,7 +7,7 @@ cdef extern from "cpu.h" nogil:
     int best_kernel "mr_best_kernel"()
     bint pext_is_fast "mr_pext_is_fast"()
 
-NAMES = ("portable", "avx2", "avx512bw", "avx512")
+NAMES = ("portable", "avx2", "avx512")
 cdef Kernel active = PORTABLE
 
 

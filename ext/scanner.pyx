@@ -11,7 +11,7 @@ from libc.string cimport memchr
 from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
 from mrcore._native.bits cimport load64, unlikely
 from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
-from mrcore._native.cpu cimport AVX2, AVX512, AVX512BW, active_kernel
+from mrcore._native.cpu cimport AVX2, AVX512, active_kernel
 from mrcore._native.delimited cimport (
     CUT_SHORT,
     WHOLE,
@@ -32,6 +32,9 @@ from mrcore.errors import BadRecord, abridged
 
 
 cdef extern from "separators.h" nogil:
+    enum:
+        WINDOW "MR_WINDOW"
+
     ctypedef struct Marks "mr_marks":
         uint8_t delimiter, quote, escape
 
@@ -45,11 +48,9 @@ cdef extern from "separators.h" nogil:
 
     Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, Index index)
     Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, Index index)
-    Found find_avx512bw "mr_find_avx512bw"(const uint8_t* text, size_t size, Marks marks, Index index)
     Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, Index index)
 
 cdef enum:
-    WINDOW = 32 << 10
     FIRST_WINDOW = 1 << 10  # after something irregular, in case more follows
     EXACT_ROWS = 8  # read exactly before the kernel is tried again
     MAX_ROW = 64 << 20
@@ -188,15 +189,21 @@ cdef class Scanner(Source):
                     self.search_window()
             rows = self.cut_rows(batch) if self.next_row < self.window_rows else self.read_exact_rows(batch)
         self.progress += position(self.reader) - before
+        if unlikely(rows and position(self.reader) > self.reader.size):
+            self.drop_added_line_end(batch, rows - 1)
         return rows
+
+    cdef void drop_added_line_end(self, Batch batch, size_t row) noexcept nogil:
+        cdef size_t column
+        for column in range(self.width):
+            if (<Pick*>self.picks.data)[column].field == RAW_ROW and column_of(batch, column)[row].kind != NOTHING:
+                column_of(batch, column)[row].size -= 1
 
     cdef inline Found find_separators(self, size_t size, uint16_t* out) noexcept nogil:
         cdef Marks marks = Marks(self.dialect.delimiter, self.dialect.quote, self.dialect.escape)
         cdef Index index = Index(out, <uint64_t*>self.odd.data)
         if active_kernel() == AVX512:
             return find_avx512(unread(self.reader), size, marks, index)
-        if active_kernel() == AVX512BW:
-            return find_avx512bw(unread(self.reader), size, marks, index)
         if active_kernel() == AVX2:
             return find_avx2(unread(self.reader), size, marks, index)
         return find_portable(unread(self.reader), size, marks, index)

@@ -5,6 +5,8 @@
 #define MR_SEPARATORS_H
 #include "bits.h"
 
+#define MR_WINDOW (32 << 10) /* the most that one search takes */
+
 typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and escape are 0 if there is none */
 
 typedef struct {
@@ -42,9 +44,10 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
                                   int has_escape, int has_quote) {
     mr_found found = {0};
     mr_carry carry = {.may_open = 1};
-    uint64_t any_odd = 0;
-    uint16_t *out = index.offsets;
+    uint64_t any_odd = 0, all_ends[MR_WINDOW / 64];
+    size_t blocks = 0;
     for (size_t at = 0; at < size; at += 64) {
+        __builtin_prefetch(text + at + 512);
         mr_block block = kernel.classify(text + at, marks);
         uint64_t quotes = has_quote ? block.quotes : 0, escapes = has_escape ? block.escapes : 0;
         uint64_t ends = block.delimiters | block.line_feeds, odd = block.non_ascii | escapes, irregular = 0;
@@ -70,12 +73,15 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
             ends &= inside & ((irregular & -irregular) - 1);
             if (irregular) found.irregular = 1, size = 0;
         }
-        any_odd |= *index.odd++ = odd;
-        kernel.write_offsets(out, ends, at);
-        out += __builtin_popcountll(ends);
+        any_odd |= index.odd[blocks] = odd;
+        all_ends[blocks++] = ends;
         found.line_ends += __builtin_popcountll(ends & block.line_feeds);
     }
-    found.count = out - index.offsets;
+    /* A loop of its own, so that a mispredicted count does not wait for all of the above. */
+    for (size_t block = 0; block < blocks; block++) {
+        kernel.write_offsets(index.offsets + found.count, all_ends[block], 64 * block);
+        found.count += __builtin_popcountll(all_ends[block]);
+    }
     found.plain = !any_odd;
     return found;
 }
@@ -133,7 +139,6 @@ static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks mark
 #ifdef __x86_64__
 #include <immintrin.h>
 #define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt")))
-#define MR_AVX512BW __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt,avx512f,avx512bw")))
 #define MR_AVX512 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt,avx512f,avx512bw,avx512vbmi2")))
 
 MR_AVX2 MR_INLINE uint64_t mr_running_xor_clmul(uint64_t bits) {
@@ -170,20 +175,15 @@ MR_AVX2 static mr_found mr_find_avx2(const uint8_t *text, size_t size, mr_marks 
     return mr_search(text, size, marks, index, kernel);
 }
 
-MR_AVX512BW MR_INLINE uint64_t mr_match_avx512(__m512i bytes, uint8_t byte) {
+MR_AVX512 MR_INLINE uint64_t mr_match_avx512(__m512i bytes, uint8_t byte) {
     return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte));
 }
 
-MR_AVX512BW MR_INLINE mr_block mr_classify_avx512(const uint8_t *p, mr_marks marks) {
+MR_AVX512 MR_INLINE mr_block mr_classify_avx512(const uint8_t *p, mr_marks marks) {
     __m512i bytes = _mm512_loadu_si512(p);
     return (mr_block){mr_match_avx512(bytes, marks.delimiter), mr_match_avx512(bytes, '\n'),
                       mr_match_avx512(bytes, '\r'), mr_match_avx512(bytes, marks.quote),
                       mr_match_avx512(bytes, marks.escape), _mm512_movepi8_mask(bytes)};
-}
-
-MR_AVX512BW static mr_found mr_find_avx512bw(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_classify_avx512, mr_running_xor_clmul, mr_write_offsets_bmi};
-    return mr_search(text, size, marks, index, kernel);
 }
 
 MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, size_t base) {
@@ -208,7 +208,6 @@ MR_AVX512 static mr_found mr_find_avx512(const uint8_t *text, size_t size, mr_ma
 }
 #else
 #define mr_find_avx2 mr_find_portable
-#define mr_find_avx512bw mr_find_portable
 #define mr_find_avx512 mr_find_portable
 #endif
 #endif
