@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, BinaryIO, Self, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, Unpack
 
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
@@ -24,6 +24,11 @@ from mrcore._native.merge import Merge
 from mrcore._native.rows import PackedRows
 from mrcore._native.runs import ChunkReader
 from mrcore.errors import JobError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from mrcore._batches.arrow_output import ArrowStream
 
 
 class Job:
@@ -149,6 +154,22 @@ class Job:
                 warnings.warn(describe_skipped(execution.result), stacklevel=2)
             stack.pop_all()
         return Rows(execution, PackedRows(Merge([ChunkReader(chunk for _, chunk in chunks)])))
+
+    def to_arrow(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> ArrowStream:
+        """Run as `run` does, and give the output as an Arrow stream, for pyarrow, Polars or DuckDB to read once.
+
+        A column that passes through keeps its type, and any other's is found from its values. `columns` names them, as
+        a Python reducer's need, or is an Arrow schema that sets their types too.
+        """
+        from mrcore._jobs.columnar import to_arrow
+
+        return to_arrow(self._execution(inputs, options), columns)
+
+    def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
+        """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
+        from mrcore._jobs.columnar import to_numpy
+
+        return to_numpy(self._execution(inputs, options), columns)
 
     def _execution(self, inputs: Any, options: RunOptions) -> Execution:
         if options.get("spark") is None:
