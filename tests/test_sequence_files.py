@@ -66,6 +66,12 @@ def test_declared_columns_are_converted_and_other_formats_tried(tmp_path):
         Job(input=[SequenceFile(), Csv()], group_by="city").rows(tmp_path / "a")
 
 
+def test_any_field_can_be_read_as_text(tmp_path):
+    path = write(tmp_path / "numbers", [(7, 0.1), (-1, 1.2e7)], "Int", "Float")
+    job = Job(input=SequenceFile(columns={"key": str, "value": str}))
+    assert list(job.rows(path)) == [("7", "0.1"), ("-1", "1.2E7")]
+
+
 def test_an_undeclared_class_is_raw_bytes(tmp_path):
     pair = Writable("example.Pair", [("name", "UTF"), ("number", "VIntWritable")])
     write(tmp_path / "pairs", [(("\0😀", 256), {"number": -113, "name": "\ud800"})], pair, pair)

@@ -89,7 +89,7 @@ def check_output(output: str, inputs: Sequence[str], overwrite: bool) -> None:
 def open_each(paths: Sequence[str], encoding: str | None) -> Iterator[Input]:
     for path in paths:
         with open_input(path, encoding) as file:
-            if file.head().decode("utf-8-sig", "replace").strip():
+            if file.head():
                 yield file
 
 

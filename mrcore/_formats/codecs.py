@@ -21,7 +21,6 @@ PIECE = 256 << 10
 AT_ONCE = 1280 << 10  # more than a block of Hadoop's usual size
 CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB
 LARGEST_CHUNK = 64 << 20
-MOST_COMPRESSORS = 4
 
 
 class Damaged(Exception):
@@ -29,6 +28,8 @@ class Damaged(Exception):
 
 
 class Codec(ABC):
+    most_compressors = 4  # at once; their memory comes out of what is allowed on top of the budget
+
     def __init__(self, name: str, hadoop_name: str, suffix: str) -> None:
         self.name, self.suffix = name, suffix
         self.class_name = f"org.apache.hadoop.io.compress.{hadoop_name}"
@@ -87,7 +88,12 @@ class Deflate(Streams):
         gzip = self.name == "gzip"
         written, read = (isal.COMP_GZIP, isal.DECOMP_GZIP) if gzip else (isal.COMP_ZLIB, isal.DECOMP_ZLIB)
         failure: Any = isal.IsalError
-        return lambda data: isal.compress(data, flag=written), lambda: isal.IgzipDecompressor(read), failure
+
+        def compress(data: Bytes) -> bytes:
+            tables = isal.MEM_LEVEL_MIN if len(data) < 4096 else isal.MEM_LEVEL_DEFAULT  # clearing them takes time
+            return isal.compress(data, flag=written, mem_level=tables)
+
+        return compress, lambda: isal.IgzipDecompressor(read), failure
 
     def expand_at_once(self, stored: Bytes) -> bytearray | None:
         import deflate  # libdeflate, which cannot stream
@@ -100,6 +106,8 @@ class Deflate(Streams):
 
 
 class BZip2(Streams):
+    most_compressors = 2
+
     @cached_property
     def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
         import bz2
@@ -199,7 +207,6 @@ def in_order(write: Write, threads: int) -> Iterator[Callable[[Callable[[], byte
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    threads = min(threads, MOST_COMPRESSORS)
     pending: deque[Future[bytes]] = deque()
 
     def submit(work: Callable[[], bytes]) -> None:

@@ -54,6 +54,6 @@ def compressed(codec: Codec, write: Write, threads: int) -> Iterator[Write]:
                 submit(partial(codec.compress, held[:MEMBER]))
                 del held[:MEMBER]
 
-    with in_order(write, threads) as submit:
+    with in_order(write, min(threads, codec.most_compressors)) as submit:
         yield take
         submit(partial(codec.compress, held))

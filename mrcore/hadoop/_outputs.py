@@ -78,7 +78,8 @@ class SequenceFileOutput(OutputFormat):
 
     @contextmanager
     def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
-        with in_order(write, threads if self._header.compression == "block" else 1) as submit:
+        codec = self._header.codec if self._header.compression == "block" else None
+        with in_order(write, min(threads, codec.most_compressors) if codec else 1) as submit:
             writer = PartWriter(self._header, submit)
             yield writer.take
             writer.finish()

@@ -45,7 +45,9 @@ class SequenceFile(Format):
                 missing = describe_missing(name, self.columns.get(name), titles)
                 raise InputError(f"{file.name}: {missing} ({key.name} and {value.name})")
             fields[name] = field
-        schema = Schema(names, typed(self.columns), conventions)
+        types, declared = [*key.fields.values(), *value.fields.values()], typed(self.columns)
+        is_text = all(types[fields[name]] in ("Text", "UTF") for name in declared if declared[name].type is str)
+        schema = Schema(names, declared, conventions, is_text=is_text)
         return SequenceTable(file, Contents(header, key, value, schema, fields))
 
 
