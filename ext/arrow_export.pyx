@@ -126,13 +126,14 @@ cdef class Producer:
     cdef object field, batches
     cdef bytes error
 
-    cdef int fail(self, object error) except -1:
+    cdef void fail(self, object error) noexcept:
         """An error crosses the interface only as text, so an interrupt is also raised again on the other side."""
+        self.error = b"interrupted"  # a signal may cut the rest short, and that must not read as the stream's end
         if isinstance(error, KeyboardInterrupt):
             PyErr_SetInterrupt()
-        lines = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
-        self.error = "\n".join(lines).encode(errors="replace")
-        return EIO
+        else:
+            lines = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
+            self.error = "\n".join(lines).encode(errors="replace")
 
 
 def export_stream(field, batches):
@@ -150,7 +151,8 @@ cdef int get_schema(ArrowArrayStream* stream, ArrowSchema* schema) noexcept with
     try:
         return fill_schema(schema, producer.field)
     except BaseException as error:
-        return producer.fail(error)
+        producer.fail(error)
+    return EIO
 
 
 cdef int get_next(ArrowArrayStream* stream, ArrowArray* array) noexcept with gil:
@@ -162,7 +164,8 @@ cdef int get_next(ArrowArrayStream* stream, ArrowArray* array) noexcept with gil
         built = next(producer.batches, None)
         return 0 if built is None else fill_array(array, built)
     except BaseException as error:
-        return producer.fail(error)
+        producer.fail(error)
+    return EIO
 
 
 cdef const char* get_last_error(ArrowArrayStream* stream) noexcept with gil:

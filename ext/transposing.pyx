@@ -148,6 +148,7 @@ cdef class Transposer(RowTaker):
     cdef list writers
     cdef object labels
     cdef Buffer pointers
+    cdef size_t size_bound, fixed_size  # of the batch, and of a row
     cdef bint has_dictionaries
     cdef bint is_waiting  # the current row is for the next batch
     cdef readonly size_t length
@@ -159,6 +160,7 @@ cdef class Transposer(RowTaker):
         for writer in self.writers:
             pointer = <void*><ColumnWriter?>writer
             append_foreign(self.pointers, &pointer, sizeof(pointer))
+            self.fixed_size += (<ColumnWriter>writer).storage.width + 1
             self.has_dictionaries |= (<ColumnWriter>writer).dictionary is not None
 
     def step(self, Merge rows not None, size_t limit):
@@ -171,15 +173,18 @@ cdef class Transposer(RowTaker):
                         return False
                 cells = self.unpack(rows.record)
                 self.is_waiting = self.is_full = self.length > 0 and self.has_dictionaries and not self.has_room(cells)
-                if self.is_full or self.append_row(cells) >= limit:
-                    self.is_full = True
+                if not self.is_full:
+                    self.append_row(cells)
+                    self.size_bound += self.fixed_size + (1 + 4 * self.has_dictionaries) * rows.record.value_size
+                    self.is_full = self.size_bound >= limit and self.measure() >= limit
+                if self.is_full:
                     break
         return True
 
     def take(self):
         """The batch so far, as a struct of the columns."""
         built = Built(self.length, 0, [None], [writer.take() for writer in self.writers])
-        self.length, self.is_full = 0, False
+        self.length, self.size_bound, self.is_full = 0, 0, False
         return built
 
     cdef bint has_room(self, const Cell* cells) except -1 nogil:
@@ -190,18 +195,23 @@ cdef class Transposer(RowTaker):
                 return False
         return True
 
-    cdef inline size_t append_row(self, const Cell* cells) except? 0 nogil:
-        """Returns the size of the batch."""
+    cdef inline int append_row(self, const Cell* cells) except -1 nogil:
         cdef void** writers = <void**>self.pointers.data
         cdef Py_ssize_t i
-        cdef size_t size = 0
         for i in range(self.width):
             if not (<ColumnWriter>writers[i]).add(cells + i):
                 self.refuse(i, cells + i)
-            size += (<ColumnWriter>writers[i]).size()
         self.rows += 1
         self.length += 1
-        return size
+        return 0
+
+    cdef size_t measure(self) noexcept nogil:
+        """Too slow for every row, so it is left until the bound says that the batch may be full."""
+        cdef Py_ssize_t i
+        self.size_bound = 0
+        for i in range(self.width):
+            self.size_bound += (<ColumnWriter>(<void**>self.pointers.data)[i]).size()
+        return self.size_bound
 
     cdef int refuse(self, size_t column, const Cell* cell) except -1 with gil:
         name, type = self.labels[column]

@@ -3,9 +3,11 @@
 import gc
 import io
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -60,7 +62,7 @@ def test_a_zoned_time_is_on_its_local_clock(zone):
     seconds += [start + step for start in (1299999600, 1301756400, 1325239200) for step in (-1, 0, 1)]
     local = [datetime.fromtimestamp(second, ZoneInfo(zone)) for second in seconds]
     rows = Job(values=["t", col("t").day()]).rows(pa.table({"t": pa.array(seconds, pa.timestamp("s", zone))}))
-    assert [(time.isoformat(), day) for time, day in rows] == [(time.isoformat(), time.date()) for time in local]
+    assert [(at.isoformat(), day) for at, day in rows] == [(at.isoformat(), at.date()) for at in local]
 
 
 def test_any_budget_and_batching_give_the_same_rows(resources):
@@ -311,6 +313,22 @@ def test_a_stream_that_is_left_early_frees_everything(ending):
     else:
         del stream, reader
     assert held() == before
+
+
+def test_an_interrupt_does_not_pass_for_the_end_of_a_stream():
+    def interrupted():
+        signal.raise_signal(signal.SIGINT)
+        yield
+
+    stream = Job().to_arrow(SALES)
+    stream._batches = interrupted()
+    tables = []
+    with pytest.raises(KeyboardInterrupt):
+        try:
+            tables.append(pa.table(stream))
+        finally:
+            time.sleep(0.01)
+    assert not tables
 
 
 LARGE_STREAM = """
