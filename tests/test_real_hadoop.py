@@ -43,8 +43,8 @@ TEXT_CODECS = [codec for codec in CODECS if codec != "zstd"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     pyspark = importlib.util.find_spec("pyspark")
-    if not (pyspark and shutil.which("javac")):
-        pytest.skip("needs pyspark and a JDK")
+    if not (pyspark and shutil.which("java")):
+        pytest.skip("needs pyspark and Java")
     folder = tmp_path_factory.mktemp("hadoop")
     for name, (records, options) in CASES.items():
         write(folder / f"{name}.seq", records, **options)
