@@ -126,7 +126,9 @@ cdef class Cast(Node):
                 number = plain_digits(value.data, value.size) if places <= 0 else -1
                 if number >= 0:
                     set_exact(&cells[rows[i]], DECIMAL, number, 0)
-                elif not parse_plain(value.data, value.size, rules, &cells[rows[i]]) or cells[rows[i]].scale < places:
+                elif not parse_plain(value.data, value.size, rules, &cells[rows[i]]):
+                    return i
+                elif cells[rows[i]].scale < places and pad_places(&cells[rows[i]], places) != FINE:
                     return i
         elif self.target == TIMESTAMP:
             for i in range(start, count):

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint64_t
 
 from mrcore._native.batch cimport Batch
+from mrcore._native.batch_keys cimport BatchKeys
 from mrcore._native.cells cimport Cell
 from mrcore._native.layout cimport Layout
 from mrcore._native.partitioning cimport KeySample, Partitioner
@@ -12,6 +13,7 @@ from mrcore._native.sorter cimport Sorter
 cdef class Collector:
     cdef Sorter sorter
     cdef Layout layout
+    cdef BatchKeys keys
     cdef Partitioner partitioner
     cdef KeySample sample  # None unless split keys are wanted
     cdef bint samples_rows  # else each group counts once

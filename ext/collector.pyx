@@ -4,17 +4,18 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from mrcore._native.batch cimport Source, settle
-from mrcore._native.bits cimport hash_bytes, mix
+from mrcore._native.bits cimport hash_bytes, mix, prefetch
 from mrcore._native.cells cimport BOOL
 from mrcore._native.expressions cimport Node, Nodes, evaluate
-from mrcore._native.layout cimport append_key, append_values
-from mrcore._native.memory cimport room
+from mrcore._native.layout cimport append_values
+from mrcore._native.memory cimport append, room
 from mrcore._native.partitioning cimport label_key, offer
 from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key
 
 cdef enum:
     STEP_BYTES = 4 << 20
     STEP_BATCHES = 1024
+    WRITE_AHEAD = 1024
 
 
 cdef class Collector:
@@ -28,6 +29,7 @@ cdef class Collector:
     ):
         self.sorter, self.layout, self.partitioner = sorter, layout, partitioner
         self.sample, self.samples_rows = sample, samples_rows
+        self.keys = BatchKeys(layout)
 
     def finish(self):
         """Pass on whatever is still held back."""
@@ -38,13 +40,14 @@ cdef class Collector:
         return 0
 
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
-        cdef size_t i, row, start, natural_size
+        cdef size_t i, row, start
+        self.keys.encode(batch, keys)
         for i in range(batch.count):
-            row = batch.rows[i]
+            row, start = batch.rows[i], self.keys.starts[i]
             open_label(self)
-            start = self.sorter.records.size
-            natural_size = append_key(self.sorter.records, self.layout, keys, row) - start
-            close_key(self, natural_size, batch.origins[row])
+            prefetch(open_key(self.sorter) + WRITE_AHEAD)
+            append(self.sorter.records, self.keys.bytes.data + start, self.keys.starts[i + 1] - start)
+            close_key(self, self.keys.natural_ends[i] - start, batch.origins[row])
             append_values(self.sorter.records, self.layout, values, row, 0)
             end_record(self.sorter)
         return 0

@@ -12,7 +12,7 @@ from mrcore._native.bits cimport compare_bytes, hash_bytes, likely, prefetch, sa
 from mrcore._native.cells cimport NOTHING, Cell, has_bytes
 from mrcore._native.collector cimport Collector
 from mrcore._native.folds cimport GREATEST, LEAST, beats
-from mrcore._native.layout cimport append_key, append_values
+from mrcore._native.layout cimport append_values
 from mrcore._native.memory cimport Arena, Buffer, append, append_byte, keep, room
 from mrcore._native.packing cimport pack_cell
 from mrcore._native.sorter cimport end_record
@@ -41,7 +41,7 @@ cdef struct Entry:
 cdef class Combiner(Collector):
     cdef size_t limit
     cdef size_t state_size
-    cdef size_t table_fields  # the key fields that tell entries apart
+    cdef const uint32_t* table_ends  # in `keys`: where the fields that tell entries apart end
     cdef Buffer slots, entries
     cdef Buffer extra  # what a state refers to by offset
     cdef Arena arena  # what it refers to by address
@@ -49,15 +49,12 @@ cdef class Combiner(Collector):
     cdef uint64_t rows_in, records_out  # since the table was last empty
     cdef uint64_t rows_to_pass
 
-    # The batch at hand. Key i lies from starts[i] to starts[i + 1], and its table fields end at table_ends[i].
-    cdef Buffer keys
-    cdef uint32_t[BATCH_ROWS + 1] starts
-    cdef uint32_t[BATCH_ROWS] natural_ends, table_ends, hashes, found
+    cdef uint32_t[BATCH_ROWS] hashes, found  # for the batch at hand
 
-    cdef int set_up(self, size_t limit, size_t state_size, size_t table_fields) except -1:
-        self.limit, self.table_fields = limit, table_fields
+    cdef int set_up(self, size_t limit, size_t state_size, const uint32_t* table_ends) except -1:
+        self.limit, self.table_ends = limit, table_ends
         self.state_size = (state_size + 7) // 8 * 8
-        self.slots, self.entries, self.extra, self.keys = Buffer(), Buffer(), Buffer(), Buffer()
+        self.slots, self.entries, self.extra = Buffer(), Buffer(), Buffer()
         self.arena = Arena()
         self.entries.size = 8
         return self.resize_slots(FIRST_SLOTS)
@@ -79,7 +76,7 @@ cdef class Combiner(Collector):
             return Collector.collect(self, batch, keys, values)
         if 2 * (self.count + BATCH_ROWS) * sizeof(Slot) > self.slots.size:
             self.resize_slots(2 * self.slots.size // sizeof(Slot))
-        self.encode_keys(batch, keys)
+        self.keys.encode(batch, keys)
         self.find_entries(batch, values)
         self.absorb(batch, values)
         self.rows_in += batch.count
@@ -119,23 +116,13 @@ cdef class Combiner(Collector):
         self.slots = grown
         return 0
 
-    cdef inline int encode_keys(self, Batch batch, Cell** keys) except -1 nogil:
-        cdef size_t i
-        cdef bint whole_key = self.table_fields == self.layout.key_fields
-        self.keys.size = 0
-        for i in range(batch.count):
-            self.natural_ends[i] = append_key(self.keys, self.layout, keys, batch.rows[i])
-            self.starts[i + 1] = self.keys.size
-            self.table_ends[i] = self.keys.size if whole_key else self.natural_ends[i]
-        return 0
-
     cdef inline int find_entries(self, Batch batch, Cell** values) except -1 nogil:
         cdef Slot* slots = <Slot*>self.slots.data
         cdef size_t mask = self.slots.size // sizeof(Slot) - 1, key_at = sizeof(Entry) + self.state_size, i, at, size
-        cdef const uint8_t* keys = self.keys.data
+        cdef const uint8_t* keys = self.keys.bytes.data
         cdef const uint8_t* entry
         for i in range(batch.count):
-            self.hashes[i] = hash_bytes(keys + self.starts[i], self.table_ends[i] - self.starts[i])
+            self.hashes[i] = hash_bytes(keys + self.keys.starts[i], self.table_ends[i] - self.keys.starts[i])
             prefetch(slots + (self.hashes[i] & mask))
         if self.entries.size > CACHED_BYTES:
             for i in range(batch.count):
@@ -144,7 +131,7 @@ cdef class Combiner(Collector):
                 prefetch(entry + key_at + 8)
         for i in range(batch.count):
             at = self.hashes[i] & mask
-            size = self.table_ends[i] - self.starts[i]
+            size = self.table_ends[i] - self.keys.starts[i]
             while True:
                 entry = self.entries.data + slots[at].entry
                 if unlikely(not slots[at].entry):
@@ -152,21 +139,21 @@ cdef class Combiner(Collector):
                     self.add_entry(i, values, batch.rows[i])
                     break
                 if likely(slots[at].hash == self.hashes[i] and (<Entry*>entry).key_size == size):
-                    if likely(same_bytes(entry + key_at, keys + self.starts[i], size)):
+                    if likely(same_bytes(entry + key_at, keys + self.keys.starts[i], size)):
                         break
                 at = at + 1 & mask
             self.found[i] = slots[at].entry
         return 0
 
     cdef int add_entry(self, size_t i, Cell** values, size_t row) except -1 nogil:
-        cdef size_t at = self.entries.size, key_size = self.table_ends[i] - self.starts[i]
+        cdef size_t at = self.entries.size, key_size = self.table_ends[i] - self.keys.starts[i]
         memset(room(self.entries, sizeof(Entry) + self.state_size), 0, sizeof(Entry) + self.state_size)
         self.entries.size += sizeof(Entry) + self.state_size
-        append(self.entries, self.keys.data + self.starts[i], key_size)
+        append(self.entries, self.keys.bytes.data + self.keys.starts[i], key_size)
         cdef size_t tail_at = self.entries.size
         self.append_tail(values, row)
         (<Entry*>(self.entries.data + at))[0] = Entry(
-            key_size, self.natural_ends[i] - self.starts[i], self.entries.size - tail_at, 0
+            key_size, self.keys.natural_ends[i] - self.keys.starts[i], self.entries.size - tail_at, 0
         )
         room(self.entries, 7)
         self.entries.size += -self.entries.size % 8
@@ -196,7 +183,7 @@ cdef class FoldCombiner(Combiner):
         self.fold_letters, self.fold_count = folds, len(folds)
         self.folds = self.fold_letters
         self.scratch = Buffer()
-        self.set_up(limit, self.fold_count * sizeof(Cell), self.layout.key_fields)
+        self.set_up(limit, self.fold_count * sizeof(Cell), self.keys.starts + 1)
 
     cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
         return append_values(self.entries, self.layout, values, row, self.fold_count)
@@ -251,13 +238,13 @@ cdef class FirstCombiner(Combiner):
     def __init__(self, size_t limit, size_t count, *collector):
         super().__init__(*collector)
         self.wanted = count
-        self.set_up(limit, count * sizeof(uint32_t), self.layout.group_fields)
+        self.set_up(limit, count * sizeof(uint32_t), self.keys.natural_ends)
 
     cdef inline bint precedes(self, size_t i, uint32_t offset) noexcept nogil:
         cdef const Kept* kept = <Kept*>(self.extra.data + offset)
-        cdef size_t start = self.natural_ends[i]
-        cdef size_t size = self.starts[i + 1] - start
-        return compare_bytes(self.keys.data + start, size, <uint8_t*>(kept + 1), kept.order_size) < 0
+        cdef size_t start = self.keys.natural_ends[i]
+        cdef size_t size = self.keys.starts[i + 1] - start
+        return compare_bytes(self.keys.bytes.data + start, size, <uint8_t*>(kept + 1), kept.order_size) < 0
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
         cdef size_t i, place
@@ -277,10 +264,10 @@ cdef class FirstCombiner(Combiner):
         return 0
 
     cdef int keep_row(self, size_t i, Cell** values, size_t row) except -1 nogil:
-        cdef size_t at = self.extra.size, order_size = self.starts[i + 1] - self.natural_ends[i]
+        cdef size_t at = self.extra.size, order_size = self.keys.starts[i + 1] - self.keys.natural_ends[i]
         room(self.extra, sizeof(Kept))
         self.extra.size += sizeof(Kept)
-        append(self.extra, self.keys.data + self.natural_ends[i], order_size)
+        append(self.extra, self.keys.bytes.data + self.keys.natural_ends[i], order_size)
         append_values(self.extra, self.layout, values, row, 0)
         (<Kept*>(self.extra.data + at))[0] = Kept(order_size, self.extra.size - at - sizeof(Kept) - order_size)
         room(self.extra, 3)

@@ -35,6 +35,8 @@ cdef enum:
     TAG_TUPLE = 0x60
     DESCENDING = 0x80  # set in the tag of a field whose bytes are all inverted
 
+    SHORT_TEXT = 32
+    SHORT_FIELD = SHORT_TEXT + 2
     MAX_NESTING = 100
     WHOLE_KEY = -1  # as a number of fields
 
@@ -102,29 +104,55 @@ cdef inline int append_plain_string(Buffer out, uint8_t tag, const uint8_t* data
     return 0
 
 
-cdef inline int append_natural(Buffer out, uint64_t number, uint64_t flip) except -1 nogil:
-    """A whole number from 0 to 2**63 - 1. `flip` is all ones for a descending field, else 0."""
-    cdef uint8_t* p = room(out, 9)
-    cdef int width = (70 - leading_zeros(number << 1 | 1) + (number != 0)) >> 3
-    p[0] = (TAG_ZERO + width) ^ flip
-    store64(p + 1, swap64(number << 1 << ((64 - 8 * width) & 63)) ^ flip)
-    out.size += 1 + width
-    return 0
+cdef inline bint put_two_words(uint8_t* p, const uint8_t* text, size_t size, uint64_t flip) noexcept nogil:
+    """False if a byte among the first `size` needs escaping."""
+    cdef uint64_t first = load64(text), second = load64(text + 8)
+    store64(p, first ^ flip)
+    store64(p + 8, second ^ flip)
+    return not (
+        bytes_below(first, ESCAPE + 1) & first_bytes(size)
+        | bytes_below(second, ESCAPE + 1) & first_bytes(max(size, <size_t>8) - 8)
+    )
+
+
+cdef inline uint8_t* put_short_field(uint8_t* p, const Cell* cell, uint64_t flip) noexcept nogil:
+    """The usual fields, of at most SHORT_FIELD bytes: returns the address after one, or NULL for any other.
+
+    `flip` is all ones for a descending field, else 0.
+    """
+    cdef uint64_t number
+    cdef size_t size
+    if cell.kind == TEXT:
+        size = cell.size
+        if size > SHORT_TEXT or not put_two_words(p + 1, cell.data, size, flip):
+            return NULL
+        if size > 16 and not put_two_words(p + 17, cell.data + 16, size - 16, flip):
+            return NULL
+        p[0] = TAG_TEXT ^ flip
+        p[size + 1] = END ^ flip
+        return p + size + 2
+    if cell.kind == DATE:
+        store64(p, (TAG_DATE | <uint64_t>swap32(<uint32_t>cell.ticks ^ 0x80000000U) << 8) ^ flip)
+        return p + 5
+    if not is_exact(cell) or cell.scale or <uint64_t>(cell.number >> 64) | <uint64_t>cell.number >> 55:
+        return NULL
+    # The tag and the doubled number fit one word.
+    number = <uint64_t>cell.number
+    size = (70 + (number != 0) - leading_zeros(number << 1 | 1)) >> 3
+    store64(p, (TAG_ZERO + size | swap64(number << (57 - 8 * size))) ^ flip)
+    return p + 1 + size
 
 
 cdef inline int append_field(Buffer out, const Cell* cell, bint descending) except -1 nogil:
     cdef size_t start = out.size
-    cdef uint8_t* p
+    cdef uint8_t* after
     if cell.kind == TEXT:
         append_plain_string(out, TAG_TEXT, cell.data, cell.size)
-    elif is_exact(cell) and likely(not cell.scale and not <uint128_t>cell.number >> 63):
-        return append_natural(out, <uint64_t>cell.number, -<int64_t>descending)
-    elif cell.kind == DATE:
-        p = room(out, 5)
-        p[0] = TAG_DATE
-        store32(p + 1, swap32(<uint32_t>cell.ticks ^ 0x80000000U))
-        out.size += 5
     else:
+        after = put_short_field(room(out, SHORT_FIELD), cell, -<uint64_t>descending)
+        if likely(after != NULL):
+            out.size = after - out.data
+            return 0
         append_any_field(out, cell)
     if descending:
         invert(out, start)

@@ -1,0 +1,21 @@
+# The keys of a batch's rows, encoded in one tight loop. Serves one thread; no cdef method needs the GIL.
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+
+from mrcore._native.batch cimport BATCH_ROWS, Batch
+from mrcore._native.cells cimport Cell
+from mrcore._native.layout cimport Layout
+from mrcore._native.memory cimport Buffer
+
+
+@cython.final
+cdef class BatchKeys:
+    # The key of the batch's i-th wanted row lies in `bytes` from starts[i] to starts[i + 1], until the next `encode`.
+    cdef Buffer bytes
+    cdef uint32_t[BATCH_ROWS + 1] starts
+    cdef uint32_t[BATCH_ROWS] natural_ends
+    cdef Layout layout
+
+    cdef int encode(self, Batch batch, Cell** keys) except -1 nogil
+    cdef uint8_t* put_any(self, uint8_t* p, const Cell* cell, bint descending, size_t spare) except NULL nogil

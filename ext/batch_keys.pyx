@@ -1,0 +1,40 @@
+"""Encoding keys with room reserved for the whole batch, so that the usual field costs no check and no call."""
+
+cimport cython
+from libc.stdint cimport uint64_t
+
+from mrcore._native.bits cimport unlikely
+from mrcore._native.keys cimport SHORT_FIELD, put_short_field
+from mrcore._native.memory cimport room
+from mrcore._native.object_keys cimport append_cell_key
+
+
+@cython.final
+cdef class BatchKeys:
+    def __init__(self, Layout layout not None):
+        self.layout, self.bytes = layout, Buffer()
+
+    cdef int encode(self, Batch batch, Cell** keys) except -1 nogil:
+        cdef size_t fields = self.layout.key_fields, group_fields = self.layout.group_fields, i, row, field
+        cdef size_t spare = batch.count * fields * SHORT_FIELD
+        cdef const uint8_t* descending = self.layout.descending
+        cdef uint8_t* after
+        self.bytes.size = 0
+        cdef uint8_t* p = room(self.bytes, spare)
+        for i in range(batch.count):
+            row = batch.rows[i]
+            self.natural_ends[i] = self.starts[i]
+            for field in range(fields):
+                after = put_short_field(p, &keys[field][row], -<uint64_t>descending[field])
+                if unlikely(not after):
+                    after = self.put_any(p, &keys[field][row], descending[field], spare)
+                p = after
+                if field + 1 == group_fields:
+                    self.natural_ends[i] = p - self.bytes.data
+            self.starts[i + 1] = p - self.bytes.data
+        return 0
+
+    cdef uint8_t* put_any(self, uint8_t* p, const Cell* cell, bint descending, size_t spare) except NULL nogil:
+        self.bytes.size = p - self.bytes.data
+        append_cell_key(self.bytes, cell, descending)
+        return room(self.bytes, spare)
