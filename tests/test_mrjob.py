@@ -87,6 +87,16 @@ def test_standard_input_and_output_and_setup_commands():
         assert launch(*MRCORE, "job.py", *options, input=b"a").stdout == b'"a"\t["hi", 1]\n'
 
 
+def test_bootstrapping_is_done_if_asked_for():
+    class Origin(MRJob):
+        def mapper_init(self):
+            yield "mrjob.zip" in sys.modules["mrjob"].__file__, None
+
+    Path("in").touch()
+    for options, expected in ([], b"false"), (["--bootstrap-mrjob"], b"true"):
+        assert outcome(Origin, ["in", *options], mrcore.mrjob.make_runner)[0] == {"part-00000": expected + b"\tnull\n"}
+
+
 def test_a_script_that_calls_make_runner():
     Path("driver.py").write_text(
         "from mrjob.job import MRJob\n"
@@ -220,7 +230,7 @@ def test_command_steps_and_their_failure():
     arguments = ["in", "--num-cores", 1, "-o", "out", "--cmdenv"]
     earlier, _ = outcome(Commands, [*arguments, "STATUS=0"], mrcore.mrjob.make_runner)
     assert [earlier[name].split() for name in sorted(earlier)] == [[b"2", b"A"], [b"2", b"B"]]
-    with pytest.raises(StepFailedException, match=r"reducer . ended with exit status 7"):
+    with pytest.raises(StepFailedException, match=r"reducer . returned non-zero exit status 7"):
         outcome(Commands, [*arguments, "STATUS=7"], mrcore.mrjob.make_runner)
     assert parts("out") == earlier
 

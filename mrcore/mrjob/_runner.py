@@ -115,5 +115,6 @@ class Runner(LocalMRJobRunner):  # type: ignore[misc]
         return [*interpreter("run"), self._description_path()]
 
     def _bootstrap_mrjob(self) -> bool:
-        """Our own interpreter has mrjob already."""
-        return (self._has_own_python or self._has_spark_steps()) and bool(super()._bootstrap_mrjob())
+        """Our own interpreter has mrjob already, so it is sent only if asked for."""
+        asked = self._opts["bootstrap_mrjob"]
+        return bool(self._has_own_python or self._has_spark_steps() if asked is None else asked)

@@ -114,7 +114,8 @@ class StepRun:
             if tail:
                 log.error("Probable cause of failure:\n\n%s\n\n(from %s)\n", tail, log_path)
             cause = f": {tail.splitlines()[-1][:200]}" if tail else ""
-            raise self._failure(f"{name} ended with {describe_exit(outcome.status)}{cause}")
+            ending = "returned non-zero" if outcome.status > 0 else "died of"  # the first is what mrjob says
+            raise self._failure(f"{name} {ending} {describe_exit(outcome.status)}{cause}")
 
     def _read_log(self, path: str) -> Generator[int, None, str]:
         """Adds up its counters, and returns the end of the rest."""
