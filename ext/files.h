@@ -11,6 +11,12 @@
 #define MR_MAP_AT_ONCE 0
 #endif
 
+static inline void mr_reserve(int descriptor, uint64_t offset, uint64_t size) {
+#ifdef FALLOC_FL_KEEP_SIZE
+    (void)!fallocate(descriptor, FALLOC_FL_KEEP_SIZE, offset, size);
+#endif
+}
+
 static inline void mr_punch_hole(int descriptor, uint64_t offset, uint64_t size) {
 #ifdef FALLOC_FL_PUNCH_HOLE
     (void)!fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);

@@ -1,8 +1,9 @@
 # A cursor over the places where lines or fields end. It borrows text that obeys the slack rule, and needs no GIL.
 
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memchr
 
-from mrcore._native.bits cimport ONES, trailing_zeros
+from mrcore._native.bits cimport ONES, trailing_zeros, unlikely
 
 
 cdef extern from "marks.h" nogil:
@@ -10,6 +11,7 @@ cdef extern from "marks.h" nogil:
 
 cdef enum:
     BLANKS = -1  # as a separator: a field ends at a blank that follows something else
+    LONG_GAP = 5  # blocks with no mark, after which the C library's wider search pays
 
 cdef struct Marks:
     const uint8_t* block  # of 64 bytes
@@ -39,11 +41,17 @@ cdef inline Marks marks_in(const uint8_t* text, size_t size, int separator, bint
 
 cdef inline const uint8_t* next_mark(Marks* marks) noexcept nogil:
     """The text's end, once there are no more."""
+    cdef const uint8_t* mark
+    cdef int empty_blocks = 0
     while not marks.pending:
         if marks.block + 64 >= marks.end:
             return marks.end
         marks.block += 64
+        empty_blocks += 1
+        if unlikely(empty_blocks == LONG_GAP) and marks.separator != BLANKS:
+            mark = <const uint8_t*>memchr(marks.block, marks.separator, marks.end - marks.block)
+            marks.block = mark if mark else marks.end
         load_marks(marks)
-    cdef const uint8_t* mark = marks.block + trailing_zeros(marks.pending)
+    mark = marks.block + trailing_zeros(marks.pending)
     marks.pending &= marks.pending - 1
     return mark if mark < marks.end else marks.end

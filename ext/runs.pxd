@@ -41,7 +41,7 @@ cdef class RunWriter:
     cdef uint64_t written
 
     cdef int close_block(self) except -1 nogil
-    cdef int flush(self) except -1 nogil
+    cdef int flush(self, size_t size) except -1 nogil
 
 
 cdef class BlockSource:

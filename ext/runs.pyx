@@ -1,7 +1,7 @@
 """Writing, searching and reading sorted runs."""
 
 cimport cython
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from mrcore._native.bits cimport compare_bytes, load32, load64, store32, store64
 from mrcore._native.memory cimport append_foreign, room
@@ -14,7 +14,7 @@ cdef extern from "checksum.h" nogil:
     uint64_t checksum "mr_checksum"(const uint8_t* data, size_t size)
 
 cdef enum:
-    WRITE_SIZE = 256 << 10
+    WRITE_SIZE = 256 << 10  # and writes end at multiples of it, which lets the page cache use large pages
 
 START = (0, 0)
 
@@ -57,36 +57,6 @@ cdef class Run:
         cdef Record first
         self.peek_key(number, limit, head, &first)
         return first.key[:first.key_size]
-
-    def search(self, bytes key, bint after_equal):
-        """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
-        cdef Buffer wanted = Buffer(), head = Buffer()
-        cdef uint64_t low = 0, high = self.blocks, middle, offset
-        cdef Record record
-        cdef uint32_t novelty
-        cdef const uint8_t* p
-        cdef const uint8_t* end
-        wanted.extend(key)
-        with nogil:
-            while low < high:
-                middle = (low + high) // 2
-                self.peek_key(middle, wanted.size + 1, head, &record)
-                if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) < after_equal:
-                    low = middle + 1
-                else:
-                    high = middle
-        if not low:
-            return START
-        self.locate_block(low - 1, &offset)
-        cdef RunReader reader = RunReader(self, (offset, offset), self.end, 0)
-        reader.next_block(&p, &end)
-        while p < end:
-            if read_record(p, &novelty, &record) > end:
-                self.damaged()
-            if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
-                return offset, reader.next_offset - (end - p)
-            p = record.key + record.key_size + record.value_size
-        return reader.next_offset, reader.next_offset
 
     cdef int read(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil:
         if self.file is not None:
@@ -146,7 +116,7 @@ cdef class RunWriter:
             if self.run.file is None:
                 self.out.reallocate(self.out.size)
             else:
-                self.flush()
+                self.flush(self.out.size)
         if self.run.file is None:
             self.run.memory = self.out
         return self.run
@@ -154,7 +124,7 @@ cdef class RunWriter:
     cdef int close_block(self) except -1 nogil:
         cdef uint8_t* block = self.out.data + self.block_start
         cdef size_t size = self.out.size - self.block_start
-        cdef uint64_t offset = self.written + self.block_start
+        cdef uint64_t offset = self.written + self.block_start, end
         store32(block + 8, size - BLOCK_HEADER)
         store32(block + 12, self.run.blocks)
         append_foreign(self.index, &offset, 8)
@@ -162,17 +132,19 @@ cdef class RunWriter:
         self.run.largest_block = max(self.run.largest_block, size)
         if self.run.file is not None:
             store64(block, checksum(block + 8, size - 8))
-            if self.out.size >= WRITE_SIZE:
-                self.flush()
+            end = self.run.file.size + self.out.size
+            if end % WRITE_SIZE < self.out.size:
+                self.flush(self.out.size - end % WRITE_SIZE)
         self.block_start = self.out.size
         room(self.out, BLOCK_HEADER)
         self.out.size += BLOCK_HEADER
         return 0
 
-    cdef int flush(self) except -1 nogil:
-        self.run.file.append(self.out.data, self.out.size)
-        self.written += self.out.size
-        self.out.size = 0
+    cdef int flush(self, size_t size) except -1 nogil:
+        self.run.file.append(self.out.data, size)
+        self.written += size
+        self.out.size -= size
+        memmove(self.out.data, self.out.data + size, self.out.size)
         return 0
 
 
@@ -237,20 +209,72 @@ cdef class RunReader(BlockSource):
 
 
 @cython.final
+cdef class RunSearch:
+    """Finds places in one run, each at or after the one before. It first tries as long a step as the last."""
+
+    cdef Run run
+    cdef uint64_t passed  # blocks that start before the last place found
+    cdef uint64_t step
+
+    def __init__(self, Run run not None):
+        self.run = run
+
+    def find(self, bytes key, bint after_equal):
+        """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
+        cdef Buffer wanted = Buffer(), head = Buffer()
+        cdef uint64_t offset
+        cdef Record record
+        cdef uint32_t novelty
+        cdef const uint8_t* p
+        cdef const uint8_t* end
+        wanted.extend(key)
+        self.pass_blocks(wanted, after_equal, head)
+        if not self.passed:
+            return START
+        self.run.locate_block(self.passed - 1, &offset)
+        cdef RunReader reader = RunReader(self.run, (offset, offset), self.run.end, 0)
+        reader.next_block(&p, &end)
+        while p < end:
+            if read_record(p, &novelty, &record) > end:
+                self.run.damaged()
+            if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
+                return offset, reader.next_offset - (end - p)
+            p = record.key + record.key_size + record.value_size
+        return reader.next_offset, reader.next_offset
+
+    cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1:
+        """Gallops from the guess, in whichever direction, and bisects once the answer is enclosed."""
+        cdef uint64_t low = self.passed, high = self.run.blocks, probe = low + self.step, stride = 1
+        cdef Record first
+        while low < high:
+            if not low <= probe < high:
+                probe, stride = (low + high) // 2, self.run.blocks
+            self.run.peek_key(probe, wanted.size + 1, head, &first)
+            if compare_bytes(first.key, first.key_size, wanted.data, wanted.size) < after_equal:
+                low, probe = probe + 1, probe + stride
+            else:
+                high, probe = probe, probe - stride
+            stride *= 2
+        self.passed, self.step = low, low - self.passed
+        return 0
+
+
+@cython.final
 cdef class ChunkReader(BlockSource):
     """Records from an iterator of Buffers, each of which stays valid until the next is asked for."""
 
     cdef object chunks
+    cdef Buffer current
 
     def __init__(self, chunks):
         self.chunks = chunks
 
     cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil:
         with gil:
-            for chunk in self.chunks:
-                if (<Buffer?>chunk).size:
-                    start[0] = (<Buffer>chunk).data
-                    end[0] = start[0] + (<Buffer>chunk).size
+            for self.current in self.chunks:
+                if self.current.size:
+                    start[0] = self.current.data
+                    end[0] = start[0] + self.current.size
                     return 1
         return 0
 

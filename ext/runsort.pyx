@@ -17,6 +17,7 @@ cdef extern from "cpu.h" nogil:
 cdef enum:
     INSERTION_LIMIT = 24
     MAX_DIGIT_BITS = 12
+    WIDE_SPAN_BITS = 9  # where two passes are needed anyway, the first writes to few enough places to stay in cache
     PREFETCH_AHEAD = 12
 
 cdef struct Span:
@@ -55,6 +56,9 @@ cdef int sort_entries(
                 push(pending, Span(span.start, span.count, depth, True))
         elif span.count <= INSERTION_LIMIT or is_sorted(part, span.count):
             insertion_sort(part, part, span.count)
+            push_ties(records, entries, span, pending)
+        elif is_reversed(part, span.count):
+            reverse_stably(part, span.count)
             push_ties(records, entries, span, pending)
         else:
             distribute(records, entries, scratch, span, choose_digit(differing, span.count, gathered), pending)
@@ -106,6 +110,29 @@ cdef inline bint is_sorted(const Entry* entries, size_t count) noexcept nogil:
     return True
 
 
+cdef inline bint is_reversed(const Entry* entries, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(1, count):
+        if entries[i].prefix > entries[i - 1].prefix:
+            return False
+    return True
+
+
+cdef inline void reverse(Entry* entries, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(count // 2):
+        entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
+
+
+cdef void reverse_stably(Entry* entries, size_t count) noexcept nogil:
+    cdef size_t first = 0, i
+    reverse(entries, count)
+    for i in range(1, count + 1):
+        if i == count or entries[i].prefix != entries[first].prefix:
+            reverse(entries + first, i - first)
+            first = i
+
+
 cdef inline void insertion_sort(Entry* to, const Entry* source, size_t count) noexcept nogil:
     cdef size_t i, at
     cdef Entry entry
@@ -137,7 +164,10 @@ cdef inline int push_ties(const uint8_t* records, const Entry* entries, Span spa
 
 cdef inline Digit choose_digit(uint64_t differing, size_t count, bint gathered) noexcept nogil:
     """About one bucket for each entry. Gathering skips the bits that never vary, as half do in decimal digits."""
-    cdef int wanted = min(65 - leading_zeros(count), MAX_DIGIT_BITS), bits = 0
+    cdef int wanted = 65 - leading_zeros(count), bits = 0
+    if wanted > MAX_DIGIT_BITS + 1:
+        wanted = WIDE_SPAN_BITS
+    wanted = min(wanted, MAX_DIGIT_BITS)
     cdef int top = 64 - leading_zeros(differing)
     cdef uint64_t rest = differing
     if not gathered:
@@ -175,6 +205,7 @@ cdef int distribute(
     for i in range(span.count):
         bucket = bucket_of(part[i].prefix, digit)
         scratch[places[bucket]] = part[i]
+        prefetch(scratch + places[bucket] + 4)
         places[bucket] += 1
     for i in range(large_count + 1):
         size = (large[i].start if i < large_count else span.count) - done

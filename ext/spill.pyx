@@ -16,9 +16,16 @@ cdef extern from "guard.h" nogil:
 
 cdef extern from "files.h" nogil:
     const int MAP_AT_ONCE "MR_MAP_AT_ONCE"
+    void reserve "mr_reserve"(int descriptor, uint64_t offset, uint64_t size)
     void punch_hole "mr_punch_hole"(int descriptor, uint64_t offset, uint64_t size)
 
 cdef uint64_t PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+def reserve_space(int descriptor, uint64_t offset, uint64_t size):
+    """Set disk space aside past a file's end, if that can be done. Writing there is then cheaper."""
+    with nogil:
+        reserve(descriptor, offset, size)
 
 
 @cython.final

@@ -1,7 +1,5 @@
 """`mrcore sort`."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """Merging runs: down to as many as one merge can read, and then into one stream."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 

@@ -1,7 +1,5 @@
 """Cutting sorted runs into key ranges, so that every core can merge even for one output part."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +7,7 @@ from typing import NamedTuple
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._engine.crew import backlog_of
 from mrcore._native.merge import Merge
-from mrcore._native.runs import START, Run, RunReader
+from mrcore._native.runs import START, Run, RunReader, RunSearch
 
 Position = tuple[int, int]
 GroupPrefix = Callable[[bytes], bytes]  # of a key, or of its start: as much as its whole group shares
@@ -49,10 +47,11 @@ class Cut(NamedTuple):
     run: int = -1
     block: int = 0
 
-    def positions(self, runs: Sequence[Run]) -> list[Position]:
+    def positions(self, runs: Sequence[Run], searches: Sequence[RunSearch] = ()) -> list[Position]:
+        """`searches`, one for each run, make a series of ascending cuts cheaper."""
         return [
-            run.block_start(self.block) if number == self.run else run.search(self.key, number < self.run)
-            for number, run in enumerate(runs)
+            run.block_start(self.block) if number == self.run else search.find(self.key, number < self.run)
+            for number, (run, search) in enumerate(zip(runs, searches or map(RunSearch, runs), strict=True))
         ]
 
 
@@ -86,16 +85,16 @@ def cut_ranges(
     bounds: list[Cut | None] = [Cut(b""), *map(Cut, split_keys), None]
     window = window_for(runs, budget)
     cuts.reverse()
-    starts = None
+    starts, searches = None, [RunSearch(run) for run in runs]
     for partition, (low, high) in enumerate(pairwise(bounds)):
         inner = []
         while cuts and (high is None or cuts[-1] < high):
             inner.append(cuts.pop())
         if low is None or only not in (None, partition):
             continue
-        starts = starts or low.positions(runs)
+        starts = starts or low.positions(runs, searches)
         for cut in [*inner, high]:
-            stops = cut.positions(runs) if cut else [run.end for run in runs]
+            stops = cut.positions(runs, searches) if cut else [run.end for run in runs]
             slices = [part for part in map(Slice, runs, starts, stops) if part.start[1] < part.stop[1]]
             if slices:
                 yield Range(partition, slices, window)

@@ -1,7 +1,5 @@
 """Where the result goes. A regular file changes only once the result is whole."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re
@@ -13,8 +11,10 @@ from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.store import open_nameless
 from mrcore._formats.staging import claim_staging, clear_abandoned
 from mrcore._native.memory import Buffer
+from mrcore._native.spill import reserve_space
 
-ALIGNMENT = 256 * KIB  # the page cache takes whole, aligned stretches a third faster than others
+ALIGNMENT = 64 * KIB  # lets the page cache use large pages
+FIRST_RESERVATION, LARGEST_RESERVATION = 4 * MIB, 64 * MIB
 SYNC_STEP = 128 * MIB  # no signal interrupts a sync, so none may have much to do
 DESCRIPTOR_PATH = r"/dev/(stdout|stderr|fd/\d+)|/proc/.*"
 
@@ -22,21 +22,51 @@ DESCRIPTOR_PATH = r"/dev/(stdout|stderr|fd/\d+)|/proc/.*"
 class Output:
     """Borrows its descriptor."""
 
-    def __init__(self, descriptor: int, name: str, *, syncs: bool = False) -> None:
-        self.descriptor, self.name, self._syncs = descriptor, name, syncs
-        self._unsynced = 0
+    def __init__(self, descriptor: int, name: str) -> None:
+        self.descriptor, self.name = descriptor, name
+
+    def write(self, data: Buffer | bytes) -> None:
+        self._write_all([memoryview(data)])
+
+    def _write_all(self, parts: list[memoryview]) -> None:
+        with naming(self.name):
+            while parts := [part for part in parts if part]:
+                written = os.writev(self.descriptor, parts)
+                for number, part in enumerate(parts):
+                    parts[number], written = part[written:], max(written - len(part), 0)
+
+
+class FileOutput(Output):
+    """Fills a regular file from its start. It is complete only after `finish`."""
+
+    def __init__(self, descriptor: int, name: str, *, syncs: bool) -> None:
+        super().__init__(descriptor, name)
+        self._syncs, self._held = syncs, bytearray()
+        self._size = self._synced = 0
+        self._reserved = FIRST_RESERVATION
 
     def write(self, data: Buffer | bytes) -> None:
         view = memoryview(data)
-        self._unsynced += len(view)
-        with naming(self.name):
-            while view:
-                view = view[os.write(self.descriptor, view) :]
-        if self._unsynced >= SYNC_STEP:
-            self.sync()
+        self._size += len(view)
+        if (aligned := len(view) - self._size % ALIGNMENT) <= 0:
+            self._held += view
+            return
+        if self._size > self._reserved:
+            self._reserved = self._size + min(self._size, LARGEST_RESERVATION)
+            reserve_space(self.descriptor, self._size, self._reserved - self._size)
+        self._write_all([memoryview(self._held), view[:aligned]])
+        self._held = bytearray(view[aligned:])
+        if self._size - self._synced >= SYNC_STEP:
+            self._sync()
 
-    def sync(self) -> None:
-        self._unsynced = 0
+    def finish(self) -> None:
+        self._write_all([memoryview(self._held)])
+        with naming(self.name):
+            os.ftruncate(self.descriptor, self._size)
+        self._sync()
+
+    def _sync(self) -> None:
+        self._synced = self._size
         if self._syncs:
             with naming(self.name):
                 os.fsync(self.descriptor)
@@ -88,11 +118,11 @@ def renamed_into_place(path: str, existing: int | None) -> Iterator[Output]:
             stack.callback(remove_staged, staged := os.path.join(staging, "partial"))
             descriptor = os.open(staged, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666 if existing is None else 0o600)
             stack.callback(os.close, descriptor)
-        yield (output := Output(descriptor, path, syncs=existing is not None))
+        yield (output := FileOutput(descriptor, path, syncs=existing is not None))
         with naming(path):
             if existing is not None:
                 copy_permissions(existing, descriptor)
-            output.sync()
+            output.finish()
             try:
                 os.rename(staged, target)
             except OSError as error:
@@ -121,12 +151,10 @@ def copy_permissions(source: int, target: int) -> None:
 
 
 def copy_over(source: int, target: int, name: str) -> None:
-    output = Output(target, name, syncs=True)
-    size = os.fstat(source).st_size
-    for offset in range(0, size, MIB):
+    output = FileOutput(target, name, syncs=True)
+    for offset in range(0, os.fstat(source).st_size, MIB):
         output.write(os.pread(source, MIB, offset))
-    os.ftruncate(target, size)
-    output.sync()
+    output.finish()
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """Reading files and pipes as chunks of whole lines."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Generator, Iterable, Iterator

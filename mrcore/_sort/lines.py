@@ -1,7 +1,5 @@
 """Sorting, merging and checking lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import groupby

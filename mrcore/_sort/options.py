@@ -1,7 +1,5 @@
 """GNU sort's command line."""
 
-from __future__ import annotations
-
 import getopt
 import os
 import re

@@ -1,7 +1,5 @@
 """The order that GNU sort's options ask for."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Sequence
