@@ -111,7 +111,7 @@ MR_INLINE mr_block mr_classify_portable(const uint8_t *p, mr_marks marks) {
         block.returns |= mr_match_word(word, '\r') << at;
         block.quotes |= mr_match_word(word, marks.quote) << at;
         block.escapes |= mr_match_word(word, marks.escape) << at;
-        block.non_ascii |= word & MR_HIGHS;
+        block.non_ascii |= mr_high_bits(word) << at;
     }
     return block;
 }
@@ -145,10 +145,13 @@ MR_AVX2 MR_INLINE uint64_t mr_running_xor_clmul(uint64_t bits) {
     return _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits), _mm_set1_epi8(-1), 0));
 }
 
+MR_AVX2 MR_INLINE uint64_t mr_high_bits_avx2(__m256i low, __m256i high) {
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+}
+
 MR_AVX2 MR_INLINE uint64_t mr_match_avx2(__m256i low, __m256i high, uint8_t byte) {
     __m256i wanted = _mm256_set1_epi8(byte);
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted))
-        | (uint64_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)) << 32;
+    return mr_high_bits_avx2(_mm256_cmpeq_epi8(low, wanted), _mm256_cmpeq_epi8(high, wanted));
 }
 
 MR_AVX2 MR_INLINE mr_block mr_classify_avx2(const uint8_t *p, mr_marks marks) {
@@ -156,7 +159,7 @@ MR_AVX2 MR_INLINE mr_block mr_classify_avx2(const uint8_t *p, mr_marks marks) {
     return (mr_block){mr_match_avx2(low, high, marks.delimiter), mr_match_avx2(low, high, '\n'),
                       mr_match_avx2(low, high, '\r'), mr_match_avx2(low, high, marks.quote),
                       mr_match_avx2(low, high, marks.escape),
-                      (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(low, high))};
+                      mr_high_bits_avx2(low, high)};
 }
 
 /* Four at a time: few enough for long fields, and a loop that is easy to predict for short ones. */

@@ -1,6 +1,10 @@
 """Pickling of the values that have no native form."""
 
+import io
+import marshal
 import pickle
+from functools import cache
+from types import CodeType
 from typing import Any
 
 load_value = pickle.loads
@@ -15,6 +19,19 @@ def dump_value(value: object) -> bytes:
 
 def dump_with_code(value: Any) -> bytes:
     """Also takes lambdas, and classes that another process could not import."""
+    code_pickler()(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    return data.getvalue()
+
+
+@cache
+def code_pickler() -> type[pickle.Pickler]:
     import cloudpickle
 
-    return bytes(cloudpickle.dumps(value))
+    class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> Any:
+            # cloudpickle drops the names of source files, which a traceback needs.
+            if isinstance(value, CodeType):
+                return marshal.loads, (marshal.dumps(value),)
+            return super().reducer_override(value)
+
+    return CodePickler

@@ -151,3 +151,15 @@ def test_the_public_csv_spectrum(shared):
         expected = json.loads((path.parent.parent / "json" / f"{path.stem}.json").read_text())
         if isinstance(expected, list):  # the one other file does not match its own CSV
             assert list(Job(input=Csv()).rows(path)) == [tuple(row.values()) for row in expected], path.name
+
+
+def test_the_public_csv_test_data(shared):
+    folder = shared / "csv-public/csv-test-data"
+    for path in sorted(folder.glob("csv/*.csv")):
+        job = Job(input=Csv(columns=["foo", "bar", "baz"]) if "header" in path.name else Csv(header=False))
+        if not path.name.startswith("bad-"):
+            expected = json.loads((folder / "json" / f"{path.stem}.json").read_text())
+            assert list(job.rows(path)) == [tuple(r.values() if isinstance(r, dict) else r) for r in expected], path
+        elif path.stem not in ("bad-header-no-header", "bad-unescaped-quote"):
+            with pytest.raises(InputError, match=r"line \d"):
+                job.rows(path)

@@ -82,6 +82,18 @@ def test_a_bad_row_is_named_by_its_true_line(bad, cause, split_size, tmp_path):
         assert len(read(tmp_path / "t", format, skip_bad_records=True)) == 400
 
 
+def test_an_odd_byte_is_noticed_at_any_place_in_a_field(kernel, tmp_path):
+    places = [(before, after) for before in range(130) for after in (0, 1, 70)]
+    for written, meant in [('""', '"'), ("\\,", ","), ("\udce9", None)]:
+        text = "".join(f'1,"{"x" * before}{written}{"y" * after}"\n' for before, after in places)
+        (tmp_path / "t").write_text(text, errors="surrogateescape")
+        job = Job(input=Csv(header=False, escape="\\", columns=["a", "b"]))
+        result = job.run(tmp_path / "t", output := io.BytesIO(), skip_bad_records=True)
+        expected = [f"1\t{'x' * before}{meant}{'y' * after}" for before, after in places if meant]
+        assert output.getvalue().decode().splitlines() == expected
+        assert result.counters["rows_skipped"] == len(places) - len(expected)
+
+
 def test_an_unclosed_quote_is_never_skipped(split_size, tmp_path):
     (tmp_path / "t").write_text("a,b\n" + "1,2\n" * 500 + '1,"2\n' + "1,2\n" * 500)
     with pytest.raises(InputError, match="line 502: an unclosed quote"):

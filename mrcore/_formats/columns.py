@@ -15,9 +15,11 @@ Name = str | int  # a column's name, or its position from 0
 class Column:
     """A column's type, with options: `columns={"total": Column(Decimal, aliases=["amount"], places=2)}`.
 
-    `type` is str, bytes, bool, int, float, Decimal, date, datetime, or `int | str` for a column that holds both.
-    `aliases` are other names it may have in a header. A Decimal has at least `places` decimals: text is never rounded,
-    but a float is. An empty field is None ("" in a str column), or `default`, or an error if it is `required`.
+    `type` is str, bytes, bool, int, float, Decimal, date, datetime, `int | str` for a column that holds both, or
+    `object` to leave values as they come. `aliases` are other names it may have in a header. A Decimal has at least
+    `places` decimals: text is never rounded, but a float is.
+
+    An empty field is None ("" in a str column), or `default`, or an error if it is `required`.
     """
 
     def __init__(
@@ -29,11 +31,13 @@ class Column:
         default: object = None,
         required: bool = False,
     ) -> None:
-        if type not in TARGETS:
+        if type not in TARGETS and type is not object:
             known = "str, bytes, bool, int, float, Decimal, date, datetime or int | str"
             raise JobError(f"a column's type is {known}, and not {abridged(type)}")
         if places is not None and (type is not Decimal or not 0 <= places <= 38):
             raise JobError("only a Decimal column has places, and at most 38")
+        if type is object and (required or default is not None):
+            raise JobError("a column needs a type to be required or to have a default")
         self.type, self.places, self.default, self.required = type, places, default, required
         self.aliases = (aliases,) if isinstance(aliases, str) else tuple(aliases)
 
@@ -56,7 +60,7 @@ def declare(columns: Columns | None) -> dict[Name, Column | None]:
 
 
 def typed(declared: Mapping[Name, Column | None]) -> dict[Name, Column]:
-    return {name: column for name, column in declared.items() if column}
+    return {name: column for name, column in declared.items() if column and column.type is not object}
 
 
 def spellings(name: str, column: Column | None) -> list[str]:

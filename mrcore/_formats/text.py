@@ -53,7 +53,7 @@ class Csv(Format):
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
         head = Head(file.name, file.head(), self._dialects(conventions.delimiter or self.delimiter))
-        if head.is_empty:
+        if head.is_empty and not (head.data and self.header is False and len(self.columns) <= 1):
             return None
         named = {name: None for name in wanted if isinstance(name, str) and self.header} | self.columns
         found = None

@@ -73,7 +73,8 @@ class Expression:
 
     def cast(self, type: Any) -> Expression:
         """The value converted to a type, or as a `Column` says. One that does not fit is a bad record."""
-        return self._then("cast", type if isinstance(type, Column) else Column(type))
+        column = type if isinstance(type, Column) else Column(type)
+        return self if column.type is object else self._then("cast", column)
 
     def desc(self) -> Expression:
         """The same, sorted from high to low when it is in `group_by` or `order_by`."""

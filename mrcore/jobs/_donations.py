@@ -34,8 +34,8 @@ def sum_by_city() -> Job:
 
 def order_by_sum() -> Job:
     """The output of sum-by-city, from the highest sum down."""
-    # The sum stays text, to be printed as it was written.
-    columns = {"city": Column(str, aliases=["donor_city", "key"]), "sum": Column(str, aliases=["total", "value"])}
+    # The sum stays as it comes, to be printed as it was written.
+    columns = {"city": Column(str, aliases=["donor_city", "key"]), "sum": Column(object, aliases=["total", "value"])}
     return Job(
         input=[SequenceFile(columns=columns), Tsv(columns=columns, header=None), Csv(columns=columns, header=None)],
         order_by=[col("sum").cast(Column(Decimal, required=True)).desc(), "city"],
