@@ -148,7 +148,10 @@ def test_a_line_of_16_mib(tmp_path, options):
 
 def test_an_endless_line_is_refused(cli):
     done = cli("sort", "-S64M", "/dev/zero")
-    assert (done.returncode, done.stderr) == (2, b"mrcore: /dev/zero: the line at byte 0 is past the limit of 256 MiB\n")
+    assert (done.returncode, done.stderr) == (
+        2,
+        b"mrcore: /dev/zero: the line at byte 0 is past the limit of 256 MiB\n",
+    )
 
 
 def test_a_closed_pipe_ends_it_quietly(tmp_path):

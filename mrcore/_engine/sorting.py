@@ -13,7 +13,7 @@ from mrcore._native.sorter import Sorter
 
 # Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow.
 FIRST_RUN = 16 * MIB
-LARGEST_RUN = 256 * MIB
+LARGEST_RUN = 128 * MIB  # sorting one cannot be interrupted
 RUNS_PER_DOUBLING = 24
 
 Combine = Callable[[Merge, RunWriter], None]
