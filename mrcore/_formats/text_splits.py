@@ -61,7 +61,7 @@ class TextTable(Table):
 
     def _chunks(self, stream: InputStream, size: int) -> Iterator[Split]:
         scratch = Buffer()
-        data = stream.read(size)
+        data, offset = stream.read(size), self.start
         line, data = len(data[: self.start].splitlines()) + 1, data[self.start :]
         line -= self.start > 0 and stream.head()[self.start - 1] not in b"\r\n"  # only a BOM came before
         while len(data) <= ROW_LIMIT and (more := stream.read(max(size, len(data)))):
@@ -71,10 +71,10 @@ class TextTable(Table):
             scanner = self.layout.scanner(ByteReader(stream.name, scratch, 0, len(data)), [], len(data))
             scanner.skip_whole_rows()
             if whole := scanner.position:
-                yield ChunkSplit(stream.name, self.layout, data[:whole], line)
+                yield ChunkSplit(stream.name, self.layout, data[:whole], offset, line)
                 scratch.resize(whole)
-                line, data = line + count_line_ends(scratch), data[whole:]
-        yield ChunkSplit(stream.name, self.layout, data, line, is_cut_off=len(data) > ROW_LIMIT)
+                offset, line, data = offset + whole, line + count_line_ends(scratch), data[whole:]
+        yield ChunkSplit(stream.name, self.layout, data, offset, line, is_cut_off=len(data) > ROW_LIMIT)
 
 
 class FileSplit(Split):
@@ -110,7 +110,10 @@ class FileSplit(Split):
 class ChunkSplit(Split):
     """Whole rows from a stream. One that `is_cut_off` is the start of a row past the limit."""
 
-    def __init__(self, name: str, layout: TextLayout, data: bytes, first_line: int, is_cut_off: bool = False) -> None:
+    def __init__(
+        self, name: str, layout: TextLayout, data: bytes, start: int, first_line: int, is_cut_off: bool = False
+    ) -> None:
+        self.start = start  # in the stream: origins seed a total order's sample, so they must not depend on the cuts
         self.name, self.layout, self.first_line, self.is_cut_off = name, layout, first_line, is_cut_off
         self.data = b"" if is_cut_off else data
         self.schema = layout.schema
@@ -118,12 +121,12 @@ class ChunkSplit(Split):
     @contextmanager
     def open(self, names: Sequence[Name]) -> Iterator[Scanner]:
         if self.is_cut_off:
-            raise BadRecord(0, f"a row past the limit of {ROW_LIMIT >> 20} MiB, or an unclosed quote")
-        size = len(self.data)
-        yield self.layout.scanner(ByteReader(self.name, self._buffer(size), 0, size), names, size)
+            raise BadRecord(self.start, f"a row past the limit of {ROW_LIMIT >> 20} MiB, or an unclosed quote")
+        stop = self.start + len(self.data)
+        yield self.layout.scanner(ByteReader(self.name, self._buffer(len(self.data)), self.start, stop), names, stop)
 
     def locate(self, origin: int) -> str:
-        return f"{self.name}, line {self.first_line + count_line_ends(self._buffer(origin))}"
+        return f"{self.name}, line {self.first_line + count_line_ends(self._buffer(origin - self.start))}"
 
     def _buffer(self, size: int) -> Buffer:
         buffer = Buffer(size + 1)

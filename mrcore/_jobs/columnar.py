@@ -57,7 +57,7 @@ def run(execution: Execution, columns: Any, is_read_twice: bool) -> tuple[Output
         warnings.warn(describe_skipped(execution.result), stacklevel=4)
     if output.is_sure and not is_read_twice:
         return output, lambda: [Merge([ChunkReader(chunk for _, chunk in chunks)])]
-    runs = execution._keep(chunks)
+    runs = execution.keep(chunks)
     return output, lambda: (whole([run], execution.budget).open() for run in runs)
 
 

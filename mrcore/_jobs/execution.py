@@ -77,7 +77,7 @@ class Execution:
             self._start_processes()
         for step in self.steps[1:]:
             before = self._shuffle(source, Partitioner(1), 1)
-            rows = self._keep(self._reduce(before, Packed()))
+            rows = self.keep(self._reduce(before, Packed()))
             self.store.release(before.runs)
             before.runs.clear()
             table = UpstreamTable(rows, before.plan.output_names, declared_input(step), self.options.conventions)
@@ -175,7 +175,7 @@ class Execution:
                     yield partition, item
         result.counters["rows_written"] = sum(result.partition_rows)
 
-    def _keep(self, chunks: Chunks) -> list[Run]:
+    def keep(self, chunks: Chunks) -> list[Run]:
         """Packed rows as runs, each of which will be a split. They start small, so that even a few are shared out."""
         runs: list[Run] = []
         with closing(chunks):
