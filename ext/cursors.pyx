@@ -8,6 +8,10 @@ from mrcore._native.merge cimport Merge
 
 from types import GenericAlias
 
+cdef enum:
+    LARGE_RECORD = 16 << 10  # a thousand of these are too long to wait for a signal
+    SKIP_STEP = 8 << 20
+
 cdef unsigned steps = 0
 
 
@@ -17,6 +21,22 @@ cdef int breathe() except -1:
     if not steps % 1024:
         with nogil:
             pass
+        PyErr_CheckSignals()
+    return 0
+
+
+cdef inline size_t size_of(const Record* record) noexcept nogil:
+    return record.key_size + record.value_size
+
+
+cdef int skip_members(Grouping grouping) except -1:
+    """What is left of a group, which may be most of the input."""
+    cdef size_t skipped
+    while not grouping.ended:
+        skipped = 0
+        with nogil:
+            while skipped < SKIP_STEP and next_member(grouping):
+                skipped += 8 + size_of(grouping.merge.record)
         PyErr_CheckSignals()
     return 0
 
@@ -89,6 +109,8 @@ cdef class Cursor:
     cdef inline bint enter(self) except -1:
         """Unpickling can let another thread in while a record is being read."""
         breathe()
+        if self.merge is not None and self.merge.record and size_of(self.merge.record) >= LARGE_RECORD:
+            PyErr_CheckSignals()
         if self.is_busy or self.refusal is not None:
             raise ValueError(self.refusal or "the iterator is already executing")
         self.is_busy = self.merge is not None
@@ -116,16 +138,11 @@ cdef class Groups(Cursor):
 
     def __next__(self):
         cdef Group group
-        cdef bint found
         if not self.enter():
             raise StopIteration
         try:
-            if self.grouping.ended:
-                found = self.grouping.next_group()
-            else:
-                with nogil:
-                    found = self.grouping.next_group()
-            if found:
+            skip_members(self.grouping)
+            if self.grouping.next_group():
                 group = Group.__new__(Group)
                 group.parent, group.number = self, self.grouping.groups
                 return self.codec.natural_key(self.merge.record, self.grouping.key.size), group

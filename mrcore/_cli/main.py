@@ -8,7 +8,7 @@ import signal
 import sys
 from importlib import import_module
 
-from mrcore.errors import Error
+from mrcore.errors import Error, SpillError
 
 # Each is a module here with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
@@ -23,33 +23,51 @@ COMMANDS = {
 
 
 class Terminated(BaseException):
-    """SIGTERM, raised as Ctrl-C is, so that staged output and workers are cleared away."""
+    """SIGTERM or SIGHUP, raised as Ctrl-C is, so that staged output and workers are cleared away."""
 
 
 def main(arguments: list[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name not in COMMANDS:
         return explain(name)
-    signal.signal(signal.SIGTERM, terminate)
+    try:
+        for number in signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(number, terminate)
+        return run_command(name, rest)
+    except KeyboardInterrupt:
+        return die_of(signal.SIGINT)
+    except Terminated as terminated:
+        return die_of(terminated.args[0])
+    except BrokenPipeError:
+        return die_of(signal.SIGPIPE)
+
+
+def run_command(name: str, arguments: list[str]) -> int:
     gc.disable()
     command = import_module(f"mrcore._cli.{name}")
     gc.freeze()  # modules are never garbage, and looking through them is much of a short run's time
     gc.enable()
     try:
-        status: int = command.main(rest)
+        status: int = command.main(arguments)
         sys.stdout.flush()
         return status
-    except KeyboardInterrupt:
-        return die_of(signal.SIGINT)
-    except Terminated:
-        return die_of(signal.SIGTERM)
     except BrokenPipeError:
-        return die_of(signal.SIGPIPE)
+        raise
     except (Error, OSError, MemoryError) as error:
-        if getattr(error, "__notes__", None):
+        if getattr(error, "__notes__", None) and not isinstance(error, SpillError):
             raise  # from the user's own function, whose traceback is what helps
         print(f"mrcore: {describe(error)}", file=sys.stderr)
+        drop_unwritable_output()
         return int(getattr(command, "FAILURE", 1))
+
+
+def drop_unwritable_output() -> None:
+    """Or the interpreter would try again as it exits, and report the same failure."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def describe(error: BaseException) -> str:
@@ -60,7 +78,7 @@ def describe(error: BaseException) -> str:
 
 
 def terminate(number: int, frame: object) -> None:
-    raise Terminated
+    raise Terminated(number)
 
 
 def die_of(number: int) -> int:

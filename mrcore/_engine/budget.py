@@ -14,7 +14,7 @@ KIB, MIB = 1 << 10, 1 << 20
 SMALLEST_BUDGET = 64 * KIB
 UNBUDGETED_WORKERS = 8  # their fixed buffers fit in the 64 MiB allowed on top of the budget
 BUDGET_PER_WORKER = 8 * MIB
-DESCRIPTORS_PER_WORKER = 4
+DESCRIPTORS_PER_WORKER = 4  # a spill file, an input, and for a process its channel and its lifeline
 SPARE_DESCRIPTORS = 16
 
 

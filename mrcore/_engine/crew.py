@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from mrcore._engine.budget import KIB, MIB, Budget
@@ -27,6 +27,7 @@ Progress = Callable[[int], object]
 
 LARGEST_BACKLOG = 32 * MIB
 DONE = object()
+SIGNAL_CHECK_SECONDS = 0.2  # a signal that reaches another thread, or comes just before a wait, does not end the wait
 
 
 class Stopped(BaseException):
@@ -116,10 +117,7 @@ class Crew:
                     outboxes.append(SimpleQueue())
                     inbox.put((task, outboxes[-1]))
                     if len(threads) < self.size:
-                        arguments = (work, lanes[len(threads)], inbox, progress)
-                        thread = threading.Thread(target=serve, args=arguments, name="mrcore", daemon=True)
-                        thread.start()
-                        threads.append(thread)
+                        threads.append(start_thread(serve, work, lanes[len(threads)], inbox, progress))
                 if not outboxes:
                     return
                 yield from drain(outboxes[0])
@@ -140,6 +138,15 @@ class Crew:
 
     def interrupt(self) -> None:
         """Wakes tasks that wait for something other than their lane."""
+
+
+def start_thread(function: Callable[..., object], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, name="mrcore", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        raise MemoryError("the system refused another thread; fewer threads or a lower budget may fit") from None
+    return thread
 
 
 def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any], progress: Progress | None) -> None:
@@ -163,7 +170,10 @@ def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any
 
 def drain(outbox: SimpleQueue[Any]) -> Items:
     while True:
-        item, lane = outbox.get()
+        try:
+            item, lane = outbox.get(timeout=SIGNAL_CHECK_SECONDS)
+        except Empty:
+            continue
         if item is DONE:
             return
         if isinstance(item, Failure):

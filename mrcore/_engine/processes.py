@@ -6,14 +6,16 @@ its script: functions reach them through cloudpickle. Each is driven by one of a
 
 from __future__ import annotations
 
+import fcntl
 import os
 import pickle
 import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from mrcore._engine.channel import Channel, Kind
 from mrcore._engine.crew import Crew, Items, Lane, Progress, Task
@@ -35,6 +37,7 @@ class ProcessCrew(Crew):
         super().__init__(store.budget)
         self._descriptors = store.share()
         self._workers: dict[int, Worker] = {}
+        self._starting = threading.Lock()  # a start takes several descriptors for a moment
 
     def warm_up(self, count: int) -> None:
         """Start workers now, so that they are ready when their first tasks are."""
@@ -65,7 +68,8 @@ class ProcessCrew(Crew):
 
     def _worker(self, number: int) -> Worker:
         if number not in self._workers:
-            self._workers[number] = Worker(self._descriptors)
+            with self._starting:
+                self._workers[number] = Worker(self._descriptors)
         return self._workers[number]
 
     def interrupt(self) -> None:
@@ -80,17 +84,25 @@ class ProcessCrew(Crew):
 
 class Worker:
     def __init__(self, descriptors: list[int]) -> None:
-        ours, theirs = socket.socketpair()
-        self._channel = Channel(ours)
-        with theirs:
+        self._parent = os.getpid()
+        with ExitStack() as kept, ExitStack() as given:
+            ours, theirs = socket.socketpair()
+            self._channel = Channel(ours)
+            kept.callback(self._channel.close)
+            given.enter_context(theirs)
+            lifeline, our_end = os.pipe()
+            kept.callback(os.close, our_end)
+            given.callback(os.close, lifeline)
             # What user code prints goes to standard error, where it cannot break a row.
             self._process = subprocess.Popen(
                 [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
-                pass_fds=[theirs.fileno(), *descriptors],
+                pass_fds=[theirs.fileno(), lifeline, *descriptors],
                 process_group=0,
             )
+            kill_on_hang_up(lifeline, self._process.pid)
+            self._kept = kept.pop_all()
 
     def ask(self, kind: Kind, request: bytes, lane: Lane) -> Items:
         try:
@@ -114,13 +126,25 @@ class Worker:
         return self._process.poll() is None
 
     def kill(self) -> None:
-        if self._process.returncode is None:
+        """Not from a fork of its parent, whose exit must leave the parent's job running."""
+        if self._process.returncode is None and self._parent == os.getpid():
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         self._process.wait()
-        self._channel.close()
+        self._kept.close()
+
+
+def kill_on_hang_up(pipe: int, group: int) -> None:
+    """Has Linux kill the group when the pipe's writer goes, which works even if a user's function holds the GIL.
+
+    Elsewhere a worker ends at its next message.
+    """
+    if hasattr(fcntl, "F_SETSIG"):
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def describe_exit(status: int) -> str:

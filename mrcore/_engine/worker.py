@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import pickle
-import select
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,20 +18,14 @@ from mrcore.errors import WorkerError
 
 
 def main(descriptor: int) -> None:
-    threading.Thread(target=die_with_parent, args=[descriptor], daemon=True).start()
     os.set_inheritable(descriptor, False)
     channel = Channel(socket.socket(fileno=descriptor))
     try:
         serve(channel)
+    except MemoryError as error:  # while reading a request, so no later one could be read
+        channel.send(Kind.ERROR, dump_error(error))
     except (EOFError, ConnectionError):
-        os.killpg(0, signal.SIGKILL)
-
-
-def die_with_parent(descriptor: int) -> None:
-    """Even in the middle of a task, and with whatever that has started."""
-    hang_up = select.poll()
-    hang_up.register(descriptor, select.POLLHUP)
-    hang_up.poll()
+        pass
     os.killpg(0, signal.SIGKILL)
 
 

@@ -32,8 +32,11 @@ def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], form
 def write_part(chunks: Iterable[Buffer], path: str, format: OutputFormat, threads: int) -> None:
     with naming_folder(path):
         file = create(path)
-    with file:
+    try:
         write_stream(chunks, file, format, threads, path)
+    finally:
+        with naming_folder(path):  # a network file system may report a full disk only now
+            file.close()
 
 
 def write_stream(

@@ -7,7 +7,9 @@ import fcntl
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from typing import Any
 
 from mrcore._formats.urls import is_url, simplified
 from mrcore.errors import OutputError
@@ -15,6 +17,8 @@ from mrcore.errors import OutputError
 SUCCESS = "_SUCCESS"
 JOB_FILE = r"\.?(_SUCCESS|part-([mr]-)?\d+)(\.\w+)*"
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
+WRITE_AND_WAIT = 7  # all three flags of sync_file_range
+SYNC_STEP = 32 << 20
 
 
 @contextmanager
@@ -31,21 +35,30 @@ def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Itera
     check_target(shown, target, overwrite, inputs)
     parent, name = os.path.split(target)
     prefix = f".{name[:60]}.mrcore-"
-    try:
+    with creating(shown):
         os.makedirs(parent, exist_ok=True)
         clear_abandoned(parent, prefix)
         staging, lock = claim_staging(parent, prefix)
-    except OSError as error:
-        raise OSError(error.errno, f"cannot create {shown}: {error.strerror}") from None
     try:
         yield staging
-        with open(os.path.join(staging, SUCCESS), "wb"):
-            pass
-        check_target(shown, target, overwrite, ())
-        commit(staging, target)
+        with creating(shown):
+            open(os.path.join(staging, SUCCESS), "wb").close()
+            while not renamed_to_new(staging, target):
+                check_target(shown, target, overwrite, ())
+                if overwrite:
+                    replace(staging, target)
+                    break
     finally:
         remove_folder(staging)
         os.close(lock)
+
+
+@contextmanager
+def creating(shown: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"cannot create {shown}: {error.strerror}") from None
 
 
 def check_target(shown: str, target: str, overwrite: bool, inputs: Iterable[str]) -> None:
@@ -53,11 +66,22 @@ def check_target(shown: str, target: str, overwrite: bool, inputs: Iterable[str]
         return
     if not overwrite:
         raise OutputError(f"{shown} already exists; choose another folder, or replace it with --overwrite")
+    held = {identity(os.path.join(target, name)) for name in os.listdir(target)} if os.path.isdir(target) else set()
+    held.discard(None)
     for path in inputs:
-        if os.path.commonpath([os.path.realpath(path), target]) == target:
+        # By identity too, since a link or standard input can lead to a file in the folder.
+        if os.path.commonpath([os.path.realpath(path), target]) == target or identity(path) in held:
             raise OutputError(f"{shown} holds the input {path}, so it will not be replaced")
     if not is_job_output(target):
         raise OutputError(f"{shown} is not a job's output folder, so it will not be replaced")
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(0 if path == "-" else path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def is_job_output(path: str) -> bool:
@@ -72,58 +96,94 @@ def is_job_output(path: str) -> bool:
 def claim_staging(parent: str, prefix: str) -> tuple[str, int]:
     """A new folder, and a lock on it that tells other runs it is in use."""
     while True:
-        os.mkdir(staging := os.path.join(parent, prefix + os.urandom(6).hex()))
-        with suppress(FileNotFoundError):  # another run cleared it before it was locked
-            lock = os.open(staging, os.O_RDONLY)
-            with suppress(OSError):  # where nothing can be locked, nothing is cleared either
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            if os.path.exists(staging):
-                return staging, lock
-            os.close(lock)
+        staging = os.path.join(parent, prefix + os.urandom(6).hex())
+        with ExitStack() as unless_claimed:
+            unless_claimed.callback(remove_folder, staging)
+            os.mkdir(staging)
+            with suppress(FileNotFoundError):  # another run cleared it before it was locked
+                unless_claimed.callback(os.close, lock := os.open(staging, os.O_RDONLY))
+                with suppress(OSError):  # where nothing can be locked, nothing is cleared either
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                if os.path.exists(staging):
+                    unless_claimed.pop_all()
+                    return staging, lock
 
 
 def clear_abandoned(parent: str, prefix: str) -> None:
     """Removes what killed runs left: staging that nobody holds a lock on."""
     for name in os.listdir(parent):
-        if name.startswith(prefix):
+        if name.startswith(prefix) and re.fullmatch("[0-9a-f]{12}", name[len(prefix) :]):
             with suppress(OSError), opened(os.path.join(parent, name), os.O_DIRECTORY | os.O_NOFOLLOW) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 remove_folder(os.path.join(parent, name))
 
 
-def commit(staging: str, target: str) -> None:
-    """Afterwards `staging` is gone, or holds the output that was replaced."""
-    if not os.path.lexists(target):
+def renamed_to_new(staging: str, target: str) -> bool:
+    """False if the name is taken, as it may be this very moment by another run."""
+    if os.path.lexists(target):
+        return False
+    try:
         os.rename(staging, target)
-        return
+    except OSError as error:
+        if error.errno in (errno.ENOTEMPTY, errno.EEXIST) and os.path.lexists(target):
+            return False
+        raise
+    return True
+
+
+def replace(staging: str, target: str) -> None:
+    """Afterwards `staging` is gone, or holds the output that was replaced."""
     for name in [*os.listdir(staging), "."]:
-        with opened(os.path.join(staging, name)) as descriptor:
-            os.fsync(descriptor)
+        sync(os.path.join(staging, name))
     if exchange(staging, target):
         return
     # Not under the staging prefix: until the second rename this is the only copy, which no later run may clear.
     aside = f"{target}.replaced-{staging[-12:]}"
-    os.rename(target, aside)
     try:
+        os.rename(target, aside)
         os.rename(staging, target)
-    except BaseException:
-        os.rename(aside, target)
-        raise
-    remove_folder(aside)
+    finally:
+        if not os.path.lexists(target):
+            os.rename(aside, target)
+        remove_folder(aside)
+
+
+def sync(path: str) -> None:
+    """No signal interrupts a sync, so a large file is written out in steps first."""
+    from ctypes import c_int64
+
+    with opened(path) as descriptor:
+        if write_out := system_call("sync_file_range"):
+            for offset in range(0, os.fstat(descriptor).st_size - SYNC_STEP, SYNC_STEP):
+                if write_out(descriptor, c_int64(offset), c_int64(SYNC_STEP), WRITE_AND_WAIT):
+                    raise_unless_unsupported(path)
+        os.fsync(descriptor)
 
 
 def exchange(first: str, second: str) -> bool:
     """Swaps two names at once. False where the system or the file system cannot."""
-    import ctypes
-
-    rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    rename = system_call("renameat2")
     if rename is None:
         return False
     if rename(AT_FDCWD, os.fsencode(first), AT_FDCWD, os.fsencode(second), RENAME_EXCHANGE) == 0:
         return True
-    if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
-        raise OSError(code, os.strerror(code), second)
+    raise_unless_unsupported(second)
     return False
+
+
+@cache
+def system_call(name: str) -> Any:
+    """A function of the C library, or None where it has none of that name."""
+    import ctypes
+
+    return getattr(ctypes.CDLL(None, use_errno=True), name, None)
+
+
+def raise_unless_unsupported(path: str) -> None:
+    from ctypes import get_errno
+
+    if (code := get_errno()) not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        raise OSError(code, os.strerror(code), path)
 
 
 def remove_folder(path: str) -> None:
