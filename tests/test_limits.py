@@ -1,0 +1,208 @@
+"""The memory budget and the stated limits, each measured in a process of its own."""
+
+import ast
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import mrcore
+from mrcore import Csv, InputError, Job, Shuffle, col
+
+MIB = 1 << 20
+ALLOWANCE = 64  # MiB on top of the budget
+measured = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan has memory of its own")
+
+# Unlike ru_maxrss, VmHWM does not start from the peak of the parent.
+PRELUDE = """
+import collections, itertools, random, resource, sys
+import mrcore
+from mrcore import Csv, Job, Lines, Shuffle, Tsv, col
+
+def peak():
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) >> 10 for line in status if line.startswith("VmHWM"))
+
+def count_ascending(numbers):
+    count, last = 0, -1
+    for count, number in enumerate(numbers, 1):
+        assert last <= number
+        last = number
+    return count
+
+def scattered(count):
+    return map((1 << 30).__rmod__, range(0, count * 7_654_321, 7_654_321))
+"""
+
+
+@pytest.fixture
+def alone(tmp_path):
+    """Runs a script in a new interpreter, and gives the value that it prints."""
+
+    def run(script, **options):
+        command = [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **options)
+        assert done.returncode == 0, done.stderr
+        return ast.literal_eval(done.stdout)
+
+    return run
+
+
+@measured
+def test_six_million_records_in_one_group(alone):
+    counts, spills, peak = alone("""
+        groups = mrcore.groupby(scattered(6_000_000), key=callable, order=abs, memory="32M")
+        print(([count_ascending(group) for _, group in groups], groups.spills, peak()))
+    """)
+    assert counts == [6_000_000] and spills > 0
+    assert peak < 32 + ALLOWANCE
+
+
+@measured
+def test_six_million_records_in_one_group_of_a_python_reducer(alone, tmp_path):
+    (tmp_path / "in").write_text("".join(f"k\t{n * 7_654_321 % (1 << 30)}\n" for n in range(60_000)) * 100)
+    rows, own_peak = alone("""
+        job = Job(
+            input=Tsv(columns={"key": str, "n": int}), group_by="key", order_by="n", values="n",
+            reduce=lambda key, numbers: [(count_ascending(numbers), peak())],
+        )
+        print((list(job.rows("in", memory="32M", threads=2)), peak()))
+    """)
+    [(count, workers_peak)] = rows
+    assert count == 6_000_000
+    assert own_peak + workers_peak < 32 + ALLOWANCE
+
+
+@measured
+def test_what_the_caller_holds_does_not_change_the_spills(alone):
+    before, after, peak = alone("""
+        def spills():
+            groups = mrcore.groupby(scattered(400_000), key=bool, order=abs, memory="4M", threads=2)
+            job = Job(columns=["n"], order_by="n", reduce=lambda key, rows: ())
+            result = job.rows(zip(scattered(100_000)), memory="4M", threads=2).result
+            return groups.spills, result.counters["spills"]
+
+        before = spills()
+        held = [bytes([n % 256]) * 1_000_000 for n in range(500)]
+        print((before, spills(), peak()))
+    """)
+    assert before == after and min(before) > 0
+    assert peak > 475
+
+
+WIDE_ROWS = "(b'%09d' % n * 50 for n in scattered(300_000))"  # 135 MB
+CONSUMERS = {
+    "sorted": f"sum(1 for _ in mrcore.sorted({WIDE_ROWS}, **resources))",
+    "job on an iterable": f"sum(1 for _ in Job(columns=['a'], order_by='a').rows(zip({WIDE_ROWS}), **resources))",
+    "shuffle": f"through_shuffle(zip({WIDE_ROWS}, itertools.count()))",
+    "job on a file": "written(Job(input=Lines(), order_by='line'))",
+    "combining job": "written(Job(input=Lines(), group_by='line', reduce=mrcore.count()))",
+    "chain": "written(Job(input=Lines(), order_by='line').then(Job(order_by=col('line').desc())))",
+}
+
+
+@measured
+@pytest.mark.parametrize("name", CONSUMERS)
+def test_the_budget_holds_for_input_many_times_its_size(name, alone):
+    count, peak = alone(f"""
+        resources = dict(memory="16M", threads=8)
+
+        def through_shuffle(pairs):
+            with Shuffle(7, **resources) as shuffle:
+                shuffle.extend(pairs)
+                return sum(1 for number in range(7) for _ in shuffle.partition(number))
+
+        def written(job):
+            with open("in", "wb") as file, open("/dev/null", "wb") as nowhere:
+                file.writelines(row + b"\\n" for row in {WIDE_ROWS})
+                file.flush()
+                return job.run("in", nowhere, **resources).counters["rows_written"]
+
+        print(({CONSUMERS[name]}, peak()))
+    """)
+    assert count == 300_000
+    assert peak < 16 + ALLOWANCE
+
+
+def test_a_record_of_16_mib(tmp_path):
+    texts = ["m" * 16 * MIB + "b", "z", "m" * 16 * MIB + "a", "a"]
+    resources = {"memory": "1M", "threads": 2}
+    # Compared apart from `assert`, which would try to show the difference.
+    outcomes = {"sorted": list(mrcore.sorted(texts, **resources)) == sorted(texts)}
+    outcomes["groupby"] = [key for key, _ in mrcore.groupby(texts, **resources)] == sorted(texts)
+    with Shuffle(**resources) as shuffle:
+        shuffle.extend(enumerate(texts))
+        outcomes["shuffle"] = list(shuffle.partition(0)) == list(enumerate(texts))
+    (tmp_path / "in").write_text("n,text\n" + "".join(f'1,"{text}"\n' for text in texts))
+    for name, job in {
+        "native": Job(input=Csv(), group_by="text", reduce=mrcore.count()),
+        "python": Job(input=Csv(), group_by="text", reduce=lambda text, rows: [(text, len(list(rows)))]),
+    }.items():
+        outcomes[name] = list(job.rows(tmp_path / "in", **resources)) == [(text, 1) for text in sorted(texts)]
+    assert all(outcomes.values()), outcomes
+
+
+@measured
+@pytest.mark.parametrize(
+    ("source", "start", "cause"),
+    [
+        ("in", b"a,b\n1,2\n1,", "in, line 3: a row past the limit of 64 MiB"),
+        ("in", b'a,b\n1,2\n1,"', "in, line 3: a row past the limit of 64 MiB, or an unclosed quote"),
+        ("-", b"a,b\n1,2\n1,", "standard input, line 3: a row past the limit of 64 MiB"),
+    ],
+)
+def test_a_row_of_a_terabyte_is_refused_under_a_cap(source, start, cause, alone, tmp_path):
+    with open(tmp_path / "in", "wb+") as file:
+        file.write(start)
+        file.truncate(1 << 40)
+        file.seek(0)
+        message = alone(
+            f"""
+            resource.setrlimit(resource.RLIMIT_DATA, (512 << 20,) * 2)
+            resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+            try:
+                Job(input=Csv(), order_by="b").run({source!r}, "out", memory="32M", threads=2)
+            except mrcore.InputError as error:
+                print(repr(str(error)))
+            """,
+            stdin=file,
+        )
+    os.remove(tmp_path / "in")
+    assert cause in message
+    assert not os.listdir(tmp_path)
+
+
+def test_a_record_past_the_limit_is_refused_and_the_rest_are_kept():
+    with Shuffle(raw=True, memory="1M") as shuffle:
+        shuffle.add(b"b", b"1")
+        with pytest.raises(InputError, match="past the limit of 256 MiB"):
+            shuffle.add(b"k", bytes(256 * MIB))
+        shuffle.add(b"a", b"2")
+        assert list(shuffle.partition(0)) == [(b"a", b"2"), (b"b", b"1")]
+
+
+def nested(depth, wrap=lambda inner: (inner,)):
+    value = 1
+    for _ in range(depth):
+        value = wrap(value)
+    return value
+
+
+def test_nesting():
+    assert list(mrcore.sorted([nested(100)])) == [nested(100)]
+    for key in nested(101), nested(100_000), nested(101, mrcore.desc):
+        with pytest.raises(ValueError, match="nested more than 100 deep"):
+            mrcore.sorted([key])
+    with pytest.raises(ValueError, match="not an encoded key"):
+        mrcore.decode_key(mrcore.encode_key((nested(1),))[:1] * 1_000_000)
+    with pytest.raises(RecursionError):
+        mrcore.sorted([nested(100_000)], key=len)
+
+
+def test_partitions(tmp_path):
+    with pytest.raises(mrcore.JobError, match="from 1 to 100000"):
+        Job(columns=["n"], group_by=col("n")).run([(1,)], tmp_path / "out", reducers=100_001)
+    with pytest.raises(ValueError, match="100000"):
+        Shuffle(100_001)
