@@ -5,8 +5,8 @@
 #     value = size of the rest | for each lifted key: gap, offset, size | the rest, if the sort is stable
 #
 # A key that is whole fields as they stand is lifted out of the line, so that its bytes are stored once: it is at
-# `offset` in the record, and goes back after `gap` more bytes of the rest. Where all keys tie, the rests order two lines
-# as the whole lines would. The numbers are varints, and all text is shifted (shift.h).
+# `offset` in the record, and goes back after `gap` more bytes of the rest. Where all keys tie, the rests order two
+# lines as the whole lines would. The numbers are varints, and all text is shifted (shift.h).
 #
 # With no key and no -r, the record's key is the line itself and it has no value.
 
