@@ -4,7 +4,16 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 EXTRA = $(BIN)/python -c 'import sys, tomllib; extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; print(*(need for name in sys.argv[1:] for need in extras[name] if not need.startswith("mrcore")), sep="\n")'
 
-.PHONY: run build test lint clean
+# A second copy of the project, whose extensions have bounds checks, ASan and UBSan. Python itself has none of them,
+# so their runtime is preloaded, with the C++ one that it must see before any library throws.
+SANITIZED := build/sanitized
+IN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 "$(CURDIR)/$(BIN)/python"
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= delimited sequence_files keys spills
+
+.PHONY: run build test lint sanitize fuzz clean
 
 run: build
 	$(BIN)/mrcore demo
@@ -20,6 +29,21 @@ lint: build .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint ext/*.pyx ext/*.pxd
 	$(BIN)/mypy
+
+# A sanitizer's report ends the process, so pytest must not capture the descriptor it is written to.
+sanitize: $(SANITIZED) .venv/has-test
+	$(IN_SANITIZED) -m pytest -n 2 --capture=sys -m "not jvm" -k "not budget_holds" $(PYTEST_ARGS)
+
+fuzz: $(SANITIZED)
+	$(IN_SANITIZED) -m fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+.PHONY: $(SANITIZED)
+$(SANITIZED): | .venv/installed
+	mkdir -p $@
+	find $@ -path $@/build -prune -o -type f ! -name '*.so' -exec rm {} +
+	tar -c --exclude='*.so' --exclude=__pycache__ setup.py pyproject.toml README.md benchmarks docs ext fuzz mrcore tests \
+		| tar -x -C $@
+	cd $@ && MRCORE_SANITIZE=1 "$(CURDIR)/$(BIN)/python" setup.py --quiet build_ext --inplace
 
 clean:
 	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*.so

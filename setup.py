@@ -8,7 +8,7 @@ from setuptools import Extension, setup
 
 SANITIZE = os.environ.get("MRCORE_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
-OPTIMIZE = ["-O1", "-g", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
+OPTIMIZE = ["-O1", "-g1", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
 # Exact float sums need each operation rounded on its own, so no fused multiply-add.
 COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function"]
 DIRECTIVES = {
