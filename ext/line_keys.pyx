@@ -85,15 +85,19 @@ cdef const uint8_t* upper_cased(Buffer into, const uint8_t* text, size_t size) e
 
 
 cdef inline int append_sort_key(LineCoder coder, Buffer out, const SortKey* key) except -1 nogil:
-    cdef const uint8_t* text = upper_cased(coder.folded, key.text, key.size) if key.folds else key.text
+    cdef const uint8_t* text = key.text
     cdef size_t start = out.size, size = key.size
     cdef uint8_t* to
     if not key.ordering:
         to = room(out, size + 1)
+        if key.folds:
+            text = upper_cased(out, text, size)  # in place, which spares a copy of a long line
         out.size = start + size + 1
         shift(to, text, size, &key.shifting)
         to[size] = key.shifting.flip[0]
         return 0
+    if key.folds:
+        text = upper_cased(coder.folded, text, size)
     if key.ordering == c"n":
         if append_if_digits(out, text, size, key.shifting.flip[0] != 0):
             return 0
