@@ -1,0 +1,55 @@
+"""Seeded inputs. Each generator takes a random source and a number of rows, and yields lines."""
+
+from datetime import datetime, timedelta
+from functools import partial
+
+STATES = ["CA", "NY", "TX", "IL", "FL", "wa", ""]
+WORDS = "thank you for all the books and paint, good luck to every child this year".split()  # noqa: SIM905
+
+
+def donations(chance, rows):
+    yield "donation_id,project_id,donor_city,donor_state,donor_is_teacher,timestamp,total,message\n"
+    for _ in range(rows):
+        city = f"{chance.choice(['City', 'CITY', 'Port'])} {int(20_000 * chance.random() ** 3)}"
+        fields = [
+            *(f"{chance.getrandbits(128):032x}" for _ in range(2)),
+            *(city, chance.choice(STATES), chance.choice("ffft"), "2016-05-04 12:30:00"),
+            *(f"{chance.lognormvariate(3.5, 1):.2f}", " ".join(chance.choices(WORDS, k=chance.randrange(30)))),
+        ]
+        yield '"' + '","'.join(fields) + '"\n'
+
+
+def chat(chance, rows):
+    yield "timestamp;zone;value\n"
+    for row in range(rows):
+        moment = datetime(2016, 1, 1) + timedelta(minutes=row // 20)
+        yield f"{moment};{chance.randint(1, 40)};{chance.randrange(2000)}\n"
+
+
+def clicks(chance, rows):
+    for _ in range(rows):
+        user, time = chance.randrange(rows // 25 + 1), 1_700_000_000 + chance.randrange(10**6)
+        yield f"user/{user:09}\t{time}\t/shop/{chance.getrandbits(64):x}\n"
+
+
+def groups(count, chance, rows):
+    return (f"key{chance.randrange(count)}\t{chance.randrange(1000)}\n" for _ in range(rows))
+
+
+def keyed(key, chance, rows):
+    return (f"{key(chance, row, rows)}\t{chance.getrandbits(320):080x}\n" for row in range(rows))
+
+
+SHAPES = {
+    "random": partial(keyed, lambda chance, row, rows: f"{chance.getrandbits(64):016x}"),
+    "presorted": partial(keyed, lambda chance, row, rows: f"{row:016}"),
+    "reversed": partial(keyed, lambda chance, row, rows: f"{rows - row:016}"),
+    "nearly-sorted": partial(keyed, lambda chance, row, rows: f"{row + chance.randrange(100):016}"),
+    "few-keys": lambda chance, rows: (f"{chance.randrange(10):096}\n" for _ in range(rows)),
+    "long-prefixes": partial(keyed, lambda chance, row, rows: f"{'/srv/data' * 10}/{chance.randrange(rows)}"),
+    "short-numbers": lambda chance, rows: (f"{chance.randrange(10**7)}\n" for _ in range(rows)),
+    "wide": lambda chance, rows: (f"{chance.getrandbits(64):016x}{'x' * 4000}\n" for _ in range(rows // 40)),
+}
+GROUP_COUNTS = [1, 10, 10_000, 1_000_000, 10_000_000]
+GENERATORS = {"donations": donations, "chat": chat, "clicks": clicks, **SHAPES}
+GENERATORS |= {f"groups-{count}": partial(groups, count) for count in GROUP_COUNTS}
