@@ -270,7 +270,9 @@ cdef object number_of(const Number* number):
     if number.digits:
         digits = "".join([f"{pair >> 1:02}" for pair in unflipped(number.digits, number.end, number.flip)]).rstrip("0")
     else:
-        digits = format(Decimal(number.fraction), "f")[2:]
+        digits = format(Decimal(number.fraction), "f")[2:] if 0 < number.fraction < 1 else ""
+    if not digits:
+        raise ValueError("these bytes are not an encoded key")
     exact = Decimal(f"{'-' if number.negative else ''}{Decimal(whole)}.{digits}")
     return float(exact) if Decimal(float(exact)) == exact else exact
 

@@ -215,9 +215,10 @@ cdef class RunSearch:
     cdef Run run
     cdef uint64_t passed  # blocks that start before the last place found
     cdef uint64_t step
+    cdef uint64_t checked  # the offset that `checked_start` last gave
 
     def __init__(self, Run run not None):
-        self.run = run
+        self.run, self.checked = run, run.size
 
     def find(self, bytes key, bint after_equal):
         """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
@@ -230,7 +231,7 @@ cdef class RunSearch:
         wanted.extend(key)
         self.pass_blocks(wanted, after_equal, head)
         if not self.passed:
-            return START
+            return self.checked_start(0)
         self.run.locate_block(self.passed - 1, &offset)
         cdef RunReader reader = RunReader(self.run, (offset, offset), self.run.end, 0)
         reader.next_block(&p, &end)
@@ -240,7 +241,16 @@ cdef class RunSearch:
             if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
                 return offset, reader.next_offset - (end - p)
             p = record.key + record.key_size + record.value_size
-        return reader.next_offset, reader.next_offset
+        return self.checked_start(reader.next_offset)
+
+    cdef tuple checked_start(self, uint64_t offset):
+        """A block's position. Its first key was only peeked at, and whoever stops there will not read it."""
+        cdef const uint8_t* start
+        cdef const uint8_t* end
+        if self.run.file is not None and offset != self.checked:
+            RunReader(self.run, (offset, offset), self.run.end, 0).next_block(&start, &end)
+            self.checked = offset
+        return offset, offset
 
     cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1:
         """Gallops from the guess, in whichever direction, and bisects once the answer is enclosed."""

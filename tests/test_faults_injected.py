@@ -60,6 +60,7 @@ def errors_of(environment, front_end, *fault):
     [
         *((front_end, kind) for front_end in [*IN_MEMORY, "chain", "python"] for kind in ["spill", "map", "allocate"]),
         *(("native", kind) for kind in MESSAGES),
+        ("sorted", "thread"),
     ],
 )
 def test_each_failure_is_one_clear_error(front_end, kind, environment):

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 
 from mrcore._engine.budget import MIB
+from mrcore._engine.crew import start_thread
 from mrcore._engine.store import Store
 from mrcore._native.merge import Merge
 from mrcore._native.runs import START, Run, RunReader, RunWriter, size_bound
@@ -94,9 +95,7 @@ class Handover:
     def start(self, full: Sorter) -> None:
         self.wait()
         self._spare.swap(full)
-        thread = threading.Thread(target=self._sort, name="mrcore-sort", daemon=True)
-        thread.start()
-        self._thread = thread
+        self._thread = start_thread(self._sort)
 
     def _sort(self) -> None:
         try:

@@ -43,7 +43,7 @@ class Store:
         return self.__dict__ | {"_owned": [], "_free": 0, "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_lock": threading.Lock()}
+        self.__dict__ = state | {"_lock": threading.Lock(), "_process": os.getpid()}
 
     def share(self) -> list[int]:
         """Keep every run from now on where other processes can read it. Returns the descriptors they must inherit."""
@@ -66,7 +66,11 @@ class Store:
 
     def spill_writer(self, lane: int) -> RunWriter:
         file = self.file(lane)
-        file.size = os.fstat(file.descriptor).st_size  # the lane's last run may have come from another process
+        if self._process != os.getpid():
+            raise ValueError("a sort that spilled before a fork cannot spill again in the child; start another there")
+        # The lane's last run may have come from a worker. A file that was cut is not written over, or one run's
+        # blocks would pass for another's.
+        file.size = max(file.size, os.fstat(file.descriptor).st_size)
         return RunWriter(file)
 
     def release(self, runs: Iterable[Run]) -> None:
@@ -79,6 +83,8 @@ class Store:
                 run.file.discard(run.offset, run.stored_size)
 
     def file(self, lane: int) -> SpillFile:
+        if not self._files:
+            self._process = os.getpid()
         if lane not in self._files:
             self._owned.append(descriptor := open_nameless(self.folder))
             self._files[lane] = SpillFile(descriptor, self.folder)
