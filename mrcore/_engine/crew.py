@@ -54,6 +54,8 @@ class Lane:
         self.stopped = False
         self._unmade = backlog_of(budget) // self.chunk_size
         self._free: SimpleQueue[Buffer | None] = SimpleQueue()
+        self._room = 2 * backlog_of(budget)  # in bytes, since one large record fills a buffer far past its size
+        self._room_changed = threading.Condition()
 
     def buffer(self) -> Buffer:
         """An empty buffer, to be yielded. Waits while the caller is behind."""
@@ -65,13 +67,27 @@ class Lane:
             raise Stopped
         return buffer
 
+    def lend(self, buffer: Buffer, outbox: SimpleQueue[Any]) -> None:
+        """Passes a buffer to the caller, and waits while it holds too much."""
+        with self._room_changed:
+            self._room -= len(buffer)
+            outbox.put((buffer, self))
+            while self._room < 0 and not self.stopped:
+                self._room_changed.wait()
+
     def give_back(self, buffer: Buffer) -> None:
+        size = len(buffer)
         buffer.clear(2 * self.chunk_size)
         self._free.put(buffer)
+        with self._room_changed:
+            self._room += size
+            self._room_changed.notify()
 
     def stop(self) -> None:
         self.stopped = True
         self._free.put(None)
+        with self._room_changed:
+            self._room_changed.notify()
 
     def chunks(self, fill: Callable[[Buffer, int], bool]) -> Items:
         """The output of a native `fill(buffer, limit)`, which returns whether there is more."""
@@ -157,7 +173,9 @@ def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any
                 for item in items:
                     if lane.stopped:
                         return
-                    if type(item) is not int:
+                    if isinstance(item, Buffer):
+                        lane.lend(item, outbox)
+                    elif type(item) is not int:
                         outbox.put((item, lane))
                     elif item and progress:
                         progress(item)
