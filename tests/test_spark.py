@@ -134,7 +134,7 @@ def test_python_map_and_combiner_on_many_small_and_compressed_files(compare, tmp
         combine=lambda word, counts: [sum(counts)],
         reduce=lambda word, counts: [(word, sum(counts))],
     )
-    assert compare(job, "texts", reducers=2).counters["rows_written"] == 300
+    assert compare(job, "texts", reducers=2, total_order=True).counters["rows_written"] == 300
 
 
 def test_sequence_files_in_and_out_with_a_partitioner_of_hadoop(compare, clicks, tmp_path):
@@ -211,6 +211,26 @@ def test_a_reducer_that_keeps_failing_is_reported_and_leaves_nothing(spark, clic
         sessions_job(lambda: 1 / 0).run(clicks, tmp_path / "out", spark=spark)
     assert "raised by reduce" in raised.value.__notes__[0]
     assert not os.listdir(tmp_path)
+
+
+def test_a_signal_cancels_the_job_and_leaves_nothing(spark, clicks, tmp_path):
+    def interrupt_driver():
+        os.kill(driver, signal.SIGUSR1)
+        time.sleep(100)
+
+    def interrupt(number, frame):
+        raise SystemExit
+
+    driver, before = os.getpid(), signal.signal(signal.SIGUSR1, interrupt)
+    try:
+        with pytest.raises(SystemExit):
+            sessions_job(interrupt_driver).run(clicks, tmp_path / "out", spark=spark)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert not os.listdir(tmp_path)
+    assert spark.sparkContext.range(5).sum() == 10
+    tracker = spark.sparkContext.statusTracker()
+    assert "FAILED" in [tracker.getJobInfo(job).status for job in sorted(tracker.getJobIdsForGroup())[-2:]]
 
 
 def test_executors_without_mrcore_say_what_to_install(spark, clicks, tmp_path, monkeypatch):

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import mrcore
 from mrcore import errors
 from mrcore.errors import JobError, WorkerError
 
+Answer = TypeVar("Answer")
 Rdd = Any
 TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # given its partition's number and items
 
@@ -60,32 +63,47 @@ def start(master: str, shows_progress: bool) -> Any:
         os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
         os.environ.setdefault("SPARK_LOCAL_HOSTNAME", LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return SparkContext(appName="mrcore", conf=conf)
+        context = SparkContext(appName="mrcore", conf=conf)
     except Py4JJavaError as error:
         raise JobError(f"Spark did not start at {master}: {first_line(error.java_exception.getMessage())}") from None
     except PySparkException:
         raise JobError(f"Spark did not start at {master}; see its message above (it needs Java 17 or later)") from None
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:  # PySpark's own handler would outlive the context
+        signal.signal(signal.SIGINT, on_interrupt)
+    return context
 
 
-@contextmanager
-def supervised(context: Any) -> Iterator[None]:
-    """Around Spark's actions: a failure becomes one of ours, and an interruption cancels what they started."""
+def perform(context: Any, action: Callable[[], Answer]) -> Answer:
+    """One of Spark's actions. A failure becomes one of ours, and an interruption cancels what it started.
+
+    It runs on a thread of its own, because a signal would leave this thread's connection to Java in mid-answer.
+    """
     from py4j.protocol import Py4JJavaError
+    from pyspark import InheritableThread
     from pyspark.errors import PySparkException
 
-    context.addJobTag(tag := f"mrcore-{os.urandom(6).hex()}")
+    tag = f"mrcore-{os.urandom(6).hex()}"
+    outcome: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            context.addJobTag(tag)
+            outcome.set_result(action())
+        except Py4JJavaError as error:
+            outcome.set_exception(translated(str(error.java_exception.toString())))
+        except PySparkException as error:  # the same, once there is a SparkSession
+            outcome.set_exception(translated(str(error)))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    InheritableThread(run, daemon=True).start()
     try:
-        yield
-    except Py4JJavaError as error:
-        raise translated(str(error.java_exception.toString())) from None
-    except PySparkException as error:  # the same, once there is a SparkSession
-        raise translated(str(error)) from None
-    except BaseException:
-        context.cancelJobsWithTag(tag)
-        raise
+        return outcome.result()
     finally:
-        context.removeJobTag(tag)
+        if not outcome.done():
+            context.cancelJobsWithTag(tag)
 
 
 def translated(message: str) -> Exception:

@@ -26,7 +26,7 @@ from mrcore._jobs.result import phase
 from mrcore._jobs.tasks import Mapped, MapTask
 from mrcore._native.partitioning import KeySample, Partitioner
 from mrcore.errors import BadRecord, InputError, JobError, WorkerError
-from mrcore.spark._cluster import Rdd, each_partition, exchange, spark_context, supervised, task_memory
+from mrcore.spark._cluster import Rdd, each_partition, exchange, perform, spark_context, task_memory
 from mrcore.spark._inputs import (
     Parcels,
     Piece,
@@ -117,8 +117,8 @@ class SparkExecution(Execution):
 
     def _survey(self, splits: list[Split]) -> list[Mapped]:
         spans = each_partition(self.context.parallelize(splits, len(splits)), lambda _, some: map(span_of, some))
-        with phase(self.result, "map", None, False), supervised(self.context):
-            return list(spans.collect())
+        with phase(self.result, "map", None, False):
+            return list(perform(self.context, spans.collect))
 
     def _exchange(self, source: Rdd, place: int, plan: Plan, upstream: Upstream | None) -> Exchanged:
         """Runs the map phase of the job at this place in the chain."""
@@ -128,14 +128,16 @@ class SparkExecution(Execution):
         samples = partitions > 1 and (options.total_order or not is_last)
         partitioner = options.make_partitioner() if is_last else Partitioner(1)
         stage = MapStage(plan, partitioner, samples, options.skip_bad_records, self.scratch, upstream)
-        with phase(self.result, "map", None, False), supervised(self.context):
+        with phase(self.result, "map", None, False):
             if samples:
                 uncut = self._persist(each_partition(source, stage.uncut))
-                reports, sample = each_partition(uncut, summaries).treeReduce(join_summaries)
+                reports, sample = perform(
+                    self.context, partial(each_partition(uncut, summaries).treeReduce, join_summaries)
+                )
                 messages = exchange(uncut, partial(cut, sample.split_keys(partitions), self.scratch), partitions)
             else:
                 messages = exchange(source, stage.hashed, partitions + 1)
-                reports = list(map(pickle.loads, self.context.runJob(messages, list, [partitions])))
+                reports = self._unpickle(messages, partitions)
         return Exchanged(messages, stage, partitions, sorted(reports, key=attrgetter("number")))
 
     def _accept(self, reports: list[MapReport], parcels: Parcels | None) -> bool:
@@ -167,8 +169,8 @@ class SparkExecution(Execution):
         return chunks, self._collect_reduced(chunks.filter(lambda item: not isinstance(item, bytes)), exchanged)
 
     def _collect_reduced(self, rdd: Rdd, exchanged: Exchanged) -> list[ReduceReport]:
-        with phase(self.result, "reduce", None, False), supervised(self.context):
-            reports: list[ReduceReport] = rdd.collect()
+        with phase(self.result, "reduce", None, False):
+            reports: list[ReduceReport] = perform(self.context, rdd.collect)
         result, sent = self.result, sum(report.counters["records_shuffled"] for report in exchanged.reports)
         result.partition_records = [report.records for report in reports]
         result.partition_rows = [report.rows for report in reports]
@@ -188,10 +190,11 @@ class SparkExecution(Execution):
         count = -(-before[-1] // CHUNKS_PER_PAGE)
         pages = exchange(chunks, partial(deal, before), max(count, 1))
         for page in range(count):
-            with supervised(self.context):
-                items = self.context.runJob(pages, list, [page])
-            for _, partition, data in sorted(map(pickle.loads, items)):
+            for _, partition, data in sorted(self._unpickle(pages, page)):
                 yield from ((partition, chunk) for chunk in as_chunks([data]))
+
+    def _unpickle(self, messages: Rdd, partition: int) -> list[Any]:
+        return list(map(pickle.loads, perform(self.context, partial(self.context.runJob, messages, list, [partition]))))
 
     def _persist(self, rdd: Rdd) -> Rdd:
         from pyspark import StorageLevel
