@@ -1,6 +1,8 @@
 """Builds ext/*.pyx as mrcore._native.*. MRCORE_SANITIZE=1 adds bounds checks, ASan and UBSan."""
 
 import os
+import subprocess
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -22,6 +24,16 @@ DIRECTIVES = {
     "embedsignature": True,
     "embedsignature.format": "python",
 }
+
+
+def if_accepted(flag: str) -> list[str]:
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC")).split()
+    trial = subprocess.run([*compiler, flag, "-c", "-x", "c", os.devnull, "-o", os.devnull], capture_output=True)
+    return [] if trial.returncode else [flag]
+
+
+# Many Intel cores decode a jump slowly if it crosses a 32-byte boundary. The padding runs on any x86.
+COMPILE += if_accepted("-Wa,-mbranches-within-32B-boundaries")
 
 
 def cimport_root() -> str:

@@ -11,7 +11,7 @@ from libc.string cimport memchr
 from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
 from mrcore._native.bits cimport load64, unlikely
 from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
-from mrcore._native.cpu cimport AVX2, AVX512, active_kernel
+from mrcore._native.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
 from mrcore._native.delimited cimport (
     CUT_SHORT,
     WHOLE,
@@ -45,6 +45,8 @@ cdef extern from "separators.h" nogil:
     ctypedef struct Index "mr_index":
         uint16_t* offsets
         uint64_t* odd
+        const uint32_t* wanted
+        size_t wanted_count, fields
 
     Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, Index index)
     Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, Index index)
@@ -57,6 +59,7 @@ cdef enum:
     GUESS_SPAN = 128 << 10
     GUESS_ROWS = 8
     SKIP_STEP = 16 << 20
+    SPARSE_FROM = 2
     ODD_BITS = 56  # what one load of the bitmap is sure to give
     RAW_ROW = -1
 
@@ -79,6 +82,7 @@ cdef class Scanner(Source):
     cdef bint skips_empty_rows
     cdef Buffer picks
     cdef list labels
+    cdef Buffer wanted  # the separators around the picked fields, if those are few of a row's
 
     cdef Buffer separators  # offsets in the window; the first stands for the byte before it
     cdef Buffer odd  # a bit for each byte of the window that may not be taken as it is
@@ -93,6 +97,7 @@ cdef class Scanner(Source):
     def __init__(self, ByteReader reader not None, dialect, size_t fields, picks, uint64_t stop):
         """`picks` has (field number, whether it is text, label) for each column wanted."""
         cdef Pick pick
+        cdef uint32_t separator
         self.reader, self.fields, self.stop = reader, fields, stop
         self.dialect = dialect_of(dialect)
         self.skips_empty_rows = fields > 1 and not self.dialect.translates
@@ -102,6 +107,11 @@ cdef class Scanner(Source):
             append_foreign(self.picks, &pick, sizeof(Pick))
             self.labels.append(label)
         self.width = len(self.labels)
+        self.wanted = Buffer()
+        around = {fields - 1} | {end for field, _, _ in picks for end in (field - 1, field) if end >= 0}
+        if <size_t>len(around) * SPARSE_FROM <= fields and has_fast_bit_gather():
+            for separator in around:
+                append_foreign(self.wanted, &separator, sizeof(uint32_t))
         self.separators = Buffer(2 * (WINDOW + 65))
         self.odd = Buffer(WINDOW // 8 + 8)
         self.exact_ends = Buffer(4 * fields)
@@ -157,7 +167,7 @@ cdef class Scanner(Source):
         cdef Outcome outcome
         with nogil:
             while True:
-                found = self.find_separators(min(unread_size(self.reader), self.window_size), ends)
+                found = self.find_separators(min(unread_size(self.reader), self.window_size), ends, 0)
                 self.window_size = FIRST_WINDOW if found.irregular else min(4 * self.window_size, <size_t>WINDOW)
                 if found.line_ends:
                     while unread(self.reader)[ends[found.count - 1]] != c"\n":
@@ -199,9 +209,9 @@ cdef class Scanner(Source):
             if (<Pick*>self.picks.data)[column].field == RAW_ROW and column_of(batch, column)[row].kind != NOTHING:
                 column_of(batch, column)[row].size -= 1
 
-    cdef inline Found find_separators(self, size_t size, uint16_t* out) noexcept nogil:
+    cdef inline Found find_separators(self, size_t size, uint16_t* out, size_t wanted) noexcept nogil:
         cdef Marks marks = Marks(self.dialect.delimiter, self.dialect.quote, self.dialect.escape)
-        cdef Index index = Index(out, <uint64_t*>self.odd.data)
+        cdef Index index = Index(out, <uint64_t*>self.odd.data, <uint32_t*>self.wanted.data, wanted, self.fields)
         if active_kernel() == AVX512:
             return find_avx512(unread(self.reader), size, marks, index)
         if active_kernel() == AVX2:
@@ -212,7 +222,8 @@ cdef class Scanner(Source):
         """Finds how many rows in a row are regular, of the right width and not empty."""
         cdef uint16_t* ends = <uint16_t*>self.separators.data
         cdef const uint8_t* text = unread(self.reader)
-        cdef Found found = self.find_separators(min(unread_size(self.reader), self.window_size), ends + 1)
+        cdef size_t size = min(unread_size(self.reader), self.window_size)
+        cdef Found found = self.find_separators(size, ends + 1, self.wanted.size // sizeof(uint32_t))
         cdef size_t fields = self.fields, rows = 0, most = min(found.count // fields, found.line_ends), i
         cdef size_t start = 0, end
         cdef uint64_t stop = self.stop - position(self.reader)
@@ -227,6 +238,8 @@ cdef class Scanner(Source):
             rows += 1
         cdef bint regular = rows == found.line_ends
         if not regular:
+            if self.wanted.size:
+                self.find_separators(size, ends + 1, 0)
             # Short rows may add up to the right width, which leaves a line end among the delimiters.
             for i in range(1, rows * fields):
                 if text[ends[i]] == c"\n" and i % fields:

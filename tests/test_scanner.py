@@ -82,6 +82,20 @@ def test_a_bad_row_is_named_by_its_true_line(bad, cause, split_size, tmp_path):
         assert len(read(tmp_path / "t", format, skip_bad_records=True)) == 400
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_fields_of_wide_rows(seed, kernel, split_size, tmp_path):
+    chance = random.Random(seed)
+    pieces = [[""], ["", "a"], ["abc", "x" * 70], PIECES][seed]
+    rows = [[str(number), *chance.choices(pieces, k=39)] for number in range(400)]
+    picked = [0, *chance.sample(range(1, 39), 3), 39]
+    short = [["1"] * 15, ["2"] * 25]  # together they are as wide as one row
+    with (tmp_path / "t").open("w", newline="") as file:
+        csv.writer(file).writerows([range(40), *rows[:200], *short, *rows[200:]])
+    with pytest.warns(UserWarning, match="skipped 2 bad records.* 15 fields where 40"):
+        found = list(Job(input=Csv(), values=picked).rows(tmp_path / "t", skip_bad_records=True))
+    assert found == [tuple(row[place] for place in picked) for row in rows]
+
+
 def test_an_odd_byte_is_noticed_at_any_place_in_a_field(kernel, tmp_path):
     places = [(before, after) for before in range(130) for after in (0, 1, 70)]
     for written, meant in [('""', '"'), ("\\,", ","), ("\udce9", None)]:
