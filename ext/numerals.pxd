@@ -53,8 +53,28 @@ cdef inline int64_t plain_digits(const uint8_t* p, size_t size) noexcept nogil:
     return -1 if (high | low) < 0 else high * 100000000 + low
 
 
+cdef inline bint takes_point(size_t places, Conventions rules) noexcept nogil:
+    return not (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";")
+
+
+cdef inline bint parse_short(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
+    """Digits on both sides of a point, within one word. The point is squeezed out, and the rest read as one number."""
+    cdef uint64_t word = load64(p), found = bytes_equal(word, c".")
+    cdef size_t point = trailing_zeros(found | <uint64_t>1 << 63) // 8, places = size - 1 - point
+    if not point or point + 1 >= size or not takes_point(places, rules):
+        return False
+    cdef uint64_t before = (found & -found) // 128 - 1
+    word = word & before | word >> 8 & ~before
+    cdef int64_t number = eight_digits(<const uint8_t*>&word, size - 1)
+    if number >= 0:
+        set_exact(cell, DECIMAL, number, places)
+    return number >= 0
+
+
 cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
     """Digits with an optional minus and point."""
+    if size - 1 < 8 and parse_short(p, size, rules, cell):
+        return True
     cdef bint negative = p[0] == c"-"
     p += negative
     size -= negative
@@ -65,7 +85,7 @@ cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, C
     cdef int64_t fraction = plain_digits(p + point + 1, places) if point < size else 0
     if (whole | fraction) < 0:
         return False
-    if places and (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";"):
+    if places and not takes_point(places, rules):
         return False
     cdef int128_t number = <int128_t>whole * <int64_t>POWERS_OF_TEN[places] + fraction
     set_exact(cell, DECIMAL, -number if negative else number, places)

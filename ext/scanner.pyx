@@ -40,7 +40,7 @@ cdef extern from "separators.h" nogil:
 
     ctypedef struct Found "mr_found":
         size_t count, line_ends
-        bint irregular, plain
+        bint irregular, plain, has_quotes, has_returns
 
     ctypedef struct Index "mr_index":
         uint16_t* offsets
@@ -62,6 +62,7 @@ cdef enum:
     SPARSE_FROM = 2
     ODD_BITS = 56  # what one load of the bitmap is sure to give
     RAW_ROW = -1
+    NO_QUOTE = -1
 
 ROW_LIMIT = MAX_ROW
 WHOLE_ROW = RAW_ROW
@@ -90,7 +91,7 @@ cdef class Scanner(Source):
     cdef size_t window_size
     cdef size_t window_at  # in the reader's buffer
     cdef size_t next_row, window_rows
-    cdef bint plain
+    cdef bint plain, has_quotes, has_returns
     cdef int exact_rows  # still to be read so
     cdef bint ends_in_line_end
 
@@ -247,7 +248,7 @@ cdef class Scanner(Source):
                     break
         regular = regular and not found.irregular
         self.window_at, self.next_row, self.window_rows = self.reader.at, 0, rows
-        self.plain = found.plain
+        self.plain, self.has_quotes, self.has_returns = found.plain, found.has_quotes, found.has_returns
         self.exact_rows = EXACT_ROWS if not regular else not rows
         self.window_size = min(4 * self.window_size, <size_t>WINDOW) if regular else FIRST_WINDOW
 
@@ -282,17 +283,21 @@ cdef class Scanner(Source):
             return 0
         ends += pick.field
         cdef bint is_last = <size_t>pick.field + 1 == fields
-        cdef int quote = self.dialect.quote or -1
-        # Each call has its own copy of the loop, with no test for trimming.
-        if self.dialect.trims:
-            cut_fields(cells, rows, text, ends, fields, pick.kind, quote, is_last, True)
+        cdef int quote = self.dialect.quote or NO_QUOTE
+        # Each call has its own copy of the loop, without the tests that it does not need.
+        if is_last and self.has_returns or self.dialect.trims and self.has_quotes:
+            cut_fields(cells, rows, text, ends, fields, pick.kind, quote, is_last, self.dialect.trims)
+        elif self.dialect.trims:
+            cut_fields(cells, rows, text, ends, fields, pick.kind, NO_QUOTE, False, True)
+        elif self.has_quotes:
+            cut_fields(cells, rows, text, ends, fields, pick.kind, self.dialect.quote, False, False)
         else:
-            cut_fields(cells, rows, text, ends, fields, pick.kind, quote, is_last, False)
+            cut_fields(cells, rows, text, ends, fields, pick.kind, NO_QUOTE, False, False)
         if self.plain and not self.dialect.translates:
             return 0
         for row in range(rows):
             if unlikely(self.needs_unquoting(cells[row].data - text, cells[row].size)):
-                cut_fields(&cells[row], 1, text, ends + row * fields, fields, pick.kind, -1, is_last, False)
+                cut_fields(&cells[row], 1, text, ends + row * fields, fields, pick.kind, NO_QUOTE, is_last, False)
                 self.unquote_field(batch, row, column)
         return 0
 
@@ -395,11 +400,13 @@ cdef inline void cut_fields(
         if is_last and end > start and (end - 1)[0] == c"\r":
             end -= 1
         if trims:
-            start += start[0] == c" " and start < end
-            while unlikely(start[0] <= c" ") and start < end and is_blank(start[0]):
-                start += 1
-            while start < end and unlikely((end - 1)[0] <= c" ") and is_blank((end - 1)[0]):
-                end -= 1
+            start += start[0] == c" "
+            if unlikely(start >= end or start[0] <= c" " or (end - 1)[0] <= c" "):
+                start = min(start, end)
+                while start < end and is_blank(start[0]):
+                    start += 1
+                while start < end and is_blank((end - 1)[0]):
+                    end -= 1
         quoted = start[0] == quote
         set_bytes(&cells[row], kind, start + quoted, end - start - 2 * quoted)
         ends += stride

@@ -13,6 +13,7 @@ typedef struct {
     size_t count, line_ends;
     int irregular; /* the search stopped early */
     int plain;     /* no byte is odd */
+    int has_quotes, has_returns; /* or may have */
 } mr_found;
 
 /* Room for size + 64 offsets, and for a bit for each of size + 64 bytes. An odd byte is one that is not ASCII, an
@@ -83,9 +84,12 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
             if (!has_escape) rare.escapes = 0;
             reading = mr_read_block(block, rare, &carry, kernel, has_quote);
             is_carried = carry.escaped | carry.after_return;
+            found.has_quotes |= has_quote && block.quotes;
+            found.has_returns |= rare.returns != 0;
         } else if (has_escape || (has_quote && (block.quotes | carry.quoted | carry.after_close))) {
             carry.escaped = carry.after_return = 0; /* as they are; told so, the compiler drops half the logic */
             reading = mr_read_block(block, (mr_rare){0}, &carry, kernel, has_quote);
+            found.has_quotes = has_quote;
         } else {
             reading = (mr_reading){.ends = block.separators};
             carry.may_open = reading.ends >> 63;

@@ -47,7 +47,11 @@ class FileName(os.PathLike[str]):
 def make_parser() -> argparse.ArgumentParser:
     formatter = partial(argparse.HelpFormatter, width=100)  # asking for the terminal's width imports three codecs
     parser = argparse.ArgumentParser(
-        "mrcore run", description="Run a job on files.", formatter_class=formatter, allow_abbrev=False
+        "mrcore run",
+        "%(prog)s JOB INPUT... [options]",
+        description="Run a job on files.",
+        formatter_class=formatter,
+        allow_abbrev=False,
     )
     add = parser.add_argument
     add("job", metavar="JOB", help=f"{', '.join(BUNDLED)}, or file.py:name")
