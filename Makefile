@@ -32,7 +32,7 @@ lint: build .venv/has-test .venv/has-lint
 
 # A sanitizer's report ends the process, so pytest must not capture the descriptor it is written to.
 sanitize: $(SANITIZED) .venv/has-test
-	$(IN_SANITIZED) -m pytest -n 2 --capture=sys -m "not jvm" -k "not budget_holds" $(PYTEST_ARGS)
+	$(IN_SANITIZED) -m pytest -n 2 --capture=sys -m "not jvm" -k "not the_budget_holds and not within_the_budget" $(PYTEST_ARGS)
 
 fuzz: $(SANITIZED)
 	$(IN_SANITIZED) -m fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)

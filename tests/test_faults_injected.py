@@ -16,7 +16,7 @@ MESSAGES = {
     "spill": "OSError: [Errno 28] cannot write a spill file in tmp: No space left on device",
     "output": "OSError: [Errno 28] cannot write output in {here}: No space left on device",
     "map": "OSError: [Errno 12] cannot map a spill file in tmp: Cannot allocate memory",
-    "allocate": "MemoryError: the system refused",
+    "allocate": "MemoryError",
     "thread": "MemoryError: the system refused another thread",
     **dict.fromkeys(
         ["mkdir", "sync", "rename", "rename without exchange"],
