@@ -114,21 +114,24 @@ cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral) noexce
 cdef uint8_t infer_mark(Text text, Conventions rules) noexcept nogil:
     """The last of `.` and `,`, unless it is repeated or could stand between thousands. 0 if either would do."""
     cdef const uint8_t* last = NULL
-    cdef const uint8_t* p = text.p
+    cdef const uint8_t* p = text.p  # after the last digit or mark
+    cdef Text rest = text
     cdef int marks = 0
     cdef bint repeated = False
-    while p < text.end and (is_digit(p[0]) or p[0] == c"." or p[0] == c"," or p[0] == c" " or p[0] == c"'"):
-        if p[0] == c"." or p[0] == c",":
-            repeated = last and last[0] == p[0]
-            last = p
+    while rest.p < rest.end:
+        if rest.p[0] == c"." or rest.p[0] == c",":
+            repeated = last and last[0] == rest.p[0]
+            last = rest.p
             marks += 1
-        p += 1
+        elif skip_space(&rest) or skip(&rest, "'"):
+            continue
+        elif not is_digit(rest.p[0]):
+            break
+        p = rest.p = rest.p + 1
     if not last:
         return c"."
     if repeated:
         return c"." + c"," - last[0]
-    while (p - 1)[0] == c" ":
-        p -= 1
     if marks > 1 or p - last != 4 or not 1 <= last - text.p <= 3 or text.p[0] == c"0":
         return last[0]
     if p < text.end and p[0] | 0x20 == c"e":

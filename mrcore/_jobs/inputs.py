@@ -134,5 +134,5 @@ def plan_for(step: Step, names: Iterable[Name]) -> Plan:
     if step.build:
         if WHOLE_ROW in names:
             raise JobError("this job is built from its input's column names, and these rows have none")
-        step = step.build(names)
+        step = step.build(list(names))
     return Plan(step, names)

@@ -133,11 +133,11 @@ def selection(select: Sequence[Name] | None, names: Sequence[Name]) -> list[int]
     if select is None:
         return list(range(len(names)))
     for name in select:
-        if isinstance(name, str) and names.count(name) > 1:
+        if names.count(name) > 1:
             raise JobError(f"select: {names.count(name)} output columns are named {name!r}; give them an alias")
-        if name not in (names if isinstance(name, str) else range(len(names))):
+        if name not in names:
             raise JobError(f"select: {describe_missing(name, None, names)}")
-    return [names.index(name) if isinstance(name, str) else name for name in select]
+    return [names.index(name) for name in select]
 
 
 def spread_rows(limit: int | None, key: object, rows: Iterator[Any]) -> Iterator[Any]:

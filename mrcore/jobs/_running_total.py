@@ -13,6 +13,8 @@ def running_total(date: str | None = None, value: str | None = None) -> Job:
     """
 
     def build(names: list[str | int]) -> Job:
+        while len(names) > 2 and isinstance(names[-1], int):
+            names.pop()  # an untitled last column, as a delimiter after each row leaves
         day, amount = find(names, date, "date", 0), find(names, value, "value", -1)
         if day == amount or str(day)[:1].isdigit():
             raise InputError(f"running-total needs a header with a date and a value column, and found {names}")
