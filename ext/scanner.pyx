@@ -233,8 +233,9 @@ cdef class Scanner(Source):
             end = ends[(rows + 1) * fields]
             if text[end] != c"\n":
                 break
-            if unlikely(end - start <= 2 * fields) and self.is_empty_row(text + start, end - start):
-                break
+            if unlikely(text[start] <= c" " or text[start] == self.dialect.delimiter):
+                if self.is_empty_row(text + start, end - start):
+                    break
             start = end + 1
             rows += 1
         cdef bint regular = rows == found.line_ends
