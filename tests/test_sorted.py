@@ -123,6 +123,12 @@ def test_merge_is_stable(reverse):
     assert list(found) == list(heapq.merge(*inputs, key=itemgetter(0), reverse=reverse))
 
 
+def test_any_budget_but_none_at_all_will_do():
+    assert list(mrcore.sorted(range(5000, 0, -1), memory=1)) == list(range(1, 5001))
+    with pytest.raises(mrcore.JobError, match="budget"):
+        mrcore.sorted([], memory=0)
+
+
 def test_merge_names_an_input_that_is_out_of_order():
     with pytest.raises(mrcore.InputError, match="input 2 is out of order at record 3: 4"):
         list(mrcore.merge([None, 1], [2, 5, 4]))

@@ -20,9 +20,10 @@ SPARE_DESCRIPTORS = 16
 
 class Budget:
     def __init__(self, memory: int | str | None = None, threads: int | None = None) -> None:
-        self.total = machine_memory() // 4 if memory is None else parse_size(memory)
-        if self.total < SMALLEST_BUDGET:
-            raise JobError(f"a memory budget must be at least 64K, not {memory!r}")
+        asked = machine_memory() // 4 if memory is None else parse_size(memory)
+        if not asked:
+            raise JobError(f"a memory budget must be more than nothing, not {memory!r}")
+        self.total = max(asked, SMALLEST_BUDGET)
         if threads is not None and threads < 1:
             raise JobError(f"the number of threads must be at least 1, not {threads}")
         self.workers = min(
