@@ -13,7 +13,9 @@ IN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= delimited sequence_files keys spills
 
-.PHONY: run build test lint sanitize fuzz clean
+ROWS ?= 400000
+
+.PHONY: run build test lint bench sanitize fuzz clean
 
 run: build
 	$(BIN)/mrcore demo
@@ -29,6 +31,10 @@ lint: build .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint ext/*.pyx ext/*.pxd
 	$(BIN)/mypy
+
+bench: build .venv/has-bench
+	$(BIN)/python -m pytest benchmarks --rows $(ROWS) --benchmark-json build/benchmarks.json
+	$(BIN)/python benchmarks/report.py build/benchmarks.json docs
 
 # A sanitizer's report ends the process, so pytest must not capture the descriptor it is written to.
 sanitize: $(SANITIZED) .venv/has-test
