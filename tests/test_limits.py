@@ -130,12 +130,15 @@ def test_the_budget_holds_for_input_many_times_its_size(name, alone):
 
 @measured
 def test_the_budget_holds_for_records_of_256_kib(alone):
-    assert 16 + ALLOWANCE > alone("""
+    assert (
+        alone("""
         with open("in", "wb") as file:
             file.writelines(b"%09d" % n * 29_000 + b"\\n" for n in scattered(400))
         assert sum(1 for _ in Job(input=Lines(), order_by="line").rows("in", memory="16M", threads=8)) == 400
         print(peak())
     """)
+        < 16 + ALLOWANCE
+    )
 
 
 @measured

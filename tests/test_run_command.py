@@ -69,7 +69,7 @@ def test_stats(cli):
         cli("run", "sum-by-city", "gifts.csv", "--stats", "--reducers", 2, "--total-order").stderr.decode().splitlines()
     )
     words = [line.split() for line in lines]
-    assert [["rows", "read", "4"], ["rows", "filtered", "1"]] == words[:2]
+    assert words[:2] == [["rows", "read", "4"], ["rows", "filtered", "1"]]
     assert ["spills", "0"] in words
     assert any(line.startswith("map time") for line in lines)
     assert words[-2:] == [["partition", number, "#" * 40, "1", "in", "1", "out"] for number in "01"]

@@ -11,7 +11,15 @@ import pytest
 
 JARS = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*")
 LIBRARY = "org.apache.hadoop.mapred.lib"
-KINDS = "LongValueSum LongValueMax LongValueMin StringValueMax StringValueMin UniqValueCount ValueHistogram".split()
+KINDS = [
+    "LongValueSum",
+    "LongValueMax",
+    "LongValueMin",
+    "StringValueMax",
+    "StringValueMin",
+    "UniqValueCount",
+    "ValueHistogram",
+]
 
 
 def visits(rng):
@@ -64,7 +72,9 @@ def folder(tmp_path_factory):
 def test_parts_are_hadoops(name, folder, cli, tmp_path):
     _, properties, reducer, _ = JOBS[name]
     tasks = ["-mapper", "cat", "-reducer", reducer, "-numReduceTasks", 3]
-    done = cli("streaming", *(f"-D{text}" for text in properties), "-input", folder / f"{name}.txt", "-output", "out", *tasks)
+    done = cli(
+        "streaming", *(f"-D{text}" for text in properties), "-input", folder / f"{name}.txt", "-output", "out", *tasks
+    )
     assert done.returncode == 0, done.stderr
     for part in "part-00000", "part-00001", "part-00002":
         assert (tmp_path / "out" / part).read_bytes() == (folder / name / part).read_bytes() != b""

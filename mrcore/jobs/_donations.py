@@ -34,10 +34,11 @@ def sum_by_city() -> Job:
 
 def order_by_sum() -> Job:
     """The output of sum-by-city, from the highest sum down."""
-    # The sum stays as it comes, to be printed as it was written.
-    columns = {"city": Column(str, aliases=["donor_city", "key"]), "sum": Column(object, aliases=["total", "value"])}
+    # The sum is printed as it was written: a Writable as Java prints it, and text or an earlier job's as it comes.
+    city = Column(str, aliases=["donor_city", "key"])
+    java, text = ({"city": city, "sum": Column(kind, aliases=["total", "value"])} for kind in (str, object))
     return Job(
-        input=[SequenceFile(columns=columns), Tsv(columns=columns, header=None), Csv(columns=columns, header=None)],
+        input=[SequenceFile(columns=java), Tsv(columns=text, header=None), Csv(columns=text, header=None)],
         order_by=[col("sum").cast(Column(Decimal, required=True)).desc(), "city"],
         values=["sum", "city"],
     )
