@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,8 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_every_public_name_has_help():
-    import mrcore
-
-    assert [name for name in mrcore.__all__ if not getattr(mrcore, name).__doc__] == []
+@pytest.mark.parametrize("package", ["mrcore", "mrcore.hadoop", "mrcore.jobs", "mrcore.mrjob", "mrcore.spark"])
+def test_every_public_name_has_help_and_is_in_the_reference(package):
+    module, reference = import_module(package), (ROOT / "docs/reference.md").read_text()
+    assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+    assert [name for name in module.__all__ if not re.search(rf"`{name}[`(]", reference)] == []
