@@ -236,7 +236,7 @@ def test_a_signal_cancels_the_job_and_leaves_nothing(spark, clicks, tmp_path):
 def test_executors_without_mrcore_say_what_to_install(spark, clicks, tmp_path, monkeypatch):
     venv.create(tmp_path / "bare")
     monkeypatch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "bare/bin/python"))
-    with pytest.raises(JobError, match=r"^Spark's executors lack mrcore; .*bare/bin/python.*pip install mrcore==.*$"):
+    with pytest.raises(JobError, match=r"^Spark's executors lack mrcore; install mrcore .* for .*bare/bin/python.*$"):
         sessions_job().run(clicks, io.BytesIO(), spark=spark)
 
 

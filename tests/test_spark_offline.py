@@ -69,7 +69,7 @@ def test_failures_of_spark_become_one_line():
 
 def test_another_release_on_an_executor_is_refused():
     require, [version] = Requirement().__reduce__()
-    with pytest.raises(ImportError, match=f"have mrcore {version}; .* pip install mrcore==99.0"):
+    with pytest.raises(ImportError, match=f"have mrcore {version}; install mrcore 99.0 for"):
         require("99.0")
 
 

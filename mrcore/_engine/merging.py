@@ -22,21 +22,39 @@ def narrow(runs: list[Run], store: Store) -> list[Run]:
     """
 
     def merge(group: list[Run], lane: Lane) -> Items:
-        if len(group) > 1:
-            records, writer = whole(group, store.budget).open(), store.spill_writer(lane.number)
-            while records.write_to(writer, STEP):
-                yield 0
-            merged = writer.finish()
-            store.release(group)
-            group = [merged]
-        yield group
+        yield (yield from as_one_run(group, store, lane))
 
-    memory = reading_memory(store.budget)
-    while len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory:
-        crew = Crew(store.budget, merge_workers(runs, store.budget))
-        with closing(crew.run(merge, neighbours(runs, memory))) as groups:
-            runs = [run for group in groups for run in group]
+    while groups := next_pass(runs, store.budget):
+        with closing(Crew(store.budget, merge_workers(runs, store.budget)).run(merge, groups)) as merged:
+            runs = list(merged)
     return runs
+
+
+def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None, list[Run]]:
+    """`narrow` as steps of one task, for when the other lanes are in use."""
+    while groups := next_pass(runs, store.budget):
+        runs = []
+        for group in groups:
+            runs.append((yield from as_one_run(group, store, lane)))
+    return runs
+
+
+def next_pass(runs: Sequence[Run], budget: Budget) -> list[list[Run]]:
+    """The groups to merge, or none if one merge can read all the runs."""
+    memory = reading_memory(budget)
+    are_too_many = len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory
+    return list(neighbours(runs, memory)) if are_too_many else []
+
+
+def as_one_run(group: list[Run], store: Store, lane: Lane) -> Generator[int, None, Run]:
+    if len(group) == 1:
+        return group[0]
+    records, writer = whole(group, store.budget).open(), store.spill_writer(lane.number)
+    while records.write_to(writer, STEP):
+        yield 0
+    merged = writer.finish()
+    store.release(group)
+    return merged
 
 
 def reading_cost(run: Run, memory: int) -> int:

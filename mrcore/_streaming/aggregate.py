@@ -12,6 +12,7 @@ from typing import Any
 
 from mrcore._engine.budget import KIB
 from mrcore._engine.crew import Lane
+from mrcore._engine.merging import narrow_on
 from mrcore._engine.ranges import Range, whole
 from mrcore._native.hadoop_printing import java_float
 from mrcore._native.linepairs import PairReader
@@ -106,7 +107,7 @@ def frequencies(
         return Counter(tally.values())
     for item, weight in tally.items():
         builder.sorter.add(item, b"%d" % weight)
-    runs = yield from shuffle.narrow(builder.seal(), lane)
+    runs = yield from narrow_on(lane, builder.seal(), shuffle.store)
     totals: Counter[int] = Counter()
     for _, weights in groups(PairReader(whole(runs, shuffle.store.budget).open(), 0, False, b"")):
         totals[sum(sum(map(int, batch)) for batch in weights)] += 1

@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from mrcore._engine.crew import Lane
-from mrcore._engine.merging import STEP, neighbours, reading_cost
-from mrcore._engine.ranges import Cut, Range, Slice, reading_memory, whole, window_for
+from mrcore._engine.merging import narrow_on
+from mrcore._engine.ranges import Cut, Range, Slice, whole, window_for
 from mrcore._engine.sorting import RunBuilder
 from mrcore._engine.store import Store
 from mrcore._native.keyfields import KeyFields
@@ -60,27 +60,11 @@ class LineShuffle:
         """What `stage` makes of one task's sorted lines. The runs are released afterwards."""
 
         def source(take: Take) -> Steps:
-            few = yield from self.narrow(runs, lane)
+            few = yield from narrow_on(lane, runs, self.store)
             yield from stage(self.lines(whole(few, self.store.budget), separator), take)
             self.store.release(few)
 
         return source
-
-    def narrow(self, runs: list[Run], lane: Lane) -> Generator[int, None, list[Run]]:
-        """`merging.narrow` on one lane, since the others are in use."""
-        memory = reading_memory(self.store.budget)
-        while len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory:
-            groups, runs = list(neighbours(runs, memory)), []
-            for group in groups:
-                if len(group) == 1:
-                    runs += group
-                    continue
-                records, writer = whole(group, self.store.budget).open(), self.store.spill_writer(lane.number)
-                while records.write_to(writer, STEP):
-                    yield 0
-                runs.append(writer.finish())
-                self.store.release(group)
-        return runs
 
     def parts(self, runs: list[Run], split_keys: Iterable[bytes]) -> Iterator[Range]:
         """One range from each split key to the next, even if it is empty."""

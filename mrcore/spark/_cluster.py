@@ -144,8 +144,8 @@ class Requirement:
                 found = ""
             if found != version:
                 raise ImportError(
-                    f"Spark's executors {f'have mrcore {found}' if found else 'lack mrcore'}; install it for "
-                    f"{sys.executable} with: pip install mrcore=={version}, or ship an environment with --archives"
+                    f"Spark's executors {f'have mrcore {found}' if found else 'lack mrcore'}; install mrcore "
+                    f"{version} for {sys.executable}, or ship an environment with --archives"
                 )
 
         return require, (mrcore.__version__,)
