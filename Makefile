@@ -58,7 +58,7 @@ clean:
 	$(PYTHON) -m venv .venv
 	$(PIP) "setuptools>=77" "Cython>=3.1"
 	@echo "Compiling the extensions, which takes a minute or two"
-	$(PIP) --no-build-isolation --editable .
+	$(PIP) --no-build-isolation --editable . --config-settings editable_mode=compat
 	touch $@ .venv/built
 
 .venv/built: setup.py $(wildcard ext/*) | .venv/installed

@@ -140,6 +140,11 @@ cdef class Cast(Node):
                 value = &values[rows[i]]
                 if value.kind != TEXT or value.size != 1 or not parse_letter(value.data[0], &cells[rows[i]]):
                     return i
+        elif self.target == TEXT and not self.required and self.fallback.kind == NOTHING:
+            for i in range(start, count):
+                if values[rows[i]].kind != TEXT:
+                    return i
+                cells[rows[i]] = values[rows[i]]
         else:
             return start
         return count

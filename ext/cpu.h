@@ -7,8 +7,8 @@
 #define MR_HAS(feature) __builtin_cpu_supports(feature)
 
 static inline int mr_best_kernel(void) {
-    if (!(MR_HAS("avx2") && MR_HAS("bmi") && MR_HAS("bmi2") && MR_HAS("pclmul"))) return 0;
-    return MR_HAS("avx512bw") && MR_HAS("avx512vbmi2") ? 2 : 1;
+    if (!(MR_HAS("avx2") && MR_HAS("bmi") && MR_HAS("bmi2"))) return 0;
+    return MR_HAS("avx512bw") && MR_HAS("avx512vbmi2") && MR_HAS("avx512vpopcntdq") ? 2 : 1;
 }
 
 /* Before Zen 3, AMD runs pext in microcode. */

@@ -6,13 +6,13 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from mrcore._native.bits cimport (
     bytes_below,
     first_bytes,
-    leading_zeros,
     likely,
     load64,
     store32,
     store64,
     swap32,
     swap64,
+    trailing_zeros,
     uint128_t,
 )
 from mrcore._native.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
@@ -137,9 +137,9 @@ cdef inline uint8_t* put_short_field(uint8_t* p, const Cell* cell, uint64_t flip
     if not is_exact(cell) or cell.scale or <uint64_t>(cell.number >> 64) | <uint64_t>cell.number >> 55:
         return NULL
     # The tag and the doubled number fit one word.
-    number = <uint64_t>cell.number
-    size = (70 + (number != 0) - leading_zeros(number << 1 | 1)) >> 3
-    store64(p, (TAG_ZERO + size | swap64(number << (57 - 8 * size))) ^ flip)
+    number = swap64(<uint64_t>cell.number << 1)
+    size = 8 - trailing_zeros(number | <uint64_t>1 << 63) // 8 - (number == 0)
+    store64(p, (TAG_ZERO + size | number >> (56 - 8 * size)) ^ flip)
     return p + 1 + size
 
 

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, floor, fma, frexp, isinf, isnan, ldexp
 from libc.string cimport memchr, memset
 
-from mrcore._native.bits cimport bits_double, double_bits, int128_t, load32, trailing_zeros
+from mrcore._native.bits cimport bits_double, double_bits, int128_t, leading_zeros, load32, trailing_zeros
 from mrcore._native.cells cimport (
     FLOAT,
     POWERS_OF_TEN,

@@ -94,9 +94,8 @@ cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, C
 
 cdef inline bint parse_letter(uint8_t letter, Cell* cell) noexcept nogil:
     """One of t, y, 1, f, n and 0, in either case."""
-    letter |= 0x20 if letter >= c"A" else 0
-    cdef bint truth = (letter == c"t") | (letter == c"y") | (letter == c"1")
-    if not truth | (letter == c"f") | (letter == c"n") | (letter == c"0"):
+    cdef uint64_t as_true = bytes_equal(load64(<const uint8_t*>"tTyY1111"), letter)
+    if not as_true | bytes_equal(load64(<const uint8_t*>"fFnN0000"), letter):
         return False
-    set_exact(cell, BOOL, truth, 0)
+    set_exact(cell, BOOL, as_true != 0, 0)
     return True

@@ -6,6 +6,7 @@
 #include "bits.h"
 
 #define MR_WINDOW (32 << 10) /* the most that one search takes */
+#define MR_STRIP 64          /* blocks */
 
 typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and escape are 0 if there is none */
 
@@ -25,100 +26,152 @@ typedef struct {
     size_t wanted_count, fields;
 } mr_index;
 
-/* A bit for each byte of a block. Most blocks have none of the rare ones, which are then not looked for. */
-typedef struct { uint64_t separators, line_feeds, quotes; int has_rare; } mr_block;
-typedef struct { uint64_t returns, escapes, non_ascii; } mr_rare;
-
-/* Each is what the block before leaves to bit 0 of the next, but `quoted` fills its word. */
-typedef struct { uint64_t escaped, quoted, may_open, after_close, after_return; } mr_carry;
-
-/* Which bytes are escaped: subtraction carries along each run of escapes, and so finds those of odd length. */
-MR_INLINE uint64_t mr_escaped(uint64_t escapes, uint64_t *carry) {
-    const uint64_t odd = 0xAAAAAAAAAAAAAAAAULL;
-    uint64_t starts = escapes & ~*carry, runs = ((starts << 1 | odd) - starts) ^ odd;
-    uint64_t escaped = runs ^ (escapes | *carry);
-    *carry = (runs & escapes) >> 63;
-    return escaped;
-}
-
+/* The first two give a bit for each of a block's 64 bytes. */
 typedef struct {
-    mr_block (*classify)(const uint8_t *, mr_marks);
-    mr_rare (*find_rare)(const uint8_t *, mr_marks);
-    uint64_t (*running_xor)(uint64_t);
+    uint64_t (*match)(const uint8_t *, uint8_t);
+    uint64_t (*beyond_ascii)(const uint8_t *);
     void (*write_offsets)(uint16_t *, uint64_t, size_t);
     size_t (*write_wanted)(mr_index, const uint64_t *, size_t); /* may be NULL */
 } mr_kernel;
 
-typedef struct { uint64_t ends, odd, irregular; } mr_reading;
+/* Blocks are read a strip at a time. Each step is a loop with no branch, which the compiler runs on several blocks at
+   once. Where a block needs the one before, block i is at [i + 1], and [0] is the last of the strip before. */
+typedef struct {
+    size_t blocks;
+    uint64_t quotes[MR_STRIP], escapes[MR_STRIP], escaped[MR_STRIP], quoted[MR_STRIP], irregular[MR_STRIP];
+    uint64_t escaping[MR_STRIP + 1], closing[MR_STRIP + 1], returns[MR_STRIP + 1];
+    uint64_t in_quotes; /* all ones, if the strip before ended so */
+} mr_strip;
 
-MR_INLINE mr_reading mr_read_block(mr_block block, mr_rare rare, mr_carry *carry, mr_kernel kernel, int has_quote) {
-    uint64_t escaped = mr_escaped(rare.escapes, &carry->escaped), quotes = has_quote ? block.quotes & ~escaped : 0;
-    uint64_t quoted = has_quote ? kernel.running_xor(quotes) ^ carry->quoted : 0;
-    uint64_t closing = quotes & ~quoted, after_close = has_quote ? closing << 1 | carry->after_close : 0;
-    uint64_t returns = rare.returns & ~quoted, ends = block.separators & ~(escaped | quoted);
-    uint64_t irregular = (quotes & quoted & ~(ends << 1 | carry->may_open | after_close))
-        | (after_close & ~(ends | returns | quotes))
-        | ((returns << 1 | carry->after_return) & ~block.line_feeds) | (returns & escaped);
-    carry->quoted = (int64_t)quoted >> 63;
-    carry->may_open = ends >> 63;
-    carry->after_close = closing >> 63;
-    carry->after_return = returns >> 63;
-    return (mr_reading){ends, rare.non_ascii | rare.escapes | (after_close & quotes), irregular};
+MR_INLINE uint64_t mr_any(const uint64_t *words, size_t count) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++) any |= words[i];
+    return any;
 }
 
-/* The loop that all kernels share. The kernel and both flags are constants where this is inlined. */
+/* The bits of block i, each moved to the byte after it. */
+MR_INLINE uint64_t mr_after(const uint64_t *words, size_t i) { return words[i + 1] << 1 | words[i] >> 63; }
+
+/* The escapes that are not escaped themselves: subtraction carries along each run, and leaves every other one. */
+MR_INLINE uint64_t mr_escaping(uint64_t escapes) {
+    const uint64_t odd = 0xAAAAAAAAAAAAAAAAULL;
+    return (((escapes << 1 | odd) - escapes) ^ odd) & escapes;
+}
+
+/* Whether a block's last byte escapes does not depend on the block before, unless all its bytes are escapes. */
+MR_INLINE void mr_drop_escaped(mr_strip *strip, uint64_t *restrict ends, uint64_t *restrict odd, int has_quote) {
+    for (size_t i = 0; i < strip->blocks; i++) strip->escaping[i + 1] = mr_escaping(strip->escapes[i]);
+    for (size_t i = 0; i < strip->blocks; i++) {
+        uint64_t first = strip->escaping[i] >> 63, escaped = mr_escaping(strip->escapes[i] & ~first) << 1 | first;
+        strip->escaped[i] = escaped;
+        if (has_quote) strip->quotes[i] &= ~escaped;
+        ends[i + 1] &= ~escaped;
+        odd[i] |= strip->escapes[i];
+    }
+}
+
+MR_INLINE void mr_drop_quoted(mr_strip *strip, uint64_t *restrict ends) {
+    for (size_t i = 0; i < strip->blocks; i++) {
+        uint64_t quoted = strip->quotes[i];
+        quoted ^= quoted << 1, quoted ^= quoted << 2, quoted ^= quoted << 4;
+        quoted ^= quoted << 8, quoted ^= quoted << 16, quoted ^= quoted << 32;
+        strip->quoted[i] = quoted;
+    }
+    uint64_t in_quotes = strip->in_quotes;
+    for (size_t i = 0; i < strip->blocks; i++) {
+        uint64_t quoted = strip->quoted[i];
+        strip->quoted[i] = quoted ^ in_quotes;
+        in_quotes ^= (int64_t)quoted >> 63;
+    }
+    strip->in_quotes = in_quotes;
+    for (size_t i = 0; i < strip->blocks; i++) {
+        ends[i + 1] &= ~strip->quoted[i];
+        strip->returns[i + 1] &= ~strip->quoted[i];
+        strip->closing[i + 1] = strip->quotes[i] & ~strip->quoted[i];
+    }
+}
+
+MR_INLINE uint64_t mr_find_irregular(mr_strip *strip, const uint64_t *restrict ends, const uint64_t *restrict line_feeds,
+                                     uint64_t *restrict odd, int has_escape, int has_quote) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < strip->blocks; i++) {
+        uint64_t returns = strip->returns[i + 1], irregular = mr_after(strip->returns, i) & ~line_feeds[i];
+        if (has_escape) irregular |= (returns & strip->escaped[i]) | (strip->escapes[i] == ~0ULL);
+        if (has_quote) {
+            uint64_t quotes = strip->quotes[i], after_close = mr_after(strip->closing, i);
+            irregular |= quotes & strip->quoted[i] & ~(mr_after(ends, i) | after_close);
+            irregular |= after_close & ~(ends[i + 1] | returns | quotes);
+            odd[i] |= after_close & quotes;
+        }
+        any |= strip->irregular[i] = irregular;
+    }
+    return any;
+}
+
+/* Fills the strip's part of `ends`, `line_feeds` and `odd`. Returns how many bytes come before an irregular one. */
+MR_INLINE size_t mr_read_strip(const uint8_t *restrict text, mr_strip *strip, uint64_t *restrict ends,
+                               uint64_t *restrict line_feeds, uint64_t *restrict odd, mr_found *found, mr_marks marks,
+                               mr_kernel kernel, int has_escape, int has_quote) {
+    size_t blocks = strip->blocks;
+    for (size_t i = 0; i < blocks; i++, text += 64) {
+        __builtin_prefetch(text + 512);
+        ends[i + 1] = kernel.match(text, marks.delimiter);
+        line_feeds[i] = kernel.match(text, '\n');
+        strip->returns[i + 1] = kernel.match(text, '\r');
+        if (has_quote) strip->quotes[i] = kernel.match(text, marks.quote);
+        if (has_escape) strip->escapes[i] = kernel.match(text, marks.escape);
+        odd[i] = kernel.beyond_ascii(text);
+    }
+    for (size_t i = 0; i < blocks; i++) ends[i + 1] |= line_feeds[i];
+    int has_returns = mr_any(strip->returns, blocks + 1) != 0;
+    found->has_returns |= has_returns;
+    int minds_quotes = has_quote && (strip->in_quotes | strip->closing[0] >> 63 | mr_any(strip->quotes, blocks));
+    found->has_quotes |= minds_quotes;
+    uint64_t any_irregular = 0;
+    if (has_escape) mr_drop_escaped(strip, ends, odd, has_quote);
+    if (minds_quotes) {
+        mr_drop_quoted(strip, ends);
+        any_irregular = mr_find_irregular(strip, ends, line_feeds, odd, has_escape, 1);
+        strip->closing[0] = strip->closing[blocks];
+    } else if (has_escape || has_returns) {
+        any_irregular = mr_find_irregular(strip, ends, line_feeds, odd, has_escape, 0);
+    }
+    if (has_escape) strip->escaping[0] = strip->escaping[blocks];
+    strip->returns[0] = strip->returns[blocks];
+    if (!any_irregular) return 64 * blocks;
+    size_t i = 0;
+    while (!strip->irregular[i]) i++;
+    return 64 * i + __builtin_ctzll(strip->irregular[i]);
+}
+
+/* The search that all kernels share. The kernel and both flags are constants where this is inlined. */
 MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks marks, mr_index index, mr_kernel kernel,
                                   int has_escape, int has_quote) {
     mr_found found = {0};
-    mr_carry carry = {.may_open = 1};
-    uint64_t all_ends[MR_WINDOW / 64], all_line_feeds[MR_WINDOW / 64], irregular = 0, any_odd = 0;
-    size_t blocks = 0;
-    if (!has_escape) marks.escape = '\r';
-    for (int is_carried = 0; !irregular && 64 * blocks < size; blocks++) {
-        const uint8_t *p = text + 64 * blocks;
-        __builtin_prefetch(p + 512);
-        mr_block block = kernel.classify(p, marks);
-        mr_reading reading;
-        if (mr_unlikely(block.has_rare | is_carried)) {
-            mr_rare rare = kernel.find_rare(p, marks);
-            if (!has_escape) rare.escapes = 0;
-            reading = mr_read_block(block, rare, &carry, kernel, has_quote);
-            is_carried = carry.escaped | carry.after_return;
-            found.has_quotes |= has_quote && block.quotes;
-            found.has_returns |= rare.returns != 0;
-        } else if (has_escape || (has_quote && (block.quotes | carry.quoted | carry.after_close))) {
-            carry.escaped = carry.after_return = 0; /* as they are; told so, the compiler drops half the logic */
-            reading = mr_read_block(block, (mr_rare){0}, &carry, kernel, has_quote);
-            found.has_quotes = has_quote;
-        } else {
-            reading = (mr_reading){.ends = block.separators};
-            carry.may_open = reading.ends >> 63;
-        }
-        all_ends[blocks] = reading.ends;
-        all_line_feeds[blocks] = block.line_feeds;
-        index.odd[blocks] = reading.odd;
-        irregular = reading.irregular;
+    mr_strip strip;
+    uint64_t ends[MR_WINDOW / 64 + 1], line_feeds[MR_WINDOW / 64];
+    size_t regular = 0;
+    strip.escaping[0] = strip.closing[0] = strip.returns[0] = strip.in_quotes = 0;
+    ends[0] = 1ULL << 63; /* a quote may open the text */
+    for (size_t at = 0; regular == 64 * at && regular < size; at += strip.blocks) {
+        strip.blocks = size - regular < 64 * MR_STRIP ? (size - regular + 63) / 64 : MR_STRIP;
+        regular += mr_read_strip(text + regular, &strip, ends + at, line_feeds + at, index.odd + at, &found, marks,
+                                 kernel, has_escape, has_quote);
     }
-    if (blocks) {
-        uint64_t inside = 64 * blocks > size ? (1ULL << size % 64) - 1 : ~0ULL;
-        irregular &= inside;
-        all_ends[blocks - 1] &= inside & ((irregular & -irregular) - 1);
-    }
-    /* A loop of its own, so that a mispredicted count does not wait for all of the above. */
+    found.irregular = regular < size;
+    if (found.irregular) size = regular;
+    size_t blocks = (size + 63) / 64;
+    if (size % 64) ends[blocks] &= (1ULL << size % 64) - 1;
     if (kernel.write_wanted && index.wanted_count) {
-        found.count = kernel.write_wanted(index, all_ends, blocks);
+        found.count = kernel.write_wanted(index, ends + 1, blocks);
     } else {
-        for (size_t block = 0; block < blocks; block++) {
-            kernel.write_offsets(index.offsets + found.count, all_ends[block], 64 * block);
-            found.count += __builtin_popcountll(all_ends[block]);
+        for (size_t i = 0; i < blocks; i++) {
+            kernel.write_offsets(index.offsets + found.count, ends[i + 1], 64 * i);
+            found.count += __builtin_popcountll(ends[i + 1]);
         }
     }
-    for (size_t block = 0; block < blocks; block++) {
-        found.line_ends += __builtin_popcountll(all_ends[block] & all_line_feeds[block]);
-        any_odd |= index.odd[block];
-    }
-    found.irregular = irregular != 0;
-    found.plain = !any_odd;
+    for (size_t i = 0; i < blocks; i++) found.line_ends += __builtin_popcountll(ends[i + 1] & line_feeds[i]);
+    found.plain = !mr_any(index.odd, blocks);
     return found;
 }
 
@@ -133,39 +186,18 @@ MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, m
 
 MR_INLINE uint64_t mr_high_bits(uint64_t word) { return (word & MR_HIGHS) * 0x0002040810204081ULL >> 56; }
 
-MR_INLINE uint64_t mr_match_word(uint64_t word, uint8_t byte) {
-    word ^= MR_ONES * byte;
-    return mr_high_bits(~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word));
-}
-
-MR_INLINE mr_block mr_classify_portable(const uint8_t *p, mr_marks marks) {
-    mr_block block = {0};
-    uint64_t rare = 0;
+MR_INLINE uint64_t mr_match_portable(const uint8_t *p, uint8_t byte) {
+    uint64_t bits = 0;
     for (int at = 0; at < 64; at += 8) {
-        uint64_t word = mr_load64(p + at);
-        block.separators |= mr_match_word(word, marks.delimiter) << at;
-        block.line_feeds |= mr_match_word(word, '\n') << at;
-        block.quotes |= mr_match_word(word, marks.quote) << at;
-        rare |= (word & MR_HIGHS) | mr_bytes_equal(word, '\r') | mr_bytes_equal(word, marks.escape);
+        uint64_t word = mr_load64(p + at) ^ MR_ONES * byte;
+        bits |= mr_high_bits(~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word)) << at;
     }
-    block.separators |= block.line_feeds;
-    block.has_rare = rare != 0;
-    return block;
+    return bits;
 }
 
-MR_INLINE mr_rare mr_find_rare_portable(const uint8_t *p, mr_marks marks) {
-    mr_rare rare = {0};
-    for (int at = 0; at < 64; at += 8) {
-        uint64_t word = mr_load64(p + at);
-        rare.returns |= mr_match_word(word, '\r') << at;
-        rare.escapes |= mr_match_word(word, marks.escape) << at;
-        rare.non_ascii |= mr_high_bits(word) << at;
-    }
-    return rare;
-}
-
-MR_INLINE uint64_t mr_running_xor_portable(uint64_t bits) {
-    for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+MR_INLINE uint64_t mr_beyond_ascii_portable(const uint8_t *p) {
+    uint64_t bits = 0;
+    for (int at = 0; at < 64; at += 8) bits |= mr_high_bits(mr_load64(p + at)) << at;
     return bits;
 }
 
@@ -180,46 +212,27 @@ MR_INLINE void mr_write_offsets_portable(uint16_t *out, uint64_t bits, size_t ba
 }
 
 static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_classify_portable, mr_find_rare_portable,
-                              mr_running_xor_portable, mr_write_offsets_portable};
+    const mr_kernel kernel = {mr_match_portable, mr_beyond_ascii_portable, mr_write_offsets_portable};
     return mr_search(text, size, marks, index, kernel);
 }
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt")))
-#define MR_AVX512 __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt,avx512f,avx512bw,avx512vbmi2")))
-
-MR_AVX2 MR_INLINE uint64_t mr_running_xor_clmul(uint64_t bits) {
-    return _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits), _mm_set1_epi8(-1), 0));
-}
+#define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define MR_AVX512 __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vbmi2,avx512vpopcntdq")))
 
 MR_AVX2 MR_INLINE uint64_t mr_high_bits_avx2(__m256i low, __m256i high) {
     return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
 }
 
-MR_AVX2 MR_INLINE uint64_t mr_match_avx2(__m256i low, __m256i high, uint8_t byte) {
+MR_AVX2 MR_INLINE uint64_t mr_match_avx2(const uint8_t *p, uint8_t byte) {
+    __m256i low = _mm256_loadu_si256((const __m256i *)p), high = _mm256_loadu_si256((const __m256i *)(p + 32));
     __m256i wanted = _mm256_set1_epi8(byte);
     return mr_high_bits_avx2(_mm256_cmpeq_epi8(low, wanted), _mm256_cmpeq_epi8(high, wanted));
 }
 
-MR_AVX2 MR_INLINE __m256i mr_flag_rare_avx2(__m256i bytes, uint8_t escape) {
-    __m256i returns = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r'));
-    return _mm256_or_si256(_mm256_or_si256(returns, _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(escape))), bytes);
-}
-
-MR_AVX2 MR_INLINE mr_block mr_classify_avx2(const uint8_t *p, mr_marks marks) {
-    __m256i low = _mm256_loadu_si256((const __m256i *)p), high = _mm256_loadu_si256((const __m256i *)(p + 32));
-    __m256i rare = _mm256_or_si256(mr_flag_rare_avx2(low, marks.escape), mr_flag_rare_avx2(high, marks.escape));
-    uint64_t line_feeds = mr_match_avx2(low, high, '\n');
-    return (mr_block){mr_match_avx2(low, high, marks.delimiter) | line_feeds, line_feeds,
-                      mr_match_avx2(low, high, marks.quote), _mm256_movemask_epi8(rare)};
-}
-
-MR_AVX2 MR_INLINE mr_rare mr_find_rare_avx2(const uint8_t *p, mr_marks marks) {
-    __m256i low = _mm256_loadu_si256((const __m256i *)p), high = _mm256_loadu_si256((const __m256i *)(p + 32));
-    return (mr_rare){mr_match_avx2(low, high, '\r'), mr_match_avx2(low, high, marks.escape),
-                     mr_high_bits_avx2(low, high)};
+MR_AVX2 MR_INLINE uint64_t mr_beyond_ascii_avx2(const uint8_t *p) {
+    return mr_high_bits_avx2(_mm256_loadu_si256((const __m256i *)p), _mm256_loadu_si256((const __m256i *)(p + 32)));
 }
 
 /* Four at a time: few enough for long fields, and a loop that is easy to predict for short ones. */
@@ -256,26 +269,16 @@ MR_AVX2 MR_INLINE size_t mr_write_wanted_bmi(mr_index index, const uint64_t *end
 }
 
 MR_AVX2 static mr_found mr_find_avx2(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_classify_avx2, mr_find_rare_avx2,
-                              mr_running_xor_clmul, mr_write_offsets_bmi, mr_write_wanted_bmi};
+    const mr_kernel kernel = {mr_match_avx2, mr_beyond_ascii_avx2, mr_write_offsets_bmi, mr_write_wanted_bmi};
     return mr_search(text, size, marks, index, kernel);
 }
 
-MR_AVX512 MR_INLINE uint64_t mr_match_avx512(__m512i bytes, uint8_t byte) {
-    return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte));
+MR_AVX512 MR_INLINE uint64_t mr_match_avx512(const uint8_t *p, uint8_t byte) {
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(p), _mm512_set1_epi8(byte));
 }
 
-MR_AVX512 MR_INLINE mr_rare mr_find_rare_avx512(const uint8_t *p, mr_marks marks) {
-    __m512i bytes = _mm512_loadu_si512(p);
-    return (mr_rare){mr_match_avx512(bytes, '\r'), mr_match_avx512(bytes, marks.escape), _mm512_movepi8_mask(bytes)};
-}
-
-MR_AVX512 MR_INLINE mr_block mr_classify_avx512(const uint8_t *p, mr_marks marks) {
-    __m512i bytes = _mm512_loadu_si512(p);
-    mr_rare rare = mr_find_rare_avx512(p, marks);
-    uint64_t line_feeds = mr_match_avx512(bytes, '\n');
-    return (mr_block){mr_match_avx512(bytes, marks.delimiter) | line_feeds, line_feeds,
-                      mr_match_avx512(bytes, marks.quote), (rare.returns | rare.escapes | rare.non_ascii) != 0};
+MR_AVX512 MR_INLINE uint64_t mr_beyond_ascii_avx512(const uint8_t *p) {
+    return _mm512_movepi8_mask(_mm512_loadu_si512(p));
 }
 
 MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, size_t base) {
@@ -283,20 +286,16 @@ MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, s
     __m512i places = _mm512_setr_epi64(count, count + step, count + 2 * step, count + 3 * step, count + 4 * step,
                                        count + 5 * step, count + 6 * step, count + 7 * step);
     /* Merging into `places` and not into zeros avoids a false dependency on Zen 4. */
-    __m512i packed = _mm512_mask_compress_epi8(places, bits, places);
-    __m256i bases = _mm256_set1_epi16(base);
-    _mm256_storeu_si256((__m256i *)out, _mm256_add_epi16(bases, _mm256_cvtepu8_epi16(_mm512_castsi512_si128(packed))));
-    if (__builtin_popcountll(bits) > 16) {
-        __m512i wide = _mm512_set1_epi16(base);
-        _mm512_storeu_si512(out, _mm512_add_epi16(wide, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(packed))));
+    __m512i packed = _mm512_mask_compress_epi8(places, bits, places), bases = _mm512_set1_epi16(base);
+    _mm512_storeu_si512(out, _mm512_add_epi16(bases, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(packed))));
+    if (mr_unlikely(__builtin_popcountll(bits) > 32)) {
         __m256i upper = _mm512_extracti64x4_epi64(packed, 1);
-        _mm512_storeu_si512(out + 32, _mm512_add_epi16(wide, _mm512_cvtepu8_epi16(upper)));
+        _mm512_storeu_si512(out + 32, _mm512_add_epi16(bases, _mm512_cvtepu8_epi16(upper)));
     }
 }
 
 MR_AVX512 static mr_found mr_find_avx512(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_classify_avx512, mr_find_rare_avx512,
-                              mr_running_xor_clmul, mr_write_offsets_avx512};
+    const mr_kernel kernel = {mr_match_avx512, mr_beyond_ascii_avx512, mr_write_offsets_avx512};
     return mr_search(text, size, marks, index, kernel);
 }
 #else

@@ -96,6 +96,15 @@ def test_a_few_fields_of_wide_rows(seed, kernel, split_size, tmp_path):
     assert found == [tuple(row[place] for place in picked) for row in rows]
 
 
+@pytest.mark.parametrize("field", ['"a,""\n"', '""', "\\,\\\n", '"\\""', "\\\\" * 31 + "\\,", "\\\\" * 70 + "\\,"])
+def test_quotes_and_escapes_carry_across_blocks_and_strips(field, kernel, tmp_path):
+    for padding in [*range(1, 70), *range(4096 - 150, 4096 + 2)]:
+        text = f"{'x' * padding},{field}\r\n" + f"{field},y\r\n" * 3
+        (tmp_path / "t").write_text(text, newline="")
+        expected = list(map(tuple, csv.reader(io.StringIO(text, newline=""), escapechar="\\")))
+        assert read(tmp_path / "t", Csv(header=False, delimiter=",", escape="\\", columns=["a", "b"])) == expected
+
+
 def test_an_odd_byte_is_noticed_at_any_place_in_a_field(kernel, tmp_path):
     places = [(before, after) for before in range(130) for after in (0, 1, 70)]
     for written, meant in [('""', '"'), ("\\,", ","), ("\udce9", None)]:
