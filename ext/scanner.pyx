@@ -128,15 +128,26 @@ cdef class Scanner(Source):
         cdef const uint8_t* p
         cdef const uint8_t* end
         with nogil:
+            self.skip_line()
             self.fill(GUESS_SPAN)
             p = unread(self.reader)
             end = p + unread_size(self.reader)
-            self.reader.at += line_size(p, end)
-            p = unread(self.reader)
             while (self.dialect.quote or self.dialect.escape) and p < end and not self.seems_row_start(p, end):
                 p += line_size(p, end)
             if p < end:
                 self.reader.at = p - self.reader.buffer.data
+
+    cdef int skip_line(self) except -1 nogil:
+        """However long it is, without holding it."""
+        cdef uint64_t limit = position(self.reader) + MAX_ROW
+        cdef size_t size
+        while True:
+            self.fill(GUESS_SPAN)
+            size = line_size(unread(self.reader), unread(self.reader) + unread_size(self.reader))
+            if size < unread_size(self.reader) or self.reader.exhausted or position(self.reader) > limit:
+                self.reader.at += size
+                return 0
+            self.reader.at += size - 1  # the last byte may be a line end, or half of one
 
     cdef bint seems_row_start(self, const uint8_t* p, const uint8_t* end) noexcept nogil:
         cdef Row row

@@ -91,7 +91,7 @@ MR_INLINE void mr_drop_quoted(mr_strip *strip, uint64_t *restrict ends) {
     }
 }
 
-MR_INLINE uint64_t mr_find_irregular(mr_strip *strip, const uint64_t *restrict ends, const uint64_t *restrict line_feeds,
+MR_INLINE uint64_t mr_find_irregular(mr_strip *strip, const uint64_t *ends, const uint64_t *line_feeds,
                                      uint64_t *restrict odd, int has_escape, int has_quote) {
     uint64_t any = 0;
     for (size_t i = 0; i < strip->blocks; i++) {

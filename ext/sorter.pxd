@@ -20,6 +20,7 @@ cdef class Sorter:
     cdef Buffer records  # sorting uses the space after them, so this is all the memory there is
     cdef readonly size_t count
     cdef readonly size_t limit
+    cdef readonly size_t largest  # record so far
     cdef size_t finished  # where the last whole record ends
     cdef size_t shared  # how many bytes all the keys start with
     cdef object on_full
@@ -53,8 +54,10 @@ cdef inline void end_key(Sorter sorter) noexcept nogil:
 cdef inline int end_record(Sorter sorter) except -1 nogil:
     cdef uint8_t* key = open_key(sorter)
     cdef size_t key_size = load32(key - SIZES), size = open_size(sorter)
-    if unlikely(size > MAX_RECORD):
-        return sorter.refuse_record()
+    if unlikely(size > sorter.largest):
+        if size > MAX_RECORD:
+            return sorter.refuse_record()
+        sorter.largest = size
     store32(key - 4, size - key_size)
     if sorter.shared:
         sorter.shared = common_prefix(sorter.records.data + SIZES, key, min(sorter.shared, key_size))

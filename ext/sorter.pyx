@@ -41,6 +41,7 @@ cdef class Sorter:
         self.limit, other.limit = other.limit, self.limit
         self.finished, other.finished = other.finished, self.finished
         self.shared, other.shared = other.shared, self.shared
+        self.largest, other.largest = other.largest, self.largest
 
     def add(self, bytes key not None, bytes value not None):
         begin_record(self)

@@ -129,16 +129,17 @@ def test_the_budget_holds_for_input_many_times_its_size(name, alone):
 
 
 @measured
-def test_the_budget_holds_for_records_of_256_kib(alone):
-    assert (
-        alone("""
-        with open("in", "wb") as file:
-            file.writelines(b"%09d" % n * 29_000 + b"\\n" for n in scattered(400))
-        assert sum(1 for _ in Job(input=Lines(), order_by="line").rows("in", memory="16M", threads=8)) == 400
-        print(peak())
+@pytest.mark.parametrize(("kib", "count", "budget", "threads"), [(256, 400, 16, 8), (16 << 10, 14, 256, 2)])
+def test_the_budget_holds_for_large_records(kib, count, budget, threads, alone):
+    written, peak = alone(f"""
+        with open("in", "wb") as file, open("/dev/null", "wb") as nowhere:
+            file.writelines(b"%08x" % n * 128 * {kib} + b",1\\n" for n in scattered({count}))
+            file.flush()
+            job = Job(input=Csv(header=False, delimiter=",", columns=["a", "b"]), order_by="a")
+            print((job.run("in", nowhere, memory="{budget}M", threads={threads}).counters["rows_written"], peak()))
     """)
-        < 16 + ALLOWANCE
-    )
+    assert written == count
+    assert peak < budget + ALLOWANCE
 
 
 @measured

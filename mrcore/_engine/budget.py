@@ -16,6 +16,7 @@ UNBUDGETED_WORKERS = 8  # their fixed buffers fit in the 64 MiB allowed on top o
 BUDGET_PER_WORKER = 8 * MIB
 DESCRIPTORS_PER_WORKER = 4  # a spill file, an input, and for a process its channel and its lifeline
 SPARE_DESCRIPTORS = 16
+RECORD_COPIES = 6  # that a worker holds: two being merged, with room to grow; one decoded; one written
 
 
 class Budget:

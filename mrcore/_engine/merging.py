@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 
-from mrcore._engine.budget import MIB, Budget
+from mrcore._engine.budget import MIB, RECORD_COPIES, Budget
 from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.ranges import SMALLEST_WINDOW, Range, reading_memory, whole
 from mrcore._engine.store import Store
@@ -12,7 +12,6 @@ from mrcore._native.merge import MAX_FAN_IN
 from mrcore._native.runs import Run
 
 STEP = 8 * MIB
-RECORD_COPIES = 6  # two being merged, with room to grow; one decoded; one written
 
 
 def narrow(runs: list[Run], store: Store) -> list[Run]:

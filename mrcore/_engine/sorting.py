@@ -68,7 +68,7 @@ class RunList:
         if not sorter.count:
             return
         bound = size_bound(sorter.record_bytes)
-        writer = self._store.writer(self._lane, bound)
+        writer = self._store.writer(self._lane, bound, sorter.largest)
         if self._combine:
             sorter.sort_into(uncombined := RunWriter(None, bound))
             run = uncombined.finish()

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, Self
 
-from mrcore._engine.budget import Budget
+from mrcore._engine.budget import RECORD_COPIES, Budget
 from mrcore._native.runs import Run, RunWriter
 from mrcore._native.spill import SpillFile
 
@@ -50,10 +50,13 @@ class Store:
         self._free = -self.budget.total
         return [self.file(lane).descriptor for lane in range(self.own_lane + 1)]
 
-    def writer(self, lane: int, bound: int) -> RunWriter:
-        """For a run of at most `bound` bytes, to be ended with `finish`."""
+    def writer(self, lane: int, bound: int, largest_record: int = 0) -> RunWriter:
+        """For a run of at most `bound` bytes, to be ended with `finish`.
+
+        Room is left for each worker's copies of the largest record, which its share does not count.
+        """
         with self._lock:
-            fits = bound <= self._free
+            fits = bound + self.budget.workers * RECORD_COPIES * largest_record <= self._free
             self._free -= bound if fits else 0
         return RunWriter(None, bound) if fits else self.spill_writer(lane)
 

@@ -81,7 +81,7 @@ class MapWork(Work):
                 mapper = reading.open(collector, stack)
                 yield from reading.progress(mapper)
             except BadRecord as fault:
-                yield Mapped(reading.began, fault=fault)
+                yield Mapped(reading.began, fault=fault.with_traceback(None))  # whose frames hold the buffers
                 return
             ended = reading.position()
         collector.finish()
