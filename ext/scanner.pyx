@@ -101,7 +101,7 @@ cdef class Scanner(Source):
         cdef uint32_t separator
         self.reader, self.fields, self.stop = reader, fields, stop
         self.dialect = dialect_of(dialect)
-        self.skips_empty_rows = fields > 1 and not self.dialect.translates
+        self.skips_empty_rows = fields > 1 and not dialect.keeps_empty_rows
         self.picks, self.labels = Buffer(), []
         for pick.field, is_text, label in picks:
             pick.kind = TEXT if is_text else BYTES

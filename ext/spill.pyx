@@ -7,7 +7,7 @@ from posix.unistd cimport pread, pwrite
 
 import os
 
-from mrcore.errors import SpillError
+from mrcore.errors import SpillError, SpillFileFailure
 
 
 cdef extern from "guard.h" nogil:
@@ -78,7 +78,7 @@ cdef class SpillFile:
         raise SpillError(f"a spill file in {self.folder} is damaged; check that disk, or choose another with --tmp")
 
     cdef int failed(self, int error, const char* action) except -1 with gil:
-        raise OSError(error, f"cannot {action.decode()} a spill file in {self.folder}: {os.strerror(error)}")
+        raise SpillFileFailure(error, f"cannot {action.decode()} a spill file in {self.folder}: {os.strerror(error)}")
 
 
 @cython.final

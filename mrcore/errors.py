@@ -27,6 +27,10 @@ class WorkerError(Error):
     """A worker process or a task's command died."""
 
 
+class SpillFileFailure(OSError):
+    """Told apart from an OSError of the user's function, through which it may pass."""
+
+
 class BadRecord(InputError):
     """A fault whose place is known only as an offset or a row number. The input's format turns that into words."""
 

@@ -37,6 +37,7 @@ WAYS_TO_SAVE = {
     "a padded title": lambda rows: as_csv([["Report"] + [""] * (len(rows[0]) - 1), *rows], delimiter=";"),
     "a separator hint": lambda rows: "sep=;\n" + as_csv(rows, delimiter=";"),
     "empty rows": lambda rows: as_csv([[], rows[0], [""] * len(rows[0]), *rows[1:], [], [" "]]),
+    "empty rows among tabs": lambda rows: as_csv([*rows[:2], [""] * len(rows[0]), *rows[2:]], delimiter="\t"),
     "a delimiter after each row": lambda rows: as_csv([[*row, ""] for row in rows]),
     "typed titles": lambda rows: as_csv([[f" {name.replace('_', ' ').title()} " for name in rows[0]], *rows[1:]]),
     "spaces after commas": lambda rows: "".join(", ".join(f'"{v}"' if "," in v else v for v in r) + "\n" for r in rows),

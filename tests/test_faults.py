@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -296,3 +297,30 @@ def test_only_abandoned_staging_is_cleared():
     with staged_folder("out", True) as in_use:
         assert sort_with("native", ROWS) == SORTED
         assert set(staging()) == {".out.mrcore-notes", os.path.basename(in_use)}
+
+
+def test_a_spill_failure_that_passes_through_a_reducer_is_one_line(cli):
+    Path("in").write_text(as_text(make_rows(60_000)))
+    Path("failing.py").write_text(
+        "import os, mrcore\n"
+        "def reduce(key, rows):\n"
+        "    for number in os.listdir('/proc/self/fd'):\n"
+        "        if os.path.realpath(f'/proc/self/fd/{number}').startswith(os.path.abspath('tmp') + '/'):\n"
+        "            os.dup2(os.open(os.devnull, os.O_RDONLY), int(number))\n"
+        "    return sum(1 for _ in rows)\n"
+        "job = mrcore.Job(input=mrcore.Lines(), order_by='line', reduce=reduce)\n"
+    )
+    done = cli("run", "failing.py:job", "in", "--memory", "256K", "--tmp", "tmp", "--threads", "1", text=True)
+    assert (done.returncode, done.stderr) == (1, "mrcore: cannot map a spill file in tmp: No such device\n")
+
+
+def test_an_interrupt_while_a_thread_starts_stays_an_interrupt(monkeypatch):
+    def interrupted(event):
+        with (lock := threading.Lock()):
+            lock.release()  # as a wait does, just before the signal comes
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threading.Event, "wait", interrupted)
+        mrcore.sorted(ROWS, **RESOURCES)
+    assert sort_with("sorted", ROWS) == SORTED

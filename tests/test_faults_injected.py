@@ -13,9 +13,9 @@ from faulting import EARLIER, KINDS, PLAN, as_text, make_rows, read_folder, stag
 
 IN_MEMORY = ["sorted", "groupby", "shuffle"]
 MESSAGES = {
-    "spill": "OSError: [Errno 28] cannot write a spill file in tmp: No space left on device",
+    "spill": "SpillFileFailure: [Errno 28] cannot write a spill file in tmp: No space left on device",
     "output": "OSError: [Errno 28] cannot write output in {here}: No space left on device",
-    "map": "OSError: [Errno 12] cannot map a spill file in tmp: Cannot allocate memory",
+    "map": "SpillFileFailure: [Errno 12] cannot map a spill file in tmp: Cannot allocate memory",
     "allocate": "MemoryError",
     "thread": "MemoryError: the system refused another thread",
     **dict.fromkeys(

@@ -8,7 +8,7 @@ import signal
 import sys
 from importlib import import_module
 
-from mrcore.errors import Error, SpillError
+from mrcore.errors import Error, SpillError, SpillFileFailure
 
 # Each is a module here with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
@@ -55,7 +55,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     except BrokenPipeError:
         raise
     except (Error, OSError, MemoryError) as error:
-        if getattr(error, "__notes__", None) and not isinstance(error, SpillError):
+        if getattr(error, "__notes__", None) and not isinstance(error, SpillError | SpillFileFailure):
             raise  # from the user's own function, whose traceback is what helps
         print(f"mrcore: {describe(error)}", file=sys.stderr)
         drop_unwritable_output()

@@ -55,7 +55,8 @@ class Lane:
         self._unmade = backlog_of(budget) // self.chunk_size
         self._free: SimpleQueue[Buffer | None] = SimpleQueue()
         self._room = 2 * backlog_of(budget)  # in bytes, since one large record fills a buffer far past its size
-        self._room_changed = threading.Condition()
+        self._lock = threading.Lock()  # entered directly: a signal can break into a Condition's entry and leave it held
+        self._room_changed = threading.Condition(self._lock)
 
     def buffer(self) -> Buffer:
         """An empty buffer, to be yielded. Waits while the caller is behind."""
@@ -69,7 +70,7 @@ class Lane:
 
     def lend(self, buffer: Buffer, outbox: SimpleQueue[Any]) -> None:
         """Passes a buffer to the caller, and waits while it holds too much."""
-        with self._room_changed:
+        with self._lock:
             self._room -= len(buffer)
             outbox.put((buffer, self))
             while self._room < 0 and not self.stopped:
@@ -79,14 +80,14 @@ class Lane:
         size = len(buffer)
         buffer.clear(2 * self.chunk_size)
         self._free.put(buffer)
-        with self._room_changed:
+        with self._lock:
             self._room += size
             self._room_changed.notify()
 
     def stop(self) -> None:
         self.stopped = True
         self._free.put(None)
-        with self._room_changed:
+        with self._lock:
             self._room_changed.notify()
 
     def chunks(self, fill: Callable[[Buffer, int], bool]) -> Items:
@@ -160,7 +161,9 @@ def start_thread(function: Callable[..., object], *arguments: object) -> threadi
     thread = threading.Thread(target=function, args=arguments, name="mrcore", daemon=True)
     try:
         thread.start()
-    except RuntimeError:
+    except RuntimeError as error:
+        if "lock" in str(error) and error.__context__:  # a signal's exception broke into the wait for the thread
+            raise error.__context__ from None
         raise MemoryError("the system refused another thread; fewer threads or a lower budget may fit") from None
     return thread
 

@@ -21,6 +21,7 @@ class Dialect(NamedTuple):
     escape: str | None = None
     trims: bool = False  # blanks around a field are not part of it
     translates: bool = False  # \t, \n, \r and \\ stand for those characters
+    keeps_empty_rows: bool = False  # one that is only delimiters is a row of empty values
 
 
 class HeadRow(NamedTuple):

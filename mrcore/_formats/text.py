@@ -69,7 +69,7 @@ class Csv(Format):
             titles, start = [str(name) for name in self.columns] or [""] * max(reading.usual_width(), 1), head.start
             first = reading.rows[0] if reading.rows else None
         trims = self.trim if self.trim is not None else first is not None and head.is_padded(reading, first)
-        dialect = reading.dialect._replace(trims=trims)
+        dialect = reading.dialect._replace(trims=trims, keeps_empty_rows=self._translates and self.header is False)
 
         # A title that is empty or repeated cannot name its column, so that goes by position.
         names = list(self.columns) or [t if t and titles.count(t) == 1 else i for i, t in enumerate(titles)]
@@ -83,7 +83,10 @@ class Csv(Format):
 
 
 class Tsv(Csv):
-    r"""Tab-separated text as jobs write it: no quotes, and `\t`, `\n`, `\r` and `\\` for those characters."""
+    r"""Tab-separated text as jobs write it: no quotes, and `\t`, `\n`, `\r` and `\\` for those characters.
+
+    With `header=False`, a row that is only tabs is a row of empty values, since a job can write one.
+    """
 
     _translates = True
 
