@@ -13,7 +13,7 @@ IN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= delimited sequence_files keys spills
 
-ROWS ?= 400000
+ROWS ?= 1000000
 
 .PHONY: run build test lint bench sanitize fuzz clean
 

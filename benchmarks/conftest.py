@@ -1,12 +1,10 @@
 import hashlib
 import os
-import random
 import subprocess
 import sys
-from functools import cache
 
 import pytest
-from inputs import GENERATORS
+from inputs import generated
 
 # A child starts with its parent's peak memory, so a small process in between does the measuring.
 MEASURE = "import os, sys; _, status, use = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0);"
@@ -14,7 +12,7 @@ MEASURE += "print(use.ru_maxrss // 1024, file=sys.stderr); sys.exit(status != 0)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--rows", type=int, default=400_000, help="in each input; 10000000 is full size")
+    parser.addoption("--rows", type=int, default=1_000_000, help="in each input; 10000000 is full size")
 
 
 @pytest.fixture(scope="session")
@@ -23,17 +21,8 @@ def rows(request):
 
 
 @pytest.fixture(scope="session")
-def data(tmp_path_factory, rows):
-    """The path of a generated input."""
-    folder = tmp_path_factory.mktemp("inputs")
-
-    @cache
-    def make(name, share=1):
-        with (path := folder / f"{name}-{share}").open("w") as file:
-            file.writelines(GENERATORS[name](random.Random(1), int(rows * share)))
-        return path
-
-    return make
+def data(rows):
+    return lambda name, share=1: generated(name, int(rows * share))
 
 
 @pytest.fixture(scope="session")
@@ -47,18 +36,19 @@ def race(benchmark, digests, tmp_path, rows):
 
     def run(name, tool, command):
         def once():
-            with (tmp_path / "output").open("wb") as output:
+            with target.open("xb") as output:
                 measured = [sys.executable, "-S", "-c", MEASURE, *map(str, command)]
                 done = subprocess.run(measured, stdout=output, stderr=subprocess.PIPE, env=environment, check=False)
             assert done.returncode == 0, done.stderr.decode()
             return int(done.stderr.split()[-1])
 
-        environment = os.environ | {"LC_ALL": "C"}
+        environment, target = os.environ | {"LC_ALL": "C"}, tmp_path / "output"
         benchmark.group = name
-        benchmark.extra_info = {"tool": tool, "rows": rows, "peak_mib": benchmark.pedantic(once, rounds=3)}
-        with (tmp_path / "output").open("rb") as output:
+        peak = benchmark.pedantic(once, setup=lambda: target.unlink(missing_ok=True), rounds=3)
+        benchmark.extra_info.update(tool=tool, rows=rows, peak_mib=peak)
+        with target.open("rb") as output:
             digest = hashlib.file_digest(output, "sha256").digest()
-        (tmp_path / "output").unlink()
+        target.unlink()
         assert digests.setdefault(name, digest) == digest
 
     return run

@@ -1,8 +1,11 @@
 """Seeded inputs. Each generator takes a random source and a number of rows, and yields lines."""
 
+import random
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
+FOLDER = Path(__file__).parents[1] / "build" / "benchmark-inputs"
 STATES = ["CA", "NY", "TX", "IL", "FL", "wa", ""]
 WORDS = "thank you for all the books and paint, good luck to every child this year".split()  # noqa: SIM905
 
@@ -53,3 +56,13 @@ SHAPES = {
 GROUP_COUNTS = [1, 10, 10_000, 1_000_000, 10_000_000]
 GENERATORS = {"donations": donations, "chat": chat, "clicks": clicks, **SHAPES}
 GENERATORS |= {f"groups-{count}": partial(groups, count) for count in GROUP_COUNTS}
+
+
+def generated(name, rows):
+    """The path of an input, which is kept for later runs."""
+    if not (path := FOLDER / f"{name}-{rows}").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with (partial_path := path.with_suffix(".partial")).open("w") as file:
+            file.writelines(GENERATORS[name](random.Random(1), rows))
+        partial_path.rename(path)
+    return path
