@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport fabs, floor, fma, isfinite
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from mrcore._native.batch cimport Batch
 from mrcore._native.bits cimport likely, multiply_overflows, uint128_t
@@ -64,6 +64,8 @@ cdef enum:
     ANY_NUMBER = 101  # numbers stay as they are, and text is read as a decimal
 
 TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER}
+FITTING_KINDS = {kind: 1 << kind for kind in (BOOL, INTEGER, FLOAT, DATE, TIMESTAMP)}
+FITTING_KINDS[ANY_NUMBER] = 1 << INTEGER | 1 << DECIMAL | 1 << FLOAT
 DATE_ORDERS = {None: UNKNOWN_ORDER, "dmy": DAY_FIRST, "mdy": MONTH_FIRST}
 cdef Conventions PYTHON = Conventions(c".", 0, UNKNOWN_ORDER)
 
@@ -73,6 +75,7 @@ cdef class Cast(Node):
     cdef Node operand
     cdef int target
     cdef int places  # -1 if not stated
+    cdef uint32_t fitting_kinds  # a bit for each kind that needs no change
     cdef bint required
     cdef Cell fallback
     cdef Conventions rules
@@ -83,6 +86,7 @@ cdef class Cast(Node):
         self.operand = operand
         self.target = TARGETS[column.type]
         self.places = -1 if column.places is None else column.places
+        self.fitting_kinds = FITTING_KINDS.get(self.target, 0)
         self.required = column.required
         self.constants, self.spelled = Arena(), Buffer()
         self.rules.decimal_mark = ord(conventions.decimal_mark or "\0")
@@ -95,11 +99,23 @@ cdef class Cast(Node):
 
     cdef int compute(self, Batch batch) except -1 nogil:
         cdef const Cell* values = evaluate(self.operand, batch)
-        cdef size_t done = self.read_usual(batch, values, 0)
+        cdef size_t done = self.read_usual(batch, values, self.pass_fitting(batch, values))
         while done < batch.count:
             self.cast_row(batch, batch.rows[done], values[batch.rows[done]])
             done = self.read_usual(batch, values, done + 1)
         return 0
+
+    cdef size_t pass_fitting(self, Batch batch, const Cell* values) noexcept nogil:
+        """Copies the leading values that have the type already, and returns their count."""
+        cdef const uint16_t* rows = batch.rows
+        cdef Cell* cells = self.cells
+        cdef size_t count = batch.count, i
+        cdef uint32_t fitting = self.fitting_kinds
+        for i in range(count):
+            if not fitting >> values[rows[i]].kind & 1:
+                return i
+            cells[rows[i]] = values[rows[i]]
+        return count
 
     cdef size_t read_usual(self, Batch batch, const Cell* values, size_t start) noexcept nogil:
         """A tight loop for each target's usual spelling. It stops at the first row with any other, and returns that."""

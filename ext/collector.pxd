@@ -17,7 +17,7 @@ cdef class Collector:
     cdef Partitioner partitioner
     cdef KeySample sample  # None unless split keys are wanted
     cdef bint samples_rows  # else each group counts once
-    cdef public uint64_t input_number  # with a row's origin, tells it from equal rows
+    cdef uint64_t input_number  # with a row's origin, tells it from equal rows
 
     # `keys` and `values` have a column of cells for each key field and value. Nothing borrowed is kept.
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil

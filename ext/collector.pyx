@@ -19,20 +19,16 @@ cdef enum:
 
 
 cdef class Collector:
-    def __init__(
-        self,
-        Sorter sorter not None,
-        Layout layout not None,
-        Partitioner partitioner not None,
-        KeySample sample,
-        bint samples_rows,
-    ):
-        self.sorter, self.layout, self.partitioner = sorter, layout, partitioner
-        self.sample, self.samples_rows = sample, samples_rows
+    def __init__(self, Sorter sorter not None, Layout layout not None, Partitioner partitioner not None, samples_rows):
+        self.sorter, self.layout, self.partitioner, self.samples_rows = sorter, layout, partitioner, samples_rows
         self.keys = BatchKeys(layout)
 
+    def begin(self, input_number, KeySample sample):
+        """Start on a split."""
+        self.input_number, self.sample = input_number, sample
+
     def finish(self):
-        """Pass on whatever is still held back."""
+        """Pass on whatever is still held back of the split."""
         with nogil:
             self.flush()
 

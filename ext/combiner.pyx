@@ -1,6 +1,7 @@
 """Map-side combiners: a hash table of keys before the sorter.
 
-A full table is emptied into the sorter. If that shows that keys rarely repeat, the table steps aside for a while.
+The table is emptied into the sorter when it is full and when a split ends. If that shows that keys rarely repeat, it
+steps aside for a while.
 """
 
 cimport cython
@@ -22,6 +23,7 @@ cdef enum:
     FIRST_SLOTS = 4096
     CACHED_BYTES = 256 << 10  # a smaller table needs no prefetching
     PAUSE_FACTOR = 16
+    SPARSE_FACTOR = 32  # with more slots than this for each entry, a new table is cheaper than clearing the old
     MAX_KEPT = 256
 
 FIRST_N_LIMIT = MAX_KEPT
@@ -49,7 +51,7 @@ cdef class Combiner(Collector):
     cdef uint64_t rows_in, records_out  # since the table was last empty
     cdef uint64_t rows_to_pass
 
-    cdef uint32_t[BATCH_ROWS] hashes, found  # for the batch at hand
+    cdef uint32_t[BATCH_ROWS] hashes, probes, found  # for the batch at hand: the slot to try next, and the entry
 
     cdef int set_up(self, size_t limit, size_t state_size, const uint32_t* table_ends) except -1:
         self.limit, self.table_ends = limit, table_ends
@@ -80,12 +82,8 @@ cdef class Combiner(Collector):
         self.find_entries(batch, values)
         self.absorb(batch, values)
         self.rows_in += batch.count
-        cdef uint64_t rows = self.rows_in
         if self.entries.size + self.extra.size + self.arena.taken + 2 * self.slots.size >= self.limit:
             self.flush()
-            if 3 * self.records_out > 2 * rows:
-                self.rows_to_pass = PAUSE_FACTOR * rows
-            self.records_out = 0
         return 0
 
     cdef int flush(self) except -1 nogil:
@@ -95,8 +93,14 @@ cdef class Combiner(Collector):
             entry = <Entry*>(self.entries.data + at)
             self.emit(entry)
             at += (sizeof(Entry) + self.state_size + entry.key_size + entry.tail_size + 7) // 8 * 8
-        memset(self.slots.data, 0, self.slots.size)
-        self.entries.size, self.extra.size, self.count, self.rows_in = 8, 0, 0, 0
+        if 3 * self.records_out > 2 * self.rows_in:
+            self.rows_to_pass = PAUSE_FACTOR * self.rows_in
+        if self.slots.size > max(SPARSE_FACTOR * self.count, <size_t>FIRST_SLOTS) * sizeof(Slot):
+            self.slots.size = 0
+            self.resize_slots(FIRST_SLOTS)
+        else:
+            memset(self.slots.data, 0, self.slots.size)
+        self.entries.size, self.extra.size, self.count, self.rows_in, self.records_out = 8, 0, 0, 0, 0
         return self.arena.reset()
 
     cdef int resize_slots(self, size_t count) except -1 with gil:
@@ -123,14 +127,19 @@ cdef class Combiner(Collector):
         cdef const uint8_t* entry
         for i in range(batch.count):
             self.hashes[i] = hash_bytes(keys + self.keys.starts[i], self.table_ends[i] - self.keys.starts[i])
-            prefetch(slots + (self.hashes[i] & mask))
+            self.probes[i] = self.hashes[i] & mask
+            prefetch(slots + self.probes[i])
         if self.entries.size > CACHED_BYTES:
             for i in range(batch.count):
-                entry = self.entries.data + slots[self.hashes[i] & mask].entry
+                at = self.probes[i]
+                while (slots[at].hash != self.hashes[i]) & (slots[at].entry != 0):
+                    at = at + 1 & mask
+                self.probes[i] = at
+                entry = self.entries.data + slots[at].entry
                 prefetch(entry)
                 prefetch(entry + key_at + 8)
         for i in range(batch.count):
-            at = self.hashes[i] & mask
+            at = self.probes[i]
             size = self.table_ends[i] - self.keys.starts[i]
             while True:
                 entry = self.entries.data + slots[at].entry

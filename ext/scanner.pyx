@@ -91,7 +91,7 @@ cdef class Scanner(Source):
     cdef size_t window_size
     cdef size_t window_at  # in the reader's buffer
     cdef size_t next_row, window_rows
-    cdef bint plain, has_quotes, has_returns
+    cdef bint plain, has_quotes, has_returns, has_translations
     cdef int exact_rows  # still to be read so
     cdef bint ends_in_line_end
 
@@ -261,6 +261,7 @@ cdef class Scanner(Source):
         regular = regular and not found.irregular
         self.window_at, self.next_row, self.window_rows = self.reader.at, 0, rows
         self.plain, self.has_quotes, self.has_returns = found.plain, found.has_quotes, found.has_returns
+        self.has_translations = self.dialect.translates and memchr(text, c"\\", size)
         self.exact_rows = EXACT_ROWS if not regular else not rows
         self.window_size = min(4 * self.window_size, <size_t>WINDOW) if regular else FIRST_WINDOW
 
@@ -305,7 +306,7 @@ cdef class Scanner(Source):
             cut_fields(cells, rows, text, ends, fields, pick.kind, self.dialect.quote, False, False)
         else:
             cut_fields(cells, rows, text, ends, fields, pick.kind, NO_QUOTE, False, False)
-        if self.plain and not self.dialect.translates:
+        if self.plain and not self.has_translations:
             return 0
         for row in range(rows):
             if unlikely(self.needs_unquoting(cells[row].data - text, cells[row].size)):
@@ -316,7 +317,7 @@ cdef class Scanner(Source):
     cdef inline bint needs_unquoting(self, size_t start, size_t size) noexcept nogil:
         """For a field of the window, without its quotes."""
         cdef const uint8_t* text = self.reader.buffer.data + self.window_at
-        if self.dialect.translates and memchr(text + start, c"\\", size):
+        if self.has_translations and memchr(text + start, c"\\", size):
             return True
         while size > ODD_BITS and not load64(self.odd.data + start // 8) >> start % 8 << 64 - ODD_BITS:
             start += ODD_BITS

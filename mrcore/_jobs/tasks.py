@@ -71,10 +71,9 @@ class MapWork(Work):
 
     def __call__(self, task: MapTask, lane: Lane) -> Items:
         self.lifecycle.set_up()
-        builder, lane.kept = lane.kept or self._run_builder(lane), None
+        (builder, collector), lane.kept = lane.kept or self._equip(lane), None
         sample = KeySample() if self.samples else None
-        collector = self._collector(builder.sorter, sample)
-        collector.input_number = task.number
+        collector.begin(task.number, sample)
         with ExitStack() as stack:
             reading = Reading(task.split, self.plan, self.skips_bad)
             try:
@@ -85,20 +84,21 @@ class MapWork(Work):
                 return
             ended = reading.position()
         collector.finish()
-        runs, lane.kept = tuple(builder.seal()), builder
+        runs, lane.kept = tuple(builder.seal()), (builder, collector)
         yield Mapped(reading.began, ended, None, runs, sample, reading.counters(mapper), reading.first_skipped())
 
-    def _run_builder(self, lane: Lane) -> RunBuilder:
+    def _equip(self, lane: Lane) -> tuple[RunBuilder, Collector]:
         plan, combine = self.plan, self.plan.step.combine
         rewrite = combine and partial(
             combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size)
         )
-        return RunBuilder(self.store, lane.number, self.store.budget.share - self.table_share, rewrite)
+        builder = RunBuilder(self.store, lane.number, self.store.budget.share - self.table_share, rewrite)
+        return builder, self._collector(builder.sorter)
 
-    def _collector(self, sorter: Sorter, sample: KeySample | None) -> Collector:
+    def _collector(self, sorter: Sorter) -> Collector:
         plan = self.plan
         samples_rows = not (plan.folds or plan.step.first)
-        common = (sorter, plan.layout(self.partitioner.label_size), self.partitioner, sample, samples_rows)
+        common = (sorter, plan.layout(self.partitioner.label_size), self.partitioner, samples_rows)
         if plan.folds:
             return FoldCombiner(self.table_size, plan.folds, *common)
         if plan.step.first and self.combines:

@@ -97,13 +97,13 @@ class Loading:
 
     def load(self, portion: Portion, sorter: Sorter, sample: KeySample | None) -> Iterator[int]:
         """Yields now and then, as a crew's task does."""
-        common = (sorter, self._layout, self._codec.partitioner, sample, True)
+        common = (sorter, self._layout, self._codec.partitioner, True)
         collector: Collector
         if type(self._codec) is RawCodec:
             collector = RawCollector(self._codec.group_fields, *common)
         else:
             collector = PairCollector(*self._scalars, *common)
-        collector.input_number = self._number
+        collector.begin(self._number, sample)
         nodes = [Input(label, column) for column, label in enumerate(portion.labels)]
         mapper = Mapper(portion.open(), [], None, nodes[: len(self._keys)], nodes[len(self._keys) :], collector, False)
         try:

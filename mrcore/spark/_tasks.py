@@ -155,8 +155,7 @@ class Mapping:
         return mapped
 
     def finish(self) -> tuple[list[Run], MapReport]:
-        if self.lane.kept:
-            self.lane.kept.sorter.clear(0)  # its memory is now the merge's
+        self.lane.kept = None  # its memory is now the merge's
         self.report.user_counters = end(self.work)
         for run in self.runs:
             spilled = run.stored_size if run.file else 0
