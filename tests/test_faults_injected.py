@@ -43,6 +43,7 @@ def environment(library, tmp_path, monkeypatch):
         "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
         "FAULT_PLAN": str(tmp_path / "plan"),
         "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONMALLOC": "pymalloc",  # plain malloc is reached by tail calls, so Python's would pass for mrcore's
     }
 
 

@@ -14,6 +14,8 @@ from sequence_samples import MODES, TYPES, VISIT, rows_by_split, sample, visits,
 from mrcore import Job, encode_key, hadoop
 from mrcore._formats.codecs import CODECS
 
+pytestmark = pytest.mark.jvm
+
 JARS = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "snappy-java-*", "lz4-java-*")
 METADATA = {"z": "", "source": "é" * 100}
 LINES = [(number, "text " * (number % 50)) for number in range(16_000)]

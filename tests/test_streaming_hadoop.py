@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.jvm
+
 JARS = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*")
 LIBRARY = "org.apache.hadoop.mapred.lib"
 KINDS = [
