@@ -10,6 +10,8 @@ import os
 import random
 import shutil
 import signal
+import subprocess
+import sys
 import time
 import venv
 from collections import Counter, namedtuple
@@ -245,6 +247,41 @@ def test_command_line_starts_and_stops_its_own_spark(cli, tmp_path):
     (tmp_path / "input").write_bytes(data)
     done = cli("run", "sum-by-city", "input", "--spark", "local[2]")
     assert (done.returncode, done.stdout) == (0, expected)
+
+
+INTERRUPTED_THEN_RUN = """
+import os, signal, time
+from mrcore import Job, Lines
+
+def interrupt(line, driver=os.getpid()):
+    os.kill(driver, signal.SIGINT)
+    time.sleep(600)
+
+try:
+    Job(input=Lines(), map=interrupt, columns=["line"]).run("input", "out", spark="local[1]")
+except KeyboardInterrupt:
+    print(os.listdir(), list(Job(input=Lines()).rows("input", spark="local[1]")))
+"""
+
+
+def test_an_interrupt_stops_the_spark_that_the_job_started_and_another_can_follow(tmp_path):
+    (tmp_path / "input").write_text("only\n")
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_THEN_RUN], cwd=tmp_path, capture_output=True, timeout=300)
+    assert (done.returncode, done.stdout) == (0, b"['input'] [('only',)]\n")
+
+
+def test_a_signal_while_spark_starts_leaves_no_java_behind(tmp_path):
+    (tmp_path / "input").write_text("city\t1\n")
+    command = [sys.executable, "-m", "mrcore", "run", "order-by-sum", "input", "--spark", "local[1]"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as process:
+        while not any(map(Path.is_dir, tmp_path.iterdir())):  # PySpark makes one just before it starts Java
+            assert process.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.3)
+        process.terminate()
+        process.communicate(timeout=120)  # Java holds the pipe for as long as it lives
+    assert process.returncode == -signal.SIGTERM
 
 
 def pairs_of(spark, keys, size=6000):

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from threading import Event, Thread
 from typing import Any, TypeVar
 
 import mrcore
 from mrcore import errors
+from mrcore._engine.crew import start_thread
 from mrcore.errors import JobError, WorkerError
 
 Answer = TypeVar("Answer")
@@ -21,6 +22,7 @@ Rdd = Any
 TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # given its partition's number and items
 
 LOOPBACK = "127.0.0.1"
+STOPPING: list[Thread] = []  # a process has one context at a time, so the next waits for these
 
 
 @contextmanager
@@ -30,6 +32,8 @@ def spark_context(spark: Any, shows_progress: bool) -> Iterator[Any]:
         from pyspark import SparkContext
     except ImportError:
         raise JobError("running on Spark needs PySpark; install it with: pip install 'mrcore[spark]'") from None
+    while STOPPING:
+        STOPPING.pop().join()
     if not isinstance(spark, str):
         context = getattr(spark, "sparkContext", spark)
         if not isinstance(context, SparkContext):
@@ -40,11 +44,34 @@ def spark_context(spark: Any, shows_progress: bool) -> Iterator[Any]:
             raise JobError(f"this process already uses Spark at {active.master}, so it cannot use {spark} too")
         yield active
     else:
-        context = start(spark, shows_progress)
+        yield from own_context(spark, shows_progress)
+
+
+def own_context(master: str, shows_progress: bool) -> Iterator[Any]:
+    """Spark takes seconds to start and to stop, and a signal must neither wait for that nor cut it short.
+
+    So another thread does both. If this process ends first, Java notices and stops by itself.
+    """
+    started: Future[Any] = Future()
+    unwanted = Event()
+
+    def keep() -> None:
         try:
-            yield context
-        finally:
+            started.set_result(context := start(master, shows_progress))
+        except BaseException as error:
+            started.set_exception(error)
+        else:
+            unwanted.wait()
             context.stop()
+
+    keeper = start_thread(keep)
+    try:
+        yield started.result()
+    finally:
+        unwanted.set()
+        STOPPING.append(keeper)
+        if isinstance(sys.exception(), Exception | GeneratorExit | None):
+            keeper.join()
 
 
 def start(master: str, shows_progress: bool) -> Any:
@@ -63,16 +90,12 @@ def start(master: str, shows_progress: bool) -> Any:
         os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
         os.environ.setdefault("SPARK_LOCAL_HOSTNAME", LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        context = SparkContext(appName="mrcore", conf=conf)
+        return SparkContext(appName="mrcore", conf=conf)
     except Py4JJavaError as error:
         raise JobError(f"Spark did not start at {master}: {first_line(error.java_exception.getMessage())}") from None
     except PySparkException:
         raise JobError(f"Spark did not start at {master}; see its message above (it needs Java 17 or later)") from None
-    if signal.getsignal(signal.SIGINT) is not on_interrupt:  # PySpark's own handler would outlive the context
-        signal.signal(signal.SIGINT, on_interrupt)
-    return context
 
 
 def perform(context: Any, action: Callable[[], Answer]) -> Answer:
