@@ -102,9 +102,9 @@ def cut_ranges(
 
 
 def sample_cuts(runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix | None) -> list[Cut]:
-    """Cuts between ranges whose output is likely to fit a worker's backlog, so that none waits for the one before."""
+    """Cuts between ranges whose output about fits a worker's backlog, so that none waits long for the one before."""
     size, blocks = sum(run.size for run in runs), sum(run.blocks for run in runs)
-    range_size = max(min(max(len(runs) * BYTES_PER_RUN, 2 * MIB), backlog_of(budget) // 2), len(runs) * 32 * KIB)
+    range_size = max(min(max(len(runs) * BYTES_PER_RUN, 2 * MIB), backlog_of(budget)), len(runs) * 32 * KIB)
     range_size = min(range_size, max(size // (4 * budget.workers), 128 * KIB))
     if size <= range_size or budget.workers == 1:
         return []
