@@ -10,17 +10,22 @@ from pathlib import Path
 from mrcore._native import cpu
 
 ROW, LEFT, WIDTH = 22, 170, 420
+FLOORS = {"sort": 3, "sum": 1.5, "job": 1.5}
 INTRODUCTION = """# Benchmarks
 
 ![mrcore's speed as a multiple of the fastest peer's](benchmarks.svg)
 
 `make bench` runs the suite in `benchmarks/` on small seeded inputs, and `make bench ROWS=10000000` at full size. Either
-rewrites this page. A race times whole processes, start-up included, from a cached file to a file, and checks that all
-wrote the same bytes. Each time is the best of three or more. The sorts are given 256 MiB.
+rewrites this page. The inputs are kept in `build/benchmark-inputs`, and take 1.2 KB for each row.
+
+A race times whole processes, start-up included, from a cached file to a file, and checks that all wrote the same bytes.
+Each time is the best of three or more. The sorts are given 256 MiB, and `records` 128 MiB; all else runs at its tool's
+defaults. The curves are of the `places` job. Kernels run on one thread, and all but the scan on a tenth of the rows.
 
 These figures are for **{rows:,} rows** on {machine}, with the {kernel} kernel; {versions}.
 
-Races lost: {lost}.
+- Races lost: {lost}.
+- Under the floors that we set at full size, {floors[sort]}x for a sort and {floors[job]}x for a job: {short}.
 """
 
 
@@ -38,6 +43,8 @@ def main(results, folder):
         kernel=cpu.name(),
         versions=", ".join([f"Python {report['machine_info']['python_version']}", *versions()]),
         lost="; ".join(group for group, times in ratios.items() if times < 1) or "none",
+        floors=FLOORS,
+        short="; ".join(group for group, times in ratios.items() if times < FLOORS[group.split(":")[0]]) or "none",
     )
     page += "\n| benchmark | seconds, and peak MiB | mrcore against the fastest peer |\n|---|---|---|\n"
     for group, runs in groups.items():

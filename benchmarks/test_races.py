@@ -35,7 +35,8 @@ def test_job(job, tool, data, race):
 @pytest.mark.parametrize("tool", FRAMES)
 @pytest.mark.parametrize("count", GROUP_COUNTS)
 def test_groups(count, tool, data, race):
-    race(f"sum: {count:,} keys", tool, command(tool, "groups", data(f"groups-{count}")))
+    name = f"{count:,} keys" if count > 1 else "one group"
+    race(f"sum: {name}", tool, command(tool, "groups", data(f"groups-{count}")))
 
 
 @pytest.mark.parametrize("tool", ["mrcore", "GNU sort"])
