@@ -34,7 +34,7 @@ def digests():
 def race(benchmark, digests, tmp_path, rows):
     """Times a whole process that writes to standard output, which must be what the race's other tools wrote."""
 
-    def run(name, tool, command):
+    def run(name, tool, command, rounds=3):
         def once():
             with target.open("xb") as output:
                 measured = [sys.executable, "-S", "-c", MEASURE, *map(str, command)]
@@ -44,7 +44,7 @@ def race(benchmark, digests, tmp_path, rows):
 
         environment, target = os.environ | {"LC_ALL": "C"}, tmp_path / "output"
         benchmark.group = name
-        peak = benchmark.pedantic(once, setup=lambda: target.unlink(missing_ok=True), rounds=3)
+        peak = benchmark.pedantic(once, setup=lambda: target.unlink(missing_ok=True), rounds=rounds)
         benchmark.extra_info.update(tool=tool, rows=rows, peak_mib=peak)
         with target.open("rb") as output:
             digest = hashlib.file_digest(output, "sha256").digest()

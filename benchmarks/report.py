@@ -16,11 +16,12 @@ INTRODUCTION = """# Benchmarks
 ![mrcore's speed as a multiple of the fastest peer's](benchmarks.svg)
 
 `make bench` runs the suite in `benchmarks/` on small seeded inputs, and `make bench ROWS=10000000` at full size. Either
-rewrites this page. The inputs are kept in `build/benchmark-inputs`, and take 1.2 KB for each row.
+rewrites this page. The inputs are kept in `build/benchmark-inputs`, and take 1.3 KB for each row.
 
 A race times whole processes, start-up included, from a cached file to a file, and checks that all wrote the same bytes.
 Each time is the best of three or more. The sorts are given 256 MiB, and `records` 128 MiB; all else runs at its tool's
 defaults. The curves are of the `places` job. Kernels run on one thread, and all but the scan on a tenth of the rows.
+On a virtual machine the first touch of a page can be slow, and a sort's ratio then moves by a third from run to run.
 
 These figures are for **{rows:,} rows** on {machine}, with the {kernel} kernel; {versions}.
 

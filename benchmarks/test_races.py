@@ -45,7 +45,8 @@ def test_shape(shape, tool, data, race):
     if not shutil.which("sort"):
         pytest.skip("GNU sort is not installed")
     flags = ["-S", "256M", *["-n"] * (shape == "short-numbers")]
-    race(f"sort: {shape}", tool, [*MRCORE * (tool == "mrcore"), "sort", *flags, data(shape)])
+    # More rounds, since a sort writes gigabytes of fresh pages, and on a virtual machine their cost varies widely.
+    race(f"sort: {shape}", tool, [*MRCORE * (tool == "mrcore"), "sort", *flags, data(shape)], rounds=5)
 
 
 @pytest.mark.parametrize("share", [0.125, 0.25, 0.5, 1])
