@@ -1,6 +1,7 @@
 """Writing, searching and reading sorted runs."""
 
 cimport cython
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memmove
 
 from mrcore._native.bits cimport compare_bytes, load32, load64, store32, store64
@@ -15,6 +16,7 @@ cdef extern from "checksum.h" nogil:
 
 cdef enum:
     WRITE_SIZE = 256 << 10  # and writes end at multiples of it, which lets the page cache use large pages
+    USUAL_BLOCK = BLOCK_SIZE + 1024  # with the record that filled it
 
 START = (0, 0)
 
@@ -44,12 +46,6 @@ cdef class Run:
     def end(self):
         """The position after the last record."""
         return self.size, self.size
-
-    def block_start(self, uint64_t number):
-        """The position of a block's first record."""
-        cdef uint64_t offset
-        self.locate_block(number, &offset)
-        return offset, offset
 
     def first_key(self, uint64_t number, size_t limit):
         """At most `limit` bytes of a block's first key. It is unchecked, so it may only guide a search."""
@@ -164,7 +160,7 @@ cdef class RunReader(BlockSource):
         self.next_offset, self.start = start
         stop_block, self.stop = stop
         self.limit = min(run.size, self.stop if stop_block == self.stop else stop_block + run.largest_block)
-        self.block = Buffer()
+        self.block = Buffer(0 if run.file is None else min(run.largest_block, <uint64_t>USUAL_BLOCK))
         if run.file is not None and window:
             self.window = Window(run.file, window)
 
@@ -188,15 +184,18 @@ cdef class RunReader(BlockSource):
     cdef int load_block(self) except -1 nogil:
         """Copies the block before checking it: what has passed the check can then no longer change or vanish."""
         cdef uint64_t offset = self.run.offset + self.next_offset, limit = self.run.offset + self.limit
-        cdef size_t size
+        cdef size_t size, got = BLOCK_HEADER
         if offset + BLOCK_HEADER > limit:
             return self.damaged()
-        self.fetch(self.block.data, offset, BLOCK_HEADER)
+        if self.window is None:
+            got = min(<uint64_t>self.block.capacity, <uint64_t>USUAL_BLOCK, limit - offset)  # mostly spares a call
+        self.fetch(self.block.data, offset, got)
         size = BLOCK_HEADER + <size_t>load32(self.block.data + 8)
         if size > self.run.largest_block or offset + size > limit:
             return self.damaged()
-        self.block.size = BLOCK_HEADER
-        self.fetch(room(self.block, size - BLOCK_HEADER), offset + BLOCK_HEADER, size - BLOCK_HEADER)
+        if size > got:
+            self.block.size = got
+            self.fetch(room(self.block, size - got), offset + got, size - got)
         return 0 if load64(self.block.data) == checksum(self.block.data + 8, size - 8) else self.damaged()
 
     cdef int fetch(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil:
@@ -215,44 +214,40 @@ cdef class RunSearch:
     cdef Run run
     cdef uint64_t passed  # blocks that start before the last place found
     cdef uint64_t step
-    cdef uint64_t checked  # the offset that `checked_start` last gave
+    cdef uint64_t checked  # the offset of the last place found, if that was a block's start
 
     def __init__(self, Run run not None):
         self.run, self.checked = run, run.size
 
+    def block_start(self, uint64_t number):
+        """The position of a block's first record."""
+        cdef uint64_t offset
+        self.run.locate_block(number, &offset)
+        self.passed = number
+        return offset, offset
+
     def find(self, bytes key, bint after_equal):
         """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
         cdef Buffer wanted = Buffer(), head = Buffer()
-        cdef uint64_t offset
-        cdef Record record
-        cdef uint32_t novelty
-        cdef const uint8_t* p
-        cdef const uint8_t* end
-        wanted.extend(key)
-        self.pass_blocks(wanted, after_equal, head)
-        if not self.passed:
-            return self.checked_start(0)
-        self.run.locate_block(self.passed - 1, &offset)
-        cdef RunReader reader = RunReader(self.run, (offset, offset), self.run.end, 0)
-        reader.next_block(&p, &end)
-        while p < end:
-            if read_record(p, &novelty, &record) > end:
-                self.run.damaged()
-            if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
-                return offset, reader.next_offset - (end - p)
-            p = record.key + record.key_size + record.value_size
-        return self.checked_start(reader.next_offset)
-
-    cdef tuple checked_start(self, uint64_t offset):
-        """A block's position. Its first key was only peeked at, and whoever stops there will not read it."""
+        cdef RunReader reader = RunReader(self.run, START, self.run.end, 0)
+        cdef uint64_t block = 0, offset = 0
         cdef const uint8_t* start
         cdef const uint8_t* end
-        if self.run.file is not None and offset != self.checked:
-            RunReader(self.run, (offset, offset), self.run.end, 0).next_block(&start, &end)
-            self.checked = offset
-        return offset, offset
+        wanted.extend(key)
+        with nogil:
+            self.pass_blocks(wanted, after_equal, head)
+            if self.passed:
+                self.run.locate_block(self.passed - 1, &block)
+                reader.next_offset = block
+                offset = pass_records(reader, wanted, after_equal)
+            if offset == reader.next_offset:
+                # This block's first key was only peeked at, and whoever stops here will not read it.
+                if offset != self.checked:
+                    reader.next_block(&start, &end)
+                block = self.checked = offset
+        return block, offset
 
-    cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1:
+    cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1 nogil:
         """Gallops from the guess, in whichever direction, and bisects once the answer is enclosed."""
         cdef uint64_t low = self.passed, high = self.run.blocks, probe = low + self.step, stride = 1
         cdef Record first
@@ -267,6 +262,22 @@ cdef class RunSearch:
             stride *= 2
         self.passed, self.step = low, low - self.passed
         return 0
+
+
+cdef int64_t pass_records(RunReader reader, Buffer wanted, bint after_equal) except -1 nogil:
+    """The offset of the place in the reader's next block, or of that block's end."""
+    cdef const uint8_t* p
+    cdef const uint8_t* end
+    cdef uint32_t novelty
+    cdef Record record
+    reader.next_block(&p, &end)
+    while p < end:
+        if read_record(p, &novelty, &record) > end:
+            return reader.damaged()
+        if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
+            break
+        p = record.key + record.key_size + record.value_size
+    return reader.next_offset - (end - p)
 
 
 @cython.final

@@ -14,6 +14,7 @@ GroupPrefix = Callable[[bytes], bytes]  # of a key, or of its start: as much as 
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 64 * KIB, MIB
 BYTES_PER_RUN = 256 * KIB  # in a range, to repay the search for its ends
+FEW_SLICES, SHORT_SLICE = 48, 512 * KIB
 SAMPLES_PER_RANGE = 16
 MOST_SAMPLES = 1 << 15
 SAMPLE_MEMORY = 4 * MIB
@@ -37,7 +38,9 @@ class Range(NamedTuple):
         return sum(stop[1] - start[1] for _, start, stop in self.slices)
 
     def open(self) -> Merge:
-        return Merge([RunReader(*part, self.window) for part in self.slices])
+        """Many short slices are read without maps, which would cost more to make and release than to read."""
+        is_scattered = len(self.slices) > FEW_SLICES and self.size < len(self.slices) * SHORT_SLICE
+        return Merge([RunReader(*part, 0 if is_scattered else self.window) for part in self.slices])
 
 
 class Cut(NamedTuple):
@@ -50,8 +53,8 @@ class Cut(NamedTuple):
     def positions(self, runs: Sequence[Run], searches: Sequence[RunSearch] = ()) -> list[Position]:
         """`searches`, one for each run, make a series of ascending cuts cheaper."""
         return [
-            run.block_start(self.block) if number == self.run else search.find(self.key, number < self.run)
-            for number, (run, search) in enumerate(zip(runs, searches or map(RunSearch, runs), strict=True))
+            search.block_start(self.block) if number == self.run else search.find(self.key, number < self.run)
+            for number, search in enumerate(searches or map(RunSearch, runs))
         ]
 
 

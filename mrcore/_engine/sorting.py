@@ -12,7 +12,8 @@ from mrcore._native.merge import Merge
 from mrcore._native.runs import START, Run, RunReader, RunWriter, size_bound
 from mrcore._native.sorter import Sorter
 
-# Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow.
+# Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow. A spilled run
+# costs a merge far more than a resident one, so the first spill ends the growing at once.
 FIRST_RUN = 16 * MIB
 LARGEST_RUN = 128 * MIB  # sorting one cannot be interrupted
 RUNS_PER_DOUBLING = 24
@@ -59,9 +60,11 @@ class RunList:
         self._store, self._lane, self._memory, self._combine = store, lane, memory, combine
         self._runs: list[Run] = []
         self._made = 0
+        self._spills = False
 
     def next_size(self) -> int:
-        return min(FIRST_RUN << min(self._made // RUNS_PER_DOUBLING, 8), LARGEST_RUN, self._memory)
+        grown = LARGEST_RUN if self._spills else FIRST_RUN << self._made // RUNS_PER_DOUBLING
+        return min(grown, LARGEST_RUN, self._memory)
 
     def add(self, sorter: Sorter) -> None:
         """Empties the sorter into a new run."""
@@ -78,6 +81,7 @@ class RunList:
         if (run := self._store.finish(writer, bound)).records:
             self._runs.append(run)
         self._made += 1
+        self._spills |= run.file is not None
         sorter.clear(self.next_size())
 
     def take(self) -> list[Run]:
