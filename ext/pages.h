@@ -1,6 +1,7 @@
 /* Memory straight from the system, so that freeing it lowers the resident size at once. */
 #ifndef MR_PAGES_H
 #define MR_PAGES_H
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +16,13 @@
 static inline void mr_free_pages(void *data, size_t size) {
     if (size >= MR_MAPPED_FROM) munmap(data, size);
     else free(data);
+}
+
+/* Gives back the whole huge pages within a stretch of an allocation. */
+static inline void mr_drop_pages(void *start, size_t size) {
+    uintptr_t low = ((uintptr_t)start + MR_HUGE_PAGE - 1) & -MR_HUGE_PAGE;
+    uintptr_t high = ((uintptr_t)start + size) & -MR_HUGE_PAGE;
+    if (low < high) madvise((void *)low, high - low, MADV_DONTNEED);
 }
 
 /* Like realloc. Only the first `used` bytes are sure to be kept. */

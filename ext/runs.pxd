@@ -16,7 +16,7 @@ from mrcore._native.spill cimport SpillFile, Window
 
 @cython.final
 cdef class Run:
-    # Immutable, so any number of threads may read it. Either `memory` or `file` is None.
+    # Only `discard` changes it, so any number of threads may read it. Either `memory` or `file` is None.
     cdef Buffer memory
     cdef readonly SpillFile file
     cdef readonly uint64_t offset  # in the file

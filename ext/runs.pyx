@@ -14,6 +14,9 @@ from mrcore.errors import SpillError
 cdef extern from "checksum.h" nogil:
     uint64_t checksum "mr_checksum"(const uint8_t* data, size_t size)
 
+cdef extern from "pages.h" nogil:
+    void drop_pages "mr_drop_pages"(void* start, size_t size)
+
 cdef enum:
     WRITE_SIZE = 256 << 10  # and writes end at multiples of it, which lets the page cache use large pages
     USUAL_BLOCK = BLOCK_SIZE + 1024  # with the record that filled it
@@ -46,6 +49,14 @@ cdef class Run:
     def end(self):
         """The position after the last record."""
         return self.size, self.size
+
+    def discard(self, uint64_t start, uint64_t size):
+        """Give back the room of a stretch that nothing will read again. True if that had to wait for a disk."""
+        if self.file is not None:
+            return self.file.discard(self.offset + start, size)
+        with nogil:
+            drop_pages(self.memory.data + start, size)
+        return False
 
     def first_key(self, uint64_t number, size_t limit):
         """At most `limit` bytes of a block's first key. It is unchecked, so it may only guide a search."""

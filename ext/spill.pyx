@@ -1,4 +1,4 @@
-"""Spill files: written with pwrite, so that a full disk is an error and not a signal, and read through maps."""
+"""Spill files, and maps to read them through. Writes use pwrite, so that a full disk is an error and not a signal."""
 
 cimport cython
 from libc.errno cimport EINTR, errno
@@ -17,7 +17,7 @@ cdef extern from "guard.h" nogil:
 cdef extern from "files.h" nogil:
     const int MAP_AT_ONCE "MR_MAP_AT_ONCE"
     void reserve "mr_reserve"(int descriptor, uint64_t offset, uint64_t size)
-    void punch_hole "mr_punch_hole"(int descriptor, uint64_t offset, uint64_t size)
+    bint punch_hole "mr_punch_hole"(int descriptor, uint64_t offset, uint64_t size)
 
 cdef uint64_t PAGE = os.sysconf("SC_PAGE_SIZE")
 
@@ -40,9 +40,10 @@ cdef class SpillFile:
         return SpillFile, (self.descriptor, self.folder)
 
     def discard(self, uint64_t offset, uint64_t size):
-        """Give a range's disk space back, where the file system can."""
+        """Give a range's disk space back, where the file system can. True if that had to wait."""
         with nogil:
-            punch_hole(self.descriptor, offset, size)
+            waited = punch_hole(self.descriptor, offset, size)
+        return waited
 
     def detach(self):
         """Forget the descriptor before its owner closes it, so that a late reader cannot reach another file."""

@@ -1,13 +1,15 @@
 """The engine's core against `sorted`: runs, spills, narrowing, ranges and the merge."""
 
+import os
 import random
 from operator import itemgetter
 
 import pytest
 
+from mrcore import SpillError
 from mrcore._engine.budget import Budget
 from mrcore._engine.merging import narrow
-from mrcore._engine.ranges import cut_ranges
+from mrcore._engine.ranges import FEW_SLICES, cut_ranges
 from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
 from mrcore._native.memory import Buffer
@@ -82,6 +84,34 @@ def test_sorting_in_the_background(count, tmp_path):
     with Store(Budget("1M", 2), tmp_path) as store:
         runs = build_runs(records, store, BackgroundRunBuilder)
         assert read_records(cut_ranges(runs, store.budget)) == sorted(records, key=itemgetter(0))
+
+
+def many_short_runs(records, store):
+    store.share()
+    return [run for at in range(0, len(records), 300) for run in build_runs(records[at : at + 300], store)]
+
+
+@pytest.mark.parametrize("shape", ["random", "few", "wide"])
+def test_ranges_of_many_short_slices(shape, tmp_path):
+    records = [(key, value.ljust(200)) for key, value in make_records(shape, 30_000)]
+    with Store(Budget("64M", 2), tmp_path) as store:
+        ranges = list(cut_ranges(many_short_runs(records, store), store.budget))
+        assert any(len(part.slices) > FEW_SLICES for part in ranges) or shape == "few"
+        assert read_records(ranges) == sorted(records, key=itemgetter(0))
+
+
+@pytest.mark.parametrize("how", ["flip", "cut"])
+def test_damage_in_a_short_slice_is_an_error(how, tmp_path):
+    with Store(Budget("64M", 2), tmp_path) as store:
+        runs = many_short_runs(make_records("random", 30_000), store)
+        ranges = list(cut_ranges(runs, store.budget))
+        descriptor, at = runs[-1].file.descriptor, runs[-1].offset + 100
+        if how == "flip":
+            os.pwrite(descriptor, bytes([os.pread(descriptor, 1, at)[0] ^ 1]), at)
+        else:
+            os.ftruncate(descriptor, at)
+        with pytest.raises(SpillError, match="damaged"):
+            read_records(ranges)
 
 
 def test_split_keys_start_partitions_and_groups_stay_whole(tmp_path):

@@ -99,6 +99,35 @@ def test_output_to_devices_pipes_and_descriptors(cli, unsorted, tmp_path):
         assert os.pread(file.fileno(), 99, 0) == b"a\nb\n"
 
 
+@pytest.mark.parametrize("mode", ["r+b", "ab"])
+@pytest.mark.parametrize("options", [[], ["-u"], ["-m"]])
+def test_standard_output_may_be_a_file_that_others_write_too(tmp_path, mode, options):
+    lines = sorted(random_lines(70_000) * 2)
+    (tmp_path / "in").write_bytes(b"".join(lines))
+    (out := tmp_path / "out").write_bytes(b"before\n")
+    with open(out, mode, 0) as file:
+        file.seek(0, os.SEEK_END if mode == "r+b" else os.SEEK_SET)
+        subprocess.run([*COMMAND, *options, tmp_path / "in"], stdout=file, check=True)
+        file.write(b"after\n")
+    is_right = out.read_bytes().splitlines(True) == [b"before\n", *lines[:: 1 + ("-u" in options)], b"after\n"]
+    assert is_right
+    assert 512 * out.stat().st_blocks < out.stat().st_size + 100_000
+
+
+@pytest.mark.parametrize("count", [5000, 50_000])
+def test_standard_output_that_fills_up_is_an_error(tmp_path, count):
+    (tmp_path / "in").write_bytes(b"".join(random_lines(count)))
+    with open(tmp_path / "out", "wb") as file:
+        done = subprocess.run(
+            [*COMMAND, tmp_path / "in"],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            preexec_fn=limited(resource.RLIMIT_FSIZE, 200_000),
+            check=False,
+        )
+    assert (done.returncode, done.stderr) == (2, b"mrcore: standard output: File too large\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -49,12 +49,13 @@ class Lane:
 
     def __init__(self, number: int, budget: Budget) -> None:
         self.number = number
-        self.chunk_size = min(backlog_of(budget) // 4, 256 * KIB)  # how full a task lets a buffer get
+        backlog = backlog_of(budget)
+        self.chunk_size = min(backlog // 4, max(backlog // 32, 256 * KIB))  # how full a task lets a buffer get
         self.kept: Any = None  # for `work`, such as a sort buffer that is already paged in
         self.stopped = False
-        self._unmade = backlog_of(budget) // self.chunk_size
+        self._unmade = backlog // self.chunk_size
         self._free: SimpleQueue[Buffer | None] = SimpleQueue()
-        self._room = 2 * backlog_of(budget)  # in bytes, since one large record fills a buffer far past its size
+        self._room = 2 * backlog  # in bytes, since one large record fills a buffer far past its size
         self._lock = threading.Lock()  # entered directly: a signal can break into a Condition's entry and leave it held
         self._room_changed = threading.Condition(self._lock)
 
@@ -119,9 +120,10 @@ class Crew:
     def run(
         self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
     ) -> Items:
-        """`tasks` is read on the caller's thread, a few ahead. The first error in their order is raised.
+        """`tasks` is read on the caller's thread, with at most `tasks_ahead` unfinished.
 
-        Closing the generator stops the work and waits for it, so use it under `contextlib.closing`.
+        The first error in their order is raised. Closing the generator stops the work and waits for it, so use it
+        under `contextlib.closing`.
         """
         inbox: SimpleQueue[tuple[Task, SimpleQueue[Any]] | None] = SimpleQueue()
         outboxes: deque[SimpleQueue[Any]] = deque()

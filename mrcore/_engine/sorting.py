@@ -13,7 +13,7 @@ from mrcore._native.runs import START, Run, RunReader, RunWriter, size_bound
 from mrcore._native.sorter import Sorter
 
 # Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow. A spilled run
-# costs a merge far more than a resident one, so the first spill ends the growing at once.
+# costs a merge far more than a resident one, so they are full size once the input has outgrown the budget.
 FIRST_RUN = 16 * MIB
 LARGEST_RUN = 128 * MIB  # sorting one cannot be interrupted
 RUNS_PER_DOUBLING = 24
@@ -60,10 +60,10 @@ class RunList:
         self._store, self._lane, self._memory, self._combine = store, lane, memory, combine
         self._runs: list[Run] = []
         self._made = 0
-        self._spills = False
+        self._overflows = False
 
     def next_size(self) -> int:
-        grown = LARGEST_RUN if self._spills else FIRST_RUN << self._made // RUNS_PER_DOUBLING
+        grown = LARGEST_RUN if self._overflows else FIRST_RUN << self._made // RUNS_PER_DOUBLING
         return min(grown, LARGEST_RUN, self._memory)
 
     def add(self, sorter: Sorter) -> None:
@@ -81,7 +81,7 @@ class RunList:
         if (run := self._store.finish(writer, bound)).records:
             self._runs.append(run)
         self._made += 1
-        self._spills |= run.file is not None
+        self._overflows |= run.file is not None and not self._store.is_shared
         sorter.clear(self.next_size())
 
     def take(self) -> list[Run]:

@@ -23,6 +23,7 @@ class Store:
         self.budget = budget
         self.folder = spill_folder(folder)
         self.own_lane = budget.workers
+        self.is_shared = False
         self._files: dict[int, SpillFile] = {}
         self._owned: list[int] = []
         self._free = budget.resident
@@ -47,7 +48,7 @@ class Store:
 
     def share(self) -> list[int]:
         """Keep every run from now on where other processes can read it. Returns the descriptors they must inherit."""
-        self._free = -self.budget.total
+        self._free, self.is_shared = -self.budget.total, True
         return [self.file(lane).descriptor for lane in range(self.own_lane + 1)]
 
     def writer(self, lane: int, bound: int, largest_record: int = 0) -> RunWriter:
@@ -83,7 +84,7 @@ class Store:
                 with self._lock:
                     self._free += run.stored_size
             else:
-                run.file.discard(run.offset, run.stored_size)
+                run.discard(0, run.stored_size)
 
     def file(self, lane: int) -> SpillFile:
         if not self._files:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -13,7 +14,7 @@ from mrcore._formats.staging import claim_staging, clear_abandoned
 from mrcore._native.memory import Buffer
 from mrcore._native.spill import reserve_space
 
-ALIGNMENT = 64 * KIB  # lets the page cache use large pages
+ALIGNMENT = 256 * KIB  # lets the page cache use large pages
 FIRST_RESERVATION, LARGEST_RESERVATION = 4 * MIB, 64 * MIB
 SYNC_STEP = 128 * MIB  # no signal interrupts a sync, so none may have much to do
 DESCRIPTOR_PATH = r"/dev/(stdout|stderr|fd/\d+)|/proc/.*"
@@ -25,8 +26,14 @@ class Output:
     def __init__(self, descriptor: int, name: str) -> None:
         self.descriptor, self.name = descriptor, name
 
+    def expect(self, size: int) -> None:
+        """At least this many more bytes will come."""
+
     def write(self, data: Buffer | bytes) -> None:
         self._write_all([memoryview(data)])
+
+    def finish(self) -> None:
+        """Writes what was held back."""
 
     def _write_all(self, parts: list[memoryview]) -> None:
         with naming(self.name):
@@ -36,14 +43,17 @@ class Output:
                     parts[number], written = part[written:], max(written - len(part), 0)
 
 
-class FileOutput(Output):
-    """Fills a regular file from its start. It is complete only after `finish`."""
+class AlignedOutput(Output):
+    """Adds to a regular file in the way that costs its file system least. It is complete only after `finish`."""
 
-    def __init__(self, descriptor: int, name: str, *, syncs: bool) -> None:
+    def __init__(self, descriptor: int, name: str) -> None:
         super().__init__(descriptor, name)
-        self._syncs, self._held = syncs, bytearray()
-        self._size = self._synced = 0
-        self._reserved = FIRST_RESERVATION
+        self._held = bytearray()
+        self._size = self._expected = os.lseek(descriptor, 0, os.SEEK_CUR)
+        self._reserved = self._size + FIRST_RESERVATION
+
+    def expect(self, size: int) -> None:
+        self._expected = max(self._expected, self._size + size)
 
     def write(self, data: Buffer | bytes) -> None:
         view = memoryview(data)
@@ -51,16 +61,31 @@ class FileOutput(Output):
         if (aligned := len(view) - self._size % ALIGNMENT) <= 0:
             self._held += view
             return
-        if self._size > self._reserved:
-            self._reserved = self._size + min(self._size, LARGEST_RESERVATION)
+        if self._reserved < self._size < self._expected:
+            self._reserved = min(self._size + min(self._size, LARGEST_RESERVATION), self._expected)
             reserve_space(self.descriptor, self._size, self._reserved - self._size)
         self._write_all([memoryview(self._held), view[:aligned]])
         self._held = bytearray(view[aligned:])
+
+    def finish(self) -> None:
+        self._write_all([memoryview(self._held)])
+
+
+class FileOutput(AlignedOutput):
+    """Fills a regular file that nobody else writes, from its start."""
+
+    def __init__(self, descriptor: int, name: str, *, syncs: bool) -> None:
+        super().__init__(descriptor, name)
+        self._syncs, self._synced = syncs, 0
+        self.expect(sys.maxsize)  # since `finish` gives back what was not needed
+
+    def write(self, data: Buffer | bytes) -> None:
+        super().write(data)
         if self._size - self._synced >= SYNC_STEP:
             self._sync()
 
     def finish(self) -> None:
-        self._write_all([memoryview(self._held)])
+        super().finish()
         with naming(self.name):
             os.ftruncate(self.descriptor, self._size)
         self._sync()
@@ -74,10 +99,12 @@ class FileOutput(Output):
 
 @contextmanager
 def open_output(path: str | None, spill_folder: str) -> Iterator[Output]:
-    if path is None:
-        yield Output(1, "standard output")
-        return
     with ExitStack() as stack:
+        if path is None:
+            output = (AlignedOutput if os.path.isfile(1) else Output)(1, "standard output")
+            stack.callback(output.finish)
+            yield output
+            return
         try:
             existing = os.open(path, os.O_WRONLY)
         except FileNotFoundError:

@@ -14,6 +14,7 @@ from mrcore._engine.crew import Crew, Progress
 from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
+from mrcore._engine.sweeping import last_merge
 from mrcore._formats.base import Sizing, Split
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import IterableTable, UpstreamTable
@@ -161,7 +162,7 @@ class Execution:
         result.partition_rows = result.partition_records.copy()
         with (
             phase(result, "reduce", sum(run.size for run in runs), self.options.progress) as progress,
-            closing(crew.run(work, ranges, progress)) as items,
+            closing(last_merge(crew, work, runs, ranges, progress)) as items,
         ):
             for item in items:
                 if isinstance(item, Begun):

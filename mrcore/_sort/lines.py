@@ -10,6 +10,7 @@ from mrcore._engine.merging import STEP, merge_workers, narrow
 from mrcore._engine.ranges import Range, cut_ranges, whole
 from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
+from mrcore._engine.sweeping import last_merge
 from mrcore._formats.output_file import Output
 from mrcore._native.lines import LineSequence, SortedLines, collect_lines
 from mrcore._native.memory import Buffer
@@ -33,7 +34,10 @@ def sort_lines(inputs: list[Piece], order: Order, store: Store, output: Output) 
 
     # With -u, equal keys must meet in one range.
     ranges = cut_ranges(runs, store.budget, group_prefix=(lambda key: key) if order.unique else None)
-    with closing(Crew(store.budget, merge_workers(runs, store.budget)).run(write_range, ranges)) as chunks:
+    crew = Crew(store.budget, merge_workers(runs, store.budget))
+    if not order.unique:
+        output.expect(sum(piece.size for piece in inputs if piece.stop))
+    with closing(last_merge(crew, write_range, runs, ranges)) as chunks:
         for chunk in chunks:
             output.write(chunk)
 

@@ -12,6 +12,7 @@ from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import Range, cut_ranges
 from mrcore._engine.store import Store
+from mrcore._engine.sweeping import last_merge
 from mrcore._formats.parts import write_parts
 from mrcore._formats.staging import staged_folder
 from mrcore._native.linepairs import LineRewriter
@@ -136,7 +137,7 @@ class StreamingJob:
         unused = set(range(plan.reducers))
         paths = list(map(self._path, range(plan.reducers)))
         ranges = cut_ranges(runs, budget, plan.partitioner.split_keys())
-        with closing(Crew(budget, merge_workers(runs, budget)).run(lines, ranges)) as items:
+        with closing(last_merge(Crew(budget, merge_workers(runs, budget)), lines, runs, ranges)) as items:
             write_parts(numbered(items), paths, plan.output_format, budget.workers)
         for number in unused if plan.lazy_output else ():
             os.remove(paths[number])

@@ -1,0 +1,71 @@
+"""Giving back the room of runs behind their last merge, so that the output can take it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from queue import SimpleQueue
+
+from mrcore._engine.budget import MIB, machine_memory
+from mrcore._engine.crew import Crew, Items, Lane, Progress, start_thread
+from mrcore._engine.ranges import Range, Slice
+from mrcore._native.runs import Run
+
+STRETCH = 2 * MIB  # a huge page, and a whole number of the page cache's large ones
+PATIENCE = 16
+DIRTY_SHARE = 10  # Linux starts writing the page cache out once a tenth of memory is dirty
+
+
+def last_merge(
+    crew: Crew,
+    work: Callable[[Range, Lane], Items],
+    runs: Sequence[Run],
+    ranges: Iterable[Range],
+    progress: Progress | None = None,
+) -> Items:
+    """`crew.run`, for all the ranges of runs that nothing will read again."""
+    with closing(Sweeper(runs)) as sweeper:
+        yield from crew.run(work, sweeper.following(ranges, crew.tasks_ahead), progress)
+
+
+class Sweeper:
+    """Works on a thread of its own, since freeing disk space can mean waiting for the disk."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self._swept = {run: -run.offset % STRETCH for run in runs}
+        self._spilled = sum(run.size for run in runs if run.file)
+        self._stretches: SimpleQueue[tuple[Run, int, int] | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._closed = False
+
+    def following(self, ranges: Iterable[Range], distance: int) -> Iterator[Range]:
+        """The same ranges, for a caller that is done with each before it takes the one `distance` later."""
+        under_way: deque[Range] = deque()
+        for records in ranges:
+            if len(under_way) == distance:
+                for part in under_way.popleft().slices:
+                    self._pass(part)
+            under_way.append(records)
+            yield records
+
+    def _pass(self, part: Slice) -> None:
+        run, start = part.run, self._swept[part.run]
+        unwanted = part.stop[0] - run.largest_block  # the search for the next cut may look one block back
+        if (size := (unwanted - start) // STRETCH * STRETCH) > 0:
+            self._swept[run] += size
+            self._stretches.put((run, start, size))
+            self._thread = self._thread or start_thread(self._sweep)
+
+    def _sweep(self) -> None:
+        """Some file systems write dirty pages out before they drop them, which a small spill is better off without."""
+        is_on_disk, patience = self._spilled > machine_memory() // DIRTY_SHARE, PATIENCE
+        while (stretch := self._stretches.get()) and not self._closed and (patience or is_on_disk):
+            run, start, size = stretch
+            patience = patience - 1 if run.discard(start, size) else min(patience + bool(run.file), PATIENCE)
+
+    def close(self) -> None:
+        """Call before the runs' files are closed."""
+        self._closed = True
+        self._stretches.put(None)
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join()
