@@ -60,7 +60,7 @@ cdef enum:
     GUESS_ROWS = 8
     SKIP_STEP = 16 << 20
     SPARSE_FROM = 2
-    ODD_BITS = 56  # what one load of the bitmap is sure to give
+    LOADED_BITS = 56  # what one load of a bitmap is sure to give
     RAW_ROW = -1
     NO_QUOTE = -1
 
@@ -306,23 +306,18 @@ cdef class Scanner(Source):
             cut_fields(cells, rows, text, ends, fields, pick.kind, self.dialect.quote, False, False)
         else:
             cut_fields(cells, rows, text, ends, fields, pick.kind, NO_QUOTE, False, False)
-        if self.plain and not self.has_translations:
+        cdef const uint8_t* odd = self.odd.data
+        cdef bint has_translations = self.has_translations
+        if self.plain and not has_translations:
             return 0
         for row in range(rows):
-            if unlikely(self.needs_unquoting(cells[row].data - text, cells[row].size)):
+            if unlikely(
+                has_any_bit(odd, cells[row].data - text, cells[row].size)
+                or has_translations and memchr(cells[row].data, c"\\", cells[row].size)
+            ):
                 cut_fields(&cells[row], 1, text, ends + row * fields, fields, pick.kind, NO_QUOTE, is_last, False)
                 self.unquote_field(batch, row, column)
         return 0
-
-    cdef inline bint needs_unquoting(self, size_t start, size_t size) noexcept nogil:
-        """For a field of the window, without its quotes."""
-        cdef const uint8_t* text = self.reader.buffer.data + self.window_at
-        if self.has_translations and memchr(text + start, c"\\", size):
-            return True
-        while size > ODD_BITS and not load64(self.odd.data + start // 8) >> start % 8 << 64 - ODD_BITS:
-            start += ODD_BITS
-            size -= ODD_BITS
-        return load64(self.odd.data + start // 8) >> start % 8 & (<uint64_t>1 << min(size, <size_t>ODD_BITS)) - 1 != 0
 
     cdef int unquote_field(self, Batch batch, size_t row, size_t column) except -1 nogil:
         """Turns a field as it was written into its value."""
@@ -398,6 +393,15 @@ cdef class Scanner(Source):
         if unread_size(self.reader) > MAX_ROW:
             cause = f"a row past the limit of {MAX_ROW >> 20} MiB" + (f", or {cause}" if self.dialect.quote else "")
         raise BadRecord(position(self.reader), cause)
+
+
+cdef inline bint has_any_bit(const uint8_t* bits, size_t start, size_t count) noexcept nogil:
+    while unlikely(count > LOADED_BITS):
+        if load64(bits + start // 8) >> start % 8 << 64 - LOADED_BITS:
+            return True
+        start += LOADED_BITS
+        count -= LOADED_BITS
+    return load64(bits + start // 8) >> start % 8 & (<uint64_t>1 << count) - 1 != 0
 
 
 cdef inline void cut_fields(

@@ -3,12 +3,9 @@
    closes or doubles, so the search stops at any other, and at a lone CR. */
 #ifndef MR_SEPARATORS_H
 #define MR_SEPARATORS_H
-#include "bits.h"
+#include "byte_classes.h"
 
 #define MR_WINDOW (32 << 10) /* the most that one search takes */
-#define MR_STRIP 64          /* blocks */
-
-typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and escape are 0 if there is none */
 
 typedef struct {
     size_t count, line_ends;
@@ -26,10 +23,8 @@ typedef struct {
     size_t wanted_count, fields;
 } mr_index;
 
-/* The first two give a bit for each of a block's 64 bytes. */
 typedef struct {
-    uint64_t (*match)(const uint8_t *, uint8_t);
-    uint64_t (*beyond_ascii)(const uint8_t *);
+    void (*classify)(const uint8_t *, size_t, mr_marks, mr_classes);
     void (*write_offsets)(uint16_t *, uint64_t, size_t);
     size_t (*write_wanted)(mr_index, const uint64_t *, size_t); /* may be NULL */
 } mr_kernel;
@@ -70,21 +65,22 @@ MR_INLINE void mr_drop_escaped(mr_strip *strip, uint64_t *restrict ends, uint64_
     }
 }
 
+MR_INLINE uint64_t mr_running_xor(uint64_t bits) {
+    bits ^= bits << 1, bits ^= bits << 2, bits ^= bits << 4;
+    bits ^= bits << 8, bits ^= bits << 16, bits ^= bits << 32;
+    return bits;
+}
+
 MR_INLINE void mr_drop_quoted(mr_strip *strip, uint64_t *restrict ends) {
+    uint64_t flipping = 0; /* a bit for each block with an odd number of quotes */
     for (size_t i = 0; i < strip->blocks; i++) {
-        uint64_t quoted = strip->quotes[i];
-        quoted ^= quoted << 1, quoted ^= quoted << 2, quoted ^= quoted << 4;
-        quoted ^= quoted << 8, quoted ^= quoted << 16, quoted ^= quoted << 32;
-        strip->quoted[i] = quoted;
+        strip->quoted[i] = mr_running_xor(strip->quotes[i]);
+        flipping |= strip->quoted[i] >> 63 << i;
     }
-    uint64_t in_quotes = strip->in_quotes;
+    uint64_t ends_quoted = mr_running_xor(flipping) ^ strip->in_quotes, starts_quoted = ends_quoted ^ flipping;
+    strip->in_quotes = (int64_t)ends_quoted >> 63;
     for (size_t i = 0; i < strip->blocks; i++) {
-        uint64_t quoted = strip->quoted[i];
-        strip->quoted[i] = quoted ^ in_quotes;
-        in_quotes ^= (int64_t)quoted >> 63;
-    }
-    strip->in_quotes = in_quotes;
-    for (size_t i = 0; i < strip->blocks; i++) {
+        strip->quoted[i] ^= -(starts_quoted >> i & 1);
         ends[i + 1] &= ~strip->quoted[i];
         strip->returns[i + 1] &= ~strip->quoted[i];
         strip->closing[i + 1] = strip->quotes[i] & ~strip->quoted[i];
@@ -113,16 +109,8 @@ MR_INLINE size_t mr_read_strip(const uint8_t *restrict text, mr_strip *strip, ui
                                uint64_t *restrict line_feeds, uint64_t *restrict odd, mr_found *found, mr_marks marks,
                                mr_kernel kernel, int has_escape, int has_quote) {
     size_t blocks = strip->blocks;
-    for (size_t i = 0; i < blocks; i++, text += 64) {
-        __builtin_prefetch(text + 512);
-        ends[i + 1] = kernel.match(text, marks.delimiter);
-        line_feeds[i] = kernel.match(text, '\n');
-        strip->returns[i + 1] = kernel.match(text, '\r');
-        if (has_quote) strip->quotes[i] = kernel.match(text, marks.quote);
-        if (has_escape) strip->escapes[i] = kernel.match(text, marks.escape);
-        odd[i] = kernel.beyond_ascii(text);
-    }
-    for (size_t i = 0; i < blocks; i++) ends[i + 1] |= line_feeds[i];
+    mr_classes classes = {ends + 1, line_feeds, strip->returns + 1, strip->quotes, strip->escapes, odd};
+    kernel.classify(text, blocks, marks, classes);
     int has_returns = mr_any(strip->returns, blocks + 1) != 0;
     found->has_returns |= has_returns;
     int minds_quotes = has_quote && (strip->in_quotes | strip->closing[0] >> 63 | mr_any(strip->quotes, blocks));
@@ -170,6 +158,7 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
             found.count += __builtin_popcountll(ends[i + 1]);
         }
     }
+#pragma GCC unroll 4
     for (size_t i = 0; i < blocks; i++) found.line_ends += __builtin_popcountll(ends[i + 1] & line_feeds[i]);
     found.plain = !mr_any(index.odd, blocks);
     return found;
@@ -180,25 +169,6 @@ MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, m
     if (marks.escape) return mr_search_with(text, size, marks, index, kernel, 1, 0);
     if (marks.quote) return mr_search_with(text, size, marks, index, kernel, 0, 1);
     return mr_search_with(text, size, marks, index, kernel, 0, 0);
-}
-
-/* Portable: eight bytes at a time in a general register. */
-
-MR_INLINE uint64_t mr_high_bits(uint64_t word) { return (word & MR_HIGHS) * 0x0002040810204081ULL >> 56; }
-
-MR_INLINE uint64_t mr_match_portable(const uint8_t *p, uint8_t byte) {
-    uint64_t bits = 0;
-    for (int at = 0; at < 64; at += 8) {
-        uint64_t word = mr_load64(p + at) ^ MR_ONES * byte;
-        bits |= mr_high_bits(~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word)) << at;
-    }
-    return bits;
-}
-
-MR_INLINE uint64_t mr_beyond_ascii_portable(const uint8_t *p) {
-    uint64_t bits = 0;
-    for (int at = 0; at < 64; at += 8) bits |= mr_high_bits(mr_load64(p + at)) << at;
-    return bits;
 }
 
 /* Eight at a time whether or not there are that many, which is cheaper than guessing the count wrong. */
@@ -212,29 +182,11 @@ MR_INLINE void mr_write_offsets_portable(uint16_t *out, uint64_t bits, size_t ba
 }
 
 static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_match_portable, mr_beyond_ascii_portable, mr_write_offsets_portable};
+    const mr_kernel kernel = {mr_classify_portable, mr_write_offsets_portable};
     return mr_search(text, size, marks, index, kernel);
 }
 
 #ifdef __x86_64__
-#include <immintrin.h>
-#define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define MR_AVX512 __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vbmi2,avx512vpopcntdq")))
-
-MR_AVX2 MR_INLINE uint64_t mr_high_bits_avx2(__m256i low, __m256i high) {
-    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
-}
-
-MR_AVX2 MR_INLINE uint64_t mr_match_avx2(const uint8_t *p, uint8_t byte) {
-    __m256i low = _mm256_loadu_si256((const __m256i *)p), high = _mm256_loadu_si256((const __m256i *)(p + 32));
-    __m256i wanted = _mm256_set1_epi8(byte);
-    return mr_high_bits_avx2(_mm256_cmpeq_epi8(low, wanted), _mm256_cmpeq_epi8(high, wanted));
-}
-
-MR_AVX2 MR_INLINE uint64_t mr_beyond_ascii_avx2(const uint8_t *p) {
-    return mr_high_bits_avx2(_mm256_loadu_si256((const __m256i *)p), _mm256_loadu_si256((const __m256i *)(p + 32)));
-}
-
 /* Four at a time: few enough for long fields, and a loop that is easy to predict for short ones. */
 MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t base) {
     do {
@@ -251,12 +203,16 @@ MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t
 MR_AVX2 MR_INLINE size_t mr_write_wanted_bmi(mr_index index, const uint64_t *ends, size_t blocks) {
     uint16_t before[MR_WINDOW / 64];
     size_t count = 0;
+    __m256i numbers = _mm256_setzero_si256();
+#pragma GCC unroll 4
     for (size_t block = 0; block < blocks; block++) {
-        size_t after = count + __builtin_popcountll(ends[block]);
+        size_t inside = __builtin_popcountll(ends[block]);
+        __m256i_u *out = (__m256i_u *)(index.offsets + count);
+        out[0] = numbers;
+        if (mr_unlikely(inside > 16)) out[1] = out[2] = out[3] = numbers;
         before[block] = count;
-        do _mm256_storeu_si256((__m256i *)(index.offsets + count), _mm256_set1_epi16(block));
-        while (mr_unlikely((count += 16) < after));
-        count = after;
+        count += inside;
+        numbers = _mm256_add_epi16(numbers, _mm256_set1_epi16(1));
     }
     size_t whole = count - count % index.fields;
     for (size_t i = 0; i < index.wanted_count; i++) {
@@ -269,16 +225,8 @@ MR_AVX2 MR_INLINE size_t mr_write_wanted_bmi(mr_index index, const uint64_t *end
 }
 
 MR_AVX2 static mr_found mr_find_avx2(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_match_avx2, mr_beyond_ascii_avx2, mr_write_offsets_bmi, mr_write_wanted_bmi};
+    const mr_kernel kernel = {mr_classify_avx2, mr_write_offsets_bmi, mr_write_wanted_bmi};
     return mr_search(text, size, marks, index, kernel);
-}
-
-MR_AVX512 MR_INLINE uint64_t mr_match_avx512(const uint8_t *p, uint8_t byte) {
-    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(p), _mm512_set1_epi8(byte));
-}
-
-MR_AVX512 MR_INLINE uint64_t mr_beyond_ascii_avx512(const uint8_t *p) {
-    return _mm512_movepi8_mask(_mm512_loadu_si512(p));
 }
 
 MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, size_t base) {
@@ -295,7 +243,7 @@ MR_AVX512 MR_INLINE void mr_write_offsets_avx512(uint16_t *out, uint64_t bits, s
 }
 
 MR_AVX512 static mr_found mr_find_avx512(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
-    const mr_kernel kernel = {mr_match_avx512, mr_beyond_ascii_avx512, mr_write_offsets_avx512};
+    const mr_kernel kernel = {mr_classify_avx512, mr_write_offsets_avx512};
     return mr_search(text, size, marks, index, kernel);
 }
 #else

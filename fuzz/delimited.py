@@ -38,7 +38,7 @@ def make_case(rng):
     def field(type):
         return rng.choice(TYPED[type]) if type in TYPED else "".join(rng.choices(pieces, k=rng.randrange(4)))
 
-    delimiter, escape, trim = rng.choice(",;\t"), rng.choice([None, None, "\\"]), rng.random() < 0.2
+    delimiter, escape, trim = rng.choice(",;\t:"), rng.choice([None, None, "\\"]), rng.random() < 0.2
     text = io.StringIO()
     csv.writer(
         text, delimiter=delimiter, escapechar=escape, quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])

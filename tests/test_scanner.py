@@ -51,6 +51,22 @@ def test_reads_what_csv_wrote(seed, kernel, split_size, tmp_path):
     assert read(tmp_path / "t", Csv(delimiter=delimiter, escape=escape)) == rows
 
 
+@pytest.mark.parametrize("role", ["delimiter", "quote", "escape"])
+def test_any_ascii_character_can_be_a_mark(role, kernel, tmp_path):
+    chance = random.Random(role)
+    usual = {"delimiter": ",", "quote": '"', "escape": "\\"}
+    characters = [*map(chr, range(1, 128))]
+    for mark in sorted({*characters} - {*"\r\n x", *usual.values()}):
+        marks = usual | {role: mark}
+        pieces = [*characters, *"\0éÊ\x8a\x8d¬", *[*marks.values(), "\r\n"] * 8]
+        rows = [tuple("x" + "".join(chance.choices(pieces, k=9)) for _ in NAMES) for _ in range(40)]
+        with (tmp_path / "t").open("w", newline="") as file:
+            csv.writer(
+                file, delimiter=marks["delimiter"], quotechar=marks["quote"], escapechar=marks["escape"]
+            ).writerows(rows)
+        assert read(tmp_path / "t", Csv(columns=NAMES, header=False, trim=False, **marks)) == rows, mark
+
+
 @pytest.mark.parametrize("through_python", [False, True])
 def test_stray_quotes_and_rows_that_look_like_rows_inside_quotes(through_python, kernel, split_size, tmp_path):
     chance = random.Random(1)
