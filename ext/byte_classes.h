@@ -1,9 +1,9 @@
 /* Which bytes of delimited text mean something, as a word for each block of 64 and a bit for each byte. */
 #ifndef MR_BYTE_CLASSES_H
 #define MR_BYTE_CLASSES_H
-#include "bits.h"
+#include "marks.h"
 
-#define MR_STRIP 64 /* the most blocks that one call takes */
+#define MR_STRIP 64 /* the most blocks that one call takes; one word must have a bit for each */
 
 typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and escape are 0 if there is none */
 
@@ -28,16 +28,7 @@ MR_INLINE void mr_classify_with(const uint8_t *restrict text, size_t blocks, mr_
 
 /* Portable: eight bytes at a time in a general register. */
 
-MR_INLINE uint64_t mr_high_bits(uint64_t word) { return (word & MR_HIGHS) * 0x0002040810204081ULL >> 56; }
-
-MR_INLINE uint64_t mr_match_portable(const uint8_t *p, uint8_t byte) {
-    uint64_t bits = 0;
-    for (int at = 0; at < 64; at += 8) {
-        uint64_t word = mr_load64(p + at) ^ MR_ONES * byte;
-        bits |= mr_high_bits(~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word)) << at;
-    }
-    return bits;
-}
+MR_INLINE uint64_t mr_match_portable(const uint8_t *p, uint8_t byte) { return mr_marks_portable(p, MR_ONES * byte); }
 
 MR_INLINE uint64_t mr_beyond_ascii_portable(const uint8_t *p) {
     uint64_t bits = 0;

@@ -7,11 +7,13 @@
 #include <emmintrin.h>
 #endif
 
+MR_INLINE uint64_t mr_high_bits(uint64_t word) { return (word & MR_HIGHS) * 0x0002040810204081ULL >> 56; }
+
 static uint64_t mr_marks_portable(const uint8_t *p, uint64_t pattern) {
     uint64_t marks = 0;
     for (int at = 0; at < 64; at += 8) {
         uint64_t word = mr_load64(p + at) ^ pattern;
-        marks |= (~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word) & MR_HIGHS) * 0x0002040810204081ULL >> 56 << at;
+        marks |= mr_high_bits(~(((word & ~MR_HIGHS) + ~MR_HIGHS) | word)) << at;
     }
     return marks;
 }
