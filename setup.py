@@ -13,6 +13,7 @@ SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SA
 OPTIMIZE = ["-O1", "-g1", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
 # Exact float sums need each operation rounded on its own, so no fused multiply-add.
 COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function"]
+HEADERS = sorted(map(str, Path("ext").glob("*.h")))
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": SANITIZE,
@@ -50,6 +51,7 @@ extensions = [
         f"mrcore._native.{source.stem}",
         [str(source)],
         include_dirs=["ext"],
+        depends=HEADERS,  # Cython does not see those that only another header includes
         extra_compile_args=COMPILE,
         extra_link_args=SANITIZERS,
     )
