@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from faulting import (
 
 import mrcore
 from mrcore import InputError, OutputError, Shuffle, SpillError
+from mrcore._engine.crew import start_thread
 from mrcore._formats.staging import staged_folder
 from mrcore._jobs.execution import Execution
 
@@ -324,3 +326,21 @@ def test_an_interrupt_while_a_thread_starts_stays_an_interrupt(monkeypatch):
         patch.setattr(threading.Event, "wait", interrupted)
         mrcore.sorted(ROWS, **RESOURCES)
     assert sort_with("sorted", ROWS) == SORTED
+
+
+def test_a_thread_whose_start_is_interrupted_does_no_work_and_holds_nothing(monkeypatch):
+    threads, done, start = [], [], threading.Thread.start
+
+    def interrupted(thread):
+        start(thread)
+        threads.append(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    held = weakref.ref(spill := {"a spill"})
+    with pytest.raises(KeyboardInterrupt):
+        start_thread(done.append, spill)
+    del spill
+    assert held() is None
+    threads[0].join()
+    assert not done

@@ -14,6 +14,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
@@ -160,10 +161,24 @@ class Crew:
 
 
 def start_thread(function: Callable[..., object], *arguments: object) -> threading.Thread:
-    thread = threading.Thread(target=function, args=arguments, name="mrcore", daemon=True)
+    """If a signal breaks into this, nobody can join the thread, so it works only once it is known to have started."""
+    work = [partial(function, *arguments)]
+    gate: SimpleQueue[None] = SimpleQueue()
+
+    def run() -> None:
+        gate.get()
+        for call in work:
+            call()
+
+    thread = threading.Thread(target=run, name="mrcore", daemon=True)
     try:
         thread.start()
-    except RuntimeError as error:
+        gate.put(None)
+    except BaseException as error:
+        work.clear()
+        gate.put(None)
+        if not isinstance(error, RuntimeError):
+            raise
         if "lock" in str(error) and error.__context__:  # a signal's exception broke into the wait for the thread
             raise error.__context__ from None
         raise MemoryError("the system refused another thread; fewer threads or a lower budget may fit") from None
