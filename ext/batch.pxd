@@ -29,9 +29,11 @@ cdef class Batch:
     cdef readonly uint64_t rows_skipped
     cdef readonly uint64_t empty_values
     cdef readonly object first_fault  # a BadRecord
+    cdef readonly dict clues  # (topic, subject, side): (origin, text) of the first row that showed it; see audit.py
 
     cdef int load(self, Source source) except -1 nogil  # 0 at the end of the source
     cdef int reject(self, size_t row, str cause) except -1  # needs the GIL
+    cdef int note(self, tuple clue, uint64_t origin, str text) except -1  # needs the GIL
     cdef int drop_rejected(self) except -1 with gil
 
 

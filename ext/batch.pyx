@@ -13,6 +13,7 @@ cdef class Batch:
         self.width = width
         self.arena = Arena()
         self.skips_bad_rows = skips_bad_rows
+        self.clues = {}
 
     cdef int load(self, Source source) except -1 nogil:
         cdef size_t row
@@ -28,6 +29,11 @@ cdef class Batch:
         if not self.rejected[row] and (self.first_fault is None or self.origins[row] < self.first_fault.origin):
             self.first_fault = BadRecord(self.origins[row], cause)
         self.rejected[row] = self.any_rejected = True
+        return 0
+
+    cdef int note(self, tuple clue, uint64_t origin, str text) except -1:
+        if clue not in self.clues or origin < self.clues[clue][0]:
+            self.clues[clue] = origin, text
         return 0
 
     cdef int drop_rejected(self) except -1 with gil:

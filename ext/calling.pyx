@@ -13,9 +13,10 @@ from mrcore._native.objects cimport to_cell
 from mrcore._native.packing cimport pack_cell
 from mrcore._native.records cimport FIRST_WORD, novelty_after
 from mrcore._native.reducers cimport Reducer
-from mrcore._native.rows cimport each_result, to_row
+from mrcore._native.rows cimport each_result, names_of, to_row
 from mrcore._native.runs cimport write_record
 
+from mrcore._rows import arrangement, rows_of_frame
 from mrcore.errors import JobError, abridged
 
 cdef object END = object()
@@ -77,22 +78,32 @@ cdef class Call:
 
 @cython.final
 cdef class PythonReducer(Reducer):
+    """Rows that name their columns are put in the order of the `wanted` names, or else of the first such row."""
+
     cdef Call call
     cdef object results
+    cdef object frame_rows  # of a frame among the results, or None
+    cdef tuple wanted
+    cdef tuple last_names
+    cdef list places  # in a row with the last names, of each column; None if they are in order
+    cdef readonly tuple names  # those of the first row that had any
+    cdef readonly bint are_all_named  # every row had just those
     cdef Buffer cells
     cdef Arena arena
 
-    def __init__(self, Call call not None, *reducer):
+    def __init__(self, Call call not None, tuple wanted, *reducer):
         super().__init__(*reducer)
-        self.call, self.results = call, iter(())
+        self.call, self.wanted, self.results, self.are_all_named = call, wanted, iter(()), True
         self.cells, self.arena = Buffer(), Arena()
 
     cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
         with gil:
             while out.size < limit:
-                row = self.call.next_result(self.results)
+                row = self.call.next_result(self.frame_rows or self.results)
                 if row is not END:
                     self.write(out, row)
+                elif self.frame_rows is not None:
+                    self.frame_rows = None
                 elif self.grouping.next_group():
                     self.decoder.decode(self.merge.record, self.layout.values)
                     self.results = self.call.on_group(self.grouping, self.decoder)
@@ -103,16 +114,31 @@ cdef class PythonReducer(Reducer):
     cdef int write(self, Buffer out, object row) except -1:
         cdef tuple values
         cdef size_t i
-        if isinstance(row, tuple):
-            values = <tuple>row
+        if type(row) is not tuple and isinstance(row, (tuple, dict)) and (names := names_of(row)):
+            values = self.arranged(names, tuple(row.values()) if isinstance(row, dict) else <tuple>row)
+        elif isinstance(row, (tuple, list, dict)):
+            values, self.are_all_named = tuple(row), False
+        elif isinstance(row, (str, int, float)) or (frame_rows := rows_of_frame(row)) is None:
+            values, self.are_all_named = (row,), False
         else:
-            values = tuple(row.values()) if isinstance(row, dict) else tuple(row) if isinstance(row, list) else (row,)
+            self.frame_rows = frame_rows
+            return 0
         cdef Cell* cells = <Cell*>room(self.cells, len(values) * sizeof(Cell))
         for i in range(<size_t>len(values)):
             to_cell(values[i], cells + i, self.arena)
         self.rows_out += 1
         self.sink.write(out, cells, len(values))
         return self.arena.reset()
+
+    cdef tuple arranged(self, tuple names, object values):
+        if names != self.last_names:
+            self.last_names, self.names = names, self.names or names
+            has_same_names = set(names) == set(self.names)
+            self.are_all_named &= has_same_names
+            self.places = arrangement(names, self.wanted or (self.names if has_same_names else names))
+        if self.places is None:
+            return tuple(values)
+        return tuple([None if place is None else values[place] for place in self.places])
 
 
 def combine_rows(Call call not None, Layout layout not None, Merge merge not None, RunWriter writer not None):

@@ -5,15 +5,17 @@ from libc.math cimport fabs, floor, fma, isfinite
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from mrcore._native.batch cimport Batch
-from mrcore._native.bits cimport likely, multiply_overflows, uint128_t
+from mrcore._native.bits cimport likely, multiply_overflows, uint128_t, unlikely
 from mrcore._native.cells cimport (
     BOOL,
     BYTES,
     DATE,
     DAY,
     DECIMAL,
+    FIRST_DAY,
     FLOAT,
     INTEGER,
+    LAST_DAY,
     MAX_DIGITS,
     NOTHING,
     POWERS_OF_TEN,
@@ -30,31 +32,37 @@ from mrcore._native.cells cimport (
     set_float,
     set_time,
 )
+from mrcore._native.date_formats cimport DateFormat
 from mrcore._native.dates cimport ISO_SIZE, LastDate, no_last_date, parse_timestamp, read_iso
 from mrcore._native.expressions cimport Node, evaluate
 from mrcore._native.formatting cimport append_text
+from mrcore._native.habits cimport note_habits, rules_of
 from mrcore._native.memory cimport Arena, Buffer, keep
+from mrcore._native.missing cimport MissingWords
 from mrcore._native.numerals cimport (
     AMBIGUOUS,
-    DAY_FIRST,
+    DECIMAL_POINT,
     FINE,
     MALFORMED,
-    MONTH_FIRST,
     TOO_LARGE,
-    UNKNOWN_ORDER,
+    WITH_ZONE,
+    WITHOUT_ZONE,
     Conventions,
     Problem,
+    long_number,
     parse_bool,
     parse_letter,
+    parse_literal,
     parse_number,
     parse_plain,
     plain_digits,
     trim,
 )
-from mrcore._native.objects cimport to_cell
+from mrcore._native.objects cimport text_of, to_cell
 from mrcore._native.utf8 cimport is_utf8
+from mrcore._native.zones cimport Zone
 
-from numbers import Number
+from numbers import Number, Real
 
 from mrcore._native.cells import KINDS
 
@@ -63,11 +71,11 @@ cdef enum:
     INTEGER_OR_TEXT = 100
     ANY_NUMBER = 101  # numbers stay as they are, and text is read as a decimal
 
-TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER}
+# Real is for keys, which may also hold a number that has too many digits to be added.
+TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER, Real: ANY_NUMBER}
+TARGET_NAMES = {DATE: "date", TIMESTAMP: "timestamp", INTEGER: "whole number"}
 FITTING_KINDS = {kind: 1 << kind for kind in (BOOL, INTEGER, FLOAT, DATE, TIMESTAMP)}
 FITTING_KINDS[ANY_NUMBER] = 1 << INTEGER | 1 << DECIMAL | 1 << FLOAT
-DATE_ORDERS = {None: UNKNOWN_ORDER, "dmy": DAY_FIRST, "mdy": MONTH_FIRST}
-cdef Conventions PYTHON = Conventions(c".", 0, UNKNOWN_ORDER)
 
 
 @cython.final
@@ -76,9 +84,13 @@ cdef class Cast(Node):
     cdef int target
     cdef int places  # -1 if not stated
     cdef uint32_t fitting_kinds  # a bit for each kind that needs no change
-    cdef bint required
+    cdef bint required, takes_long_numbers
     cdef Cell fallback
     cdef Conventions rules
+    cdef MissingWords missing
+    cdef DateFormat format  # or None
+    cdef Zone zone, zone_of_counts  # by local time and by UTC; None if no zone was named
+    cdef int habits, noted_habits  # of the values so far
     cdef Arena constants
     cdef Buffer spelled
 
@@ -89,20 +101,54 @@ cdef class Cast(Node):
         self.fitting_kinds = FITTING_KINDS.get(self.target, 0)
         self.required = column.required
         self.constants, self.spelled = Arena(), Buffer()
-        self.rules.decimal_mark = ord(conventions.decimal_mark or "\0")
-        self.rules.delimiter = ord(conventions.delimiter or "\0")
-        self.rules.date_order = DATE_ORDERS[conventions.date_order]
+        self.takes_long_numbers = column.type is Real
+        self.rules, self.missing = rules_of(conventions), MissingWords(conventions.null)
+        if self.target in (DATE, TIMESTAMP) and conventions.time_zone:
+            self.zone, self.zone_of_counts = conventions.zones()
         cdef Cell given
         to_cell(column.default, &given, self.constants)
         if given.kind != NOTHING and self.convert(&given, &self.fallback, self.constants) != FINE:
             raise ValueError(f"{label}: the default {column.default!r} does not fit the column's type")
+        if self.target in (DATE, TIMESTAMP) and (format := column.format or conventions.date_format):
+            self.format = DateFormat(format)
+        self.habits = 0
 
     cdef int compute(self, Batch batch) except -1 nogil:
         cdef const Cell* values = evaluate(self.operand, batch)
         cdef size_t done = self.read_usual(batch, values, self.pass_fitting(batch, values))
         while done < batch.count:
             self.cast_row(batch, batch.rows[done], values[batch.rows[done]])
+            if unlikely(self.habits != self.noted_habits):
+                self.note_new_habits(batch, batch.rows[done], values)
             done = self.read_usual(batch, values, done + 1)
+        if self.target == TIMESTAMP:
+            self.settle_zones(batch, values)
+        return 0
+
+    cdef int note_new_habits(self, Batch batch, size_t row, const Cell* values) except -1 nogil:
+        note_habits(batch, row, self.label, self.habits & ~self.noted_habits, &values[row])
+        self.noted_habits = self.habits
+        return 0
+
+    cdef int settle_zones(self, Batch batch, const Cell* values) except -1 nogil:
+        """Gives the named zone to the times that have none, or else notes whether they have one."""
+        cdef Cell* time
+        cdef size_t i
+        cdef uint32_t kinds = 0
+        for i in range(batch.count):
+            kinds |= 1 << self.cells[batch.rows[i]].kind
+        cdef int habits = WITHOUT_ZONE * (kinds >> TIMESTAMP & 1) | WITH_ZONE * (kinds >> ZONED & 1)
+        if not habits & ~self.habits and self.zone is None:
+            return 0
+        for i in range(batch.count):
+            time = &self.cells[batch.rows[i]]
+            if time.kind == TIMESTAMP and self.zone is not None:
+                time.kind = ZONED
+                self.zone.offset_at(time.ticks, &time.zone)
+            elif self.zone is None and time.kind != NOTHING:
+                self.habits |= WITH_ZONE if time.kind == ZONED else WITHOUT_ZONE
+                if self.habits != self.noted_habits:
+                    self.note_new_habits(batch, batch.rows[i], values)
         return 0
 
     cdef size_t pass_fitting(self, Batch batch, const Cell* values) noexcept nogil:
@@ -127,6 +173,9 @@ cdef class Cast(Node):
         cdef size_t count = batch.count, i
         cdef int64_t number
         cdef int places = self.places
+        cdef bint knows_point = self.habits & DECIMAL_POINT
+        if self.missing.may_be_values or self.format is not None:
+            return start
         if self.target == INTEGER or self.target == INTEGER_OR_TEXT:
             for i in range(start, count):
                 value = &values[rows[i]]
@@ -143,6 +192,8 @@ cdef class Cast(Node):
                 if number >= 0:
                     set_exact(&cells[rows[i]], DECIMAL, number, 0)
                 elif not parse_plain(value.data, value.size, rules, &cells[rows[i]]):
+                    return i
+                elif not knows_point and cells[rows[i]].scale:
                     return i
                 elif cells[rows[i]].scale < places and pad_places(&cells[rows[i]], places) != FINE:
                     return i
@@ -166,12 +217,27 @@ cdef class Cast(Node):
         return count
 
     cdef inline int cast_row(self, Batch batch, size_t row, Cell value) except -1 nogil:
-        if value.kind == TEXT and self.target != TEXT and self.target != BYTES:
+        cdef bint is_parsed = value.kind == TEXT and self.target != TEXT and self.target != BYTES
+        if is_parsed:
             trim(&value)
         if value.kind == NOTHING or value.kind == TEXT and not value.size:
             return self.fill_empty(batch, row, &value)
+        cdef bint may_be_missing = is_parsed and self.target != INTEGER_OR_TEXT
+        if may_be_missing and self.missing.may_be_values and self.missing.has(&value):
+            return self.fill_empty(batch, row, &value)
         cdef int problem = self.convert(&value, &self.cells[row], batch.arena)
-        return 0 if problem == FINE else self.refuse(batch, row, &value, self.explain(problem))
+        if unlikely(problem != FINE or self.cells[row].kind == FLOAT and not isfinite(self.cells[row].real)):
+            if may_be_missing and self.missing.has(&value):
+                return self.fill_empty(batch, row, &value)
+            if problem == TOO_LARGE and self.takes_long_numbers:
+                return self.keep_long_number(batch, row, &value)
+        return 0 if problem == FINE else self.refuse_value(batch, row, &value, problem)
+
+    cdef int keep_long_number(self, Batch batch, size_t row, const Cell* value) except -1 with gil:
+        number = long_number(value.data, value.size, self.rules)
+        if number is None:
+            return self.refuse(batch, row, value, "has too many digits, or too large an exponent, for a key")
+        return to_cell(number, &self.cells[row], batch.arena)
 
     cdef int fill_empty(self, Batch batch, size_t row, const Cell* value) except -1 nogil:
         if self.required:
@@ -183,28 +249,42 @@ cdef class Cast(Node):
             batch.empty_values += value.kind == TEXT and not batch.rejected[row]
         return 0
 
-    cdef const char* explain(self, int problem) noexcept nogil:
+    cdef int refuse_value(self, Batch batch, size_t row, const Cell* value, int problem) except -1 with gil:
+        text = text_of(value.data, value.size) if value.kind == TEXT else ""
+        return self.refuse(batch, row, value, self.explain(problem, text).encode())
+
+    cdef str explain(self, int problem, str text):
+        """Says what is wrong with a value, and names the option that may help."""
         cdef bint is_time = self.target == DATE or self.target == TIMESTAMP
         if problem == AMBIGUOUS and is_time:
             return "could be day first or month first; say which with --date-order dmy or --date-order mdy"
         if problem == AMBIGUOUS:
             return "could have decimals or thousands; say which with --decimal-mark . or --decimal-mark ,"
         if problem == TOO_LARGE:
-            return "has more than the 38 digits that a number may have"
-        if is_time:
-            return "is not a date" if self.target == DATE else "is not a timestamp"
-        if self.target == BOOL:
-            return "is neither true nor false"
+            return "has more than the 38 digits that a number may have; declare the column as float"
         if self.target == TEXT or self.target == BYTES:
             return "is not UTF-8 text"
-        return "is not a whole number" if self.target == INTEGER else "is not a number"
+        cause = "is not a " + TARGET_NAMES.get(self.target, "number")
+        if self.target == BOOL:
+            cause = "is neither true nor false"
+        if is_time and self.format is not None:
+            return f"{cause} in the format {self.format.text}; give another with --date-format, or name it with --null"
+        if is_time and self.rules.date_order and text[:1].isdigit():
+            return f"{cause} in the given --date-order; give its format with --date-format, or name it with --null"
+        if is_time and (not text or any(map(str.isdigit, text))):
+            return f"{cause}; give its format with --date-format, or name it with --null if it means no value"
+        if self.rules.decimal_mark and any(map(str.isdigit, text)) and not is_time and self.target != INTEGER:
+            return f"{cause} with --decimal-mark {chr(self.rules.decimal_mark)}"
+        return f"{cause}; name it with --null if it means no value" if text else cause
 
     cdef inline int convert(self, const Cell* value, Cell* cell, Arena arena) except -1 nogil:
         """Returns a Problem."""
         cdef int problem
         if self.target == TEXT or self.target == BYTES:
             return self.to_text(value, cell, arena)
-        if likely(value.kind == TEXT):
+        if unlikely(self.format is not None) and not DATE <= value.kind <= ZONED:
+            problem = self.read_formatted(value, cell)
+        elif likely(value.kind == TEXT):
             problem = self.parse(value, cell)
         elif value.kind == FLOAT and self.target != FLOAT and self.target != ANY_NUMBER:
             problem = self.float_to_decimal(value.real, cell)
@@ -219,14 +299,23 @@ cdef class Cast(Node):
             return self.to_text(value, cell, arena)
         return problem
 
+    cdef int read_formatted(self, const Cell* value, Cell* cell) except -1 nogil:
+        cdef int problem = self.format.read(value, cell)
+        if problem == FINE and self.format.epoch_places >= 0 and self.zone_of_counts is not None:
+            self.zone_of_counts.offset_at(cell.ticks, &cell.zone)
+            cell.ticks += cell.zone
+            return FINE if FIRST_DAY <= day_of(cell.ticks) <= LAST_DAY else MALFORMED
+        return problem
+
     cdef inline Problem parse(self, const Cell* text, Cell* cell) noexcept nogil:
         if self.target == BOOL:
             return parse_bool(text.data, text.size, cell)
         if self.target == DATE or self.target == TIMESTAMP:
-            return parse_timestamp(text.data, text.size, self.rules.date_order, cell)
+            return parse_timestamp(text.data, text.size, self.rules.date_order, cell, &self.habits)
         if self.target == INTEGER_OR_TEXT and not is_integer_text(text):
             return MALFORMED
-        return parse_number(text.data, text.size, FLOAT if self.target == FLOAT else DECIMAL, self.rules, cell)
+        cdef Kind kind = FLOAT if self.target == FLOAT else DECIMAL
+        return parse_number(text.data, text.size, kind, self.rules, cell, &self.habits)
 
     cdef Problem narrow(self, Cell* cell) noexcept nogil:
         """From a number or time to the target's kind of number or time."""
@@ -274,7 +363,7 @@ cdef class Cast(Node):
     cdef int round_in_python(self, double real, Cell* cell) except -1 with gil:
         self.spelled.size = 0
         self.spelled.extend(format(real, f".{self.places}f").encode())
-        return parse_number(self.spelled.data, self.spelled.size, DECIMAL, PYTHON, cell)
+        return parse_literal(self.spelled.data, self.spelled.size, DECIMAL, cell)
 
     cdef int respell(self, const Cell* value, Kind kind, Cell* cell) except -1 nogil:
         """Between floats and decimals by way of their text, as Decimal(str(x)) and float(x) go."""
@@ -283,7 +372,7 @@ cdef class Cast(Node):
             return FINE
         self.spelled.size = 0
         append_text(self.spelled, value)
-        return parse_number(self.spelled.data, self.spelled.size, kind, PYTHON, cell)
+        return parse_literal(self.spelled.data, self.spelled.size, kind, cell)
 
     cdef int to_text(self, const Cell* value, Cell* cell, Arena arena) except -1 nogil:
         cdef Kind kind = BYTES if self.target == BYTES else TEXT

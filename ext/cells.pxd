@@ -36,6 +36,8 @@ cdef enum Kind:
 cdef enum:
     MAX_DIGITS = 38
     DAY = 86400
+    FIRST_DAY = -719162  # of year 1
+    LAST_DAY = 2932896  # of year 9999
 
 cdef str kind_name(int kind)
 

@@ -11,7 +11,9 @@ from mrcore._native.cells cimport (
     BOOL,
     DATE,
     DAY,
+    FIRST_DAY,
     INTEGER,
+    LAST_DAY,
     MAX_DIGITS,
     NOTHING,
     POWERS_OF_TEN,
@@ -29,9 +31,7 @@ from mrcore._native.memory cimport Arena, Buffer, append_foreign, keep, take
 from mrcore._native.objects cimport to_cell
 from mrcore._native.storage cimport (
     BITS,
-    FIRST_DAY,
     INLINE_BYTES,
-    LAST_DAY,
     NANOSECONDS,
     NULLS,
     OBJECTS,

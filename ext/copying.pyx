@@ -26,10 +26,10 @@ cdef class Copier:
     cdef size_t current
     cdef readonly Batch batch
 
-    def __init__(self, Source source not None, nodes, Sink sink not None):
+    def __init__(self, Source source not None, nodes, Sink sink not None, bint skips_bad_rows=False):
         self.source, self.nodes, self.sink = source, Nodes(nodes), sink
         self.row, self.chunk = Buffer(self.nodes.count * sizeof(Cell)), Buffer()
-        self.batch = Batch(source.width, False)
+        self.batch = Batch(source.width, skips_bad_rows)
 
     def __iter__(self):
         return self
@@ -49,11 +49,11 @@ cdef class Copier:
         return self.chunk
 
     cdef int copy_batch(self) except -1 nogil:
-        cdef size_t row, column
+        cdef size_t i, row, column
         self.nodes.evaluate(self.batch)
         settle(self.batch)
-        for row in range(self.batch.count):
-            self.current = row
+        for i in range(self.batch.count):
+            row = self.current = self.batch.rows[i]
             for column in range(self.nodes.count):
                 (<Cell*>self.row.data)[column] = self.nodes.columns[column][row]
             self.sink.write(self.chunk, <Cell*>self.row.data, self.nodes.count)

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from mrcore._native.bits cimport HIGHS, ONES, load64
 from mrcore._native.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, set_time
-from mrcore._native.numerals cimport DateOrder, Problem
+from mrcore._native.numerals cimport DateOrder, Problem, is_digit
 
 cdef enum:
     ISO_SIZE = 19  # 2016-12-31 23:59:59
@@ -14,8 +14,60 @@ cdef struct LastDate:
     uint64_t head, tail  # bytes 0 to 7, and 3 to 10
     int64_t midnight
 
-# Sets a TIMESTAMP, or a ZONED if the text names an offset. A date alone is its midnight.
-cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell) noexcept nogil
+cdef struct Text:
+    const uint8_t* p
+    const uint8_t* end
+
+cdef struct Part:
+    int value
+    int digits  # 0 for a month's name
+
+# Sets a TIMESTAMP, or a ZONED if the text names an offset. A date alone is its midnight. If the text shows whether the
+# day comes before the month, that Habit is added to `habits`.
+cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell, int* habits) noexcept nogil
+
+# Reads a number of up to 8 digits, or at least three letters of a month's English name. Else the value is 0.
+cdef Part read_part(Text* text) noexcept nogil
+
+
+cdef inline bint skip(Text* text, uint8_t byte) noexcept nogil:
+    if text.p == text.end or text.p[0] != byte:
+        return False
+    text.p += 1
+    return True
+
+
+cdef inline bint skip_word(Text* text, const char* word) noexcept nogil:
+    """Skips a word that is given in lower case, whichever case the text has."""
+    cdef const uint8_t* p = text.p
+    while word[0] and p < text.end and p[0] | 0x20 == word[0]:
+        p += 1
+        word += 1
+    if not word[0]:
+        text.p = p
+    return not word[0]
+
+
+cdef inline Part read_digits(Text* text, int most) noexcept nogil:
+    cdef Part part = Part(0, 0)
+    while part.digits < most and text.p < text.end and is_digit(text.p[0]):
+        part = Part(10 * part.value + (text.p[0] - c"0"), part.digits + 1)
+        text.p += 1
+    return part
+
+
+cdef inline bint read_fraction(Text* text, int most, int* nanoseconds) noexcept nogil:
+    """Reads up to `most` decimals of a second. Returns False if there are none."""
+    cdef Part part = read_digits(text, most)
+    for _ in range(9 - part.digits):
+        part.value *= 10
+    nanoseconds[0] = part.value
+    return part.digits != 0
+
+
+cdef inline int full_year(int two_digits) noexcept nogil:
+    """Gives a year from 1969 to 2068, as strptime does."""
+    return two_digits + (1900 if two_digits >= 69 else 2000)
 
 
 cdef inline uint64_t digit_pairs(const uint8_t* p, const char* shape, uint64_t* wrong) noexcept nogil:

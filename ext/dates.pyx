@@ -1,22 +1,23 @@
 """Reading timestamps: ISO ones quickly, and also `31.12.2016`, `12/31/2016 4:05 PM` and `31 Dec 2016`."""
 
 from mrcore._native.cells cimport DAY, TIMESTAMP, ZONED, days_since_1970, set_time
-from mrcore._native.numerals cimport AMBIGUOUS, DAY_FIRST, FINE, MALFORMED, MONTH_FIRST, UNKNOWN_ORDER, is_digit
+from mrcore._native.numerals cimport (
+    AMBIGUOUS,
+    DAY_BEFORE_MONTH,
+    DAY_FIRST,
+    FINE,
+    MALFORMED,
+    MONTH_BEFORE_DAY,
+    MONTH_FIRST,
+    UNKNOWN_ORDER,
+)
 
 cdef const char* MONTHS = (
     b"january  february march    april    may      june     july     august   septemberoctober  november december "
 )
 
-cdef struct Text:
-    const uint8_t* p
-    const uint8_t* end
 
-cdef struct Part:
-    int value
-    int digits  # 0 for a month's name
-
-
-cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell) noexcept nogil:
+cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell, int* habits) noexcept nogil:
     cdef Text text = Text(p, p + size)
     cdef Problem problem
     cdef LastDate last = no_last_date()
@@ -25,36 +26,12 @@ cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cel
             return FINE
         text.p += ISO_SIZE
         return read_rest(&text, cell, p[11] < c"1" or p[11] == c"1" and p[12] <= c"2")
-    problem = read_date(&text, order, cell)
-    if problem != FINE or text.p == text.end:
-        return problem
-    return read_time(&text, cell)
-
-
-cdef inline bint skip(Text* text, uint8_t byte) noexcept nogil:
-    if text.p == text.end or text.p[0] != byte:
-        return False
-    text.p += 1
-    return True
-
-
-cdef inline bint skip_word(Text* text, const char* word) noexcept nogil:
-    """In either case."""
-    cdef const uint8_t* p = text.p
-    while word[0] and p < text.end and p[0] | 0x20 == word[0]:
-        p += 1
-        word += 1
-    if not word[0]:
-        text.p = p
-    return not word[0]
-
-
-cdef inline Part read_digits(Text* text, int most) noexcept nogil:
-    cdef Part part = Part(0, 0)
-    while part.digits < most and text.p < text.end and is_digit(text.p[0]):
-        part = Part(10 * part.value + (text.p[0] - c"0"), part.digits + 1)
-        text.p += 1
-    return part
+    cdef int shown = 0
+    problem = read_date(&text, order, cell, &shown)
+    if problem == FINE and text.p < text.end:
+        problem = read_time(&text, cell)
+    habits[0] |= shown if problem == FINE else 0
+    return problem
 
 
 cdef Part read_part(Text* text) noexcept nogil:
@@ -81,31 +58,47 @@ cdef inline uint8_t read_separator(Text* text) noexcept nogil:
     return mark
 
 
-cdef Problem read_date(Text* text, DateOrder order, Cell* cell) noexcept nogil:
+cdef Problem read_date(Text* text, DateOrder order, Cell* cell, int* habits) noexcept nogil:
     cdef Part first = read_part(text), second, third
     cdef int year, month, day
     cdef uint8_t mark
     if first.digits == 8:
-        year, month, day = first.value // 10000, first.value // 100 % 100, first.value % 100
-    else:
-        mark = read_separator(text)
-        second = read_part(text)
-        if not mark or read_separator(text) != mark and first.digits and second.digits:
-            return MALFORMED
-        third = read_digits(text, 4)
-        if first.digits == 4 and second.digits <= 2 and third.digits <= 2:
-            year, month, day = first.value, second.value, third.value
-        elif third.digits == 4 and 0 < first.digits + second.digits and max(first.digits, second.digits) <= 2:
-            if not first.digits or not second.digits:
-                order = DAY_FIRST if first.digits else MONTH_FIRST
-            elif order == UNKNOWN_ORDER:
-                if mark != c"." and first.value != second.value and 0 < max(first.value, second.value) <= 12:
-                    return AMBIGUOUS
-                order = DAY_FIRST if mark == c"." or first.value > 12 else MONTH_FIRST
-            year = third.value
-            month, day = (second.value, first.value) if order == DAY_FIRST else (first.value, second.value)
-        else:
-            return MALFORMED
+        return set_date(cell, first.value // 10000, first.value // 100 % 100, first.value % 100)
+    mark = read_separator(text)
+    second = read_part(text)
+    if mark and text.p == text.end:
+        return set_month(cell, first, mark, second)
+    if not mark or read_separator(text) != mark and first.digits and second.digits:
+        return MALFORMED
+    third = read_digits(text, 4)
+    if first.digits == 4 and second.digits <= 2 and third.digits <= 2:
+        return set_date(cell, first.value, second.value, third.value)
+    if third.digits not in (2, 4) or not 0 < max(first.digits, second.digits) <= 2:
+        return MALFORMED
+    if not first.digits or not second.digits:
+        order = DAY_FIRST if first.digits else MONTH_FIRST
+    elif order == UNKNOWN_ORDER and mark == c".":
+        order = DAY_FIRST
+    elif order == UNKNOWN_ORDER:
+        # With two digits, the year might also be the first of the three.
+        if second.value <= 12 and (third.digits == 2 or first.value <= 12 and first.value != second.value):
+            return AMBIGUOUS
+        order = DAY_FIRST if first.value > 12 else MONTH_FIRST
+        if first.value != second.value:
+            habits[0] |= DAY_BEFORE_MONTH if order == DAY_FIRST else MONTH_BEFORE_DAY
+    year = third.value if third.digits == 4 else full_year(third.value)
+    month, day = (second.value, first.value) if order == DAY_FIRST else (first.value, second.value)
+    return set_date(cell, year, month, day)
+
+
+cdef Problem set_month(Cell* cell, Part first, uint8_t mark, Part second) noexcept nogil:
+    """Sets the first day of a month that is written as 2020-01 or as Jan 2020."""
+    if first.digits == 4 and second.digits == 2 and (mark == c"-" or mark == c"/"):
+        return set_date(cell, first.value, second.value, 1)
+    return set_date(cell, second.value, first.value, 1) if not first.digits and second.digits == 4 else MALFORMED
+
+
+cdef inline Problem set_date(Cell* cell, int year, int month, int day) noexcept nogil:
     if not is_date(year, month, day):
         return MALFORMED
     set_time(cell, TIMESTAMP, days_since_1970(year, month, day) * DAY, 0)
@@ -133,15 +126,9 @@ cdef Problem read_time(Text* text, Cell* cell) noexcept nogil:
 
 cdef Problem read_rest(Text* text, Cell* cell, bint fits_half_day) noexcept nogil:
     """What may follow the seconds: their fraction, AM or PM, and an offset."""
-    cdef Part part
     cdef bint afternoon
-    if skip(text, c".") or skip(text, c","):
-        part = read_digits(text, 9)
-        if not part.digits:
-            return MALFORMED
-        for _ in range(9 - part.digits):
-            part.value *= 10
-        cell.scale = part.value
+    if (skip(text, c".") or skip(text, c",")) and not read_fraction(text, 9, <int*>&cell.scale):
+        return MALFORMED
     skip(text, c" ")
     afternoon = skip_word(text, "pm")
     if afternoon or skip_word(text, "am"):

@@ -10,6 +10,7 @@ cdef struct Dialect:
     uint8_t delimiter  # a line feed, where a line is one field
     uint8_t quote  # 0 if none
     uint8_t escape  # 0 if none; it makes the next byte ordinary, inside quotes too
+    uint8_t comment  # 0 if none; a line that starts with it is no row
     bint trims  # blanks around a field are not part of it
     bint translates  # \t, \n, \r and \\ in a field stand for those characters
 
@@ -19,9 +20,9 @@ cdef enum Outcome:
     TEXT_AFTER_QUOTE
 
 cdef struct Row:
-    size_t fields
+    size_t fields  # 0 for a comment
     size_t size  # with its line end
-    bint blank  # nothing but delimiters and blanks
+    size_t filled  # the fields up to the last that holds more than blanks
 
 # Reads the row at `start`, and stores where each of its first `room` fields ends, counted from there.
 # With TEXT_AFTER_QUOTE,

@@ -6,8 +6,8 @@ from mrcore._native.numerals cimport is_blank, trim
 
 
 cdef Dialect dialect_of(object dialect) except *:
-    quote, escape = ord(dialect.quote or "\0"), ord(dialect.escape or "\0")
-    return Dialect(ord(dialect.delimiter), quote, escape, dialect.trims, dialect.translates)
+    quote, escape, comment = (ord(mark or "\0") for mark in (dialect.quote, dialect.escape, dialect.comment))
+    return Dialect(ord(dialect.delimiter), quote, escape, comment, dialect.trims, dialect.translates)
 
 
 cdef inline bint ends_field(uint8_t byte, Dialect dialect) noexcept nogil:
@@ -37,16 +37,20 @@ cdef Outcome read_row(
     const uint8_t* start, const uint8_t* end, Dialect dialect, uint32_t* ends, size_t room, Row* row
 ) noexcept nogil:
     cdef const uint8_t* p = start
-    row[0] = Row(0, 0, True)
+    row[0] = Row(0, 0, 0)
+    if dialect.comment and p < end and p[0] == dialect.comment:
+        row.size = line_size(p, end)
+        return WHOLE if p + row.size < end or (end - 1)[0] == c"\n" else CUT_SHORT
     while True:
         p = skip_padding(p, end, dialect)
         if p < end and p[0] == dialect.quote and dialect.quote:
-            row.blank = False
+            row.filled = row.fields + 1
             p = skip_padding(skip_quoted(p + 1, end, dialect), end, dialect)
             if p < end and not ends_field(p[0], dialect):
                 return TEXT_AFTER_QUOTE
         while p < end and not ends_field(p[0], dialect):
-            row.blank &= is_blank(p[0])
+            if not is_blank(p[0]):
+                row.filled = row.fields + 1
             p += 2 if p[0] == dialect.escape and dialect.escape else 1
         if p >= end or p + 1 == end and p[0] == c"\r":
             return CUT_SHORT
@@ -92,7 +96,10 @@ cdef inline uint8_t translated(uint8_t letter) noexcept nogil:
 
 
 def first_rows(data, dialect, bint is_whole, size_t limit):
-    """Up to `limit` rows as (start, end, fields). A row that cannot be read is one line with None for its fields."""
+    """Returns up to `limit` rows as (start, end, fields), without comments and empty rows.
+
+    A row that cannot be read is taken to be one line, and has no fields.
+    """
     cdef Dialect rules = dialect_of(dialect)
     cdef Buffer text = Buffer(), ends = Buffer()
     cdef Arena arena = Arena()
@@ -106,16 +113,19 @@ def first_rows(data, dialect, bint is_whole, size_t limit):
     rows = []
     while at < text.size and <size_t>len(rows) < limit:
         outcome = read_row(text.data + at, text.data + text.size, rules, NULL, 0, &row)
-        fields = None
+        fields = []
+        if outcome == WHOLE and not row.filled:
+            at += row.size
+            continue
         if outcome == WHOLE:
             ends.resize(4 * row.fields)
             read_row(text.data + at, text.data + text.size, rules, <uint32_t*>ends.data, row.fields, &row)
-            fields, start = [], 0
+            start = 0
             for i in range(row.fields):
                 set_bytes(&field, TEXT, text.data + at + start, (<uint32_t*>ends.data)[i] - start)
                 start += field.size + 1
                 unquote(&field, rules, arena)
-                fields.append(field.data[:field.size])
+                fields.append(field.data[:field.size].decode("utf-8", "replace"))
         elif outcome == CUT_SHORT and not is_whole:
             break
         else:

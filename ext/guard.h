@@ -9,17 +9,20 @@
 /* initial-exec, because the first use of any other kind of thread-local may allocate, which a handler must not. */
 static __thread sigjmp_buf *volatile mr_guard __attribute__((tls_model("initial-exec")));
 static struct sigaction mr_earlier_handler;
+static volatile sig_atomic_t mr_passed_on;
 
 static void mr_on_bus_error(int number) {
     if (mr_guard) siglongjmp(*mr_guard, 1);
-    sigaction(SIGBUS, &mr_earlier_handler, NULL);
+    /* That handler may have been installed over this one, and then hands the signal back. */
+    struct sigaction fatal = {.sa_handler = SIG_DFL};
+    sigaction(SIGBUS, mr_passed_on++ ? &fatal : &mr_earlier_handler, NULL);
     raise(number);
 }
 
 static void mr_install_guard(void) {
     struct sigaction ours = {.sa_handler = mr_on_bus_error, .sa_flags = SA_NODEFER}, current;
     sigaction(SIGBUS, &ours, &current);
-    if (current.sa_handler != mr_on_bus_error) mr_earlier_handler = current;
+    if (current.sa_handler != mr_on_bus_error) mr_earlier_handler = current, mr_passed_on = 0;
 }
 
 static int mr_guarded_copy(void *to, const void *from, size_t size) {

@@ -17,14 +17,37 @@ cdef enum DateOrder:
     DAY_FIRST
     MONTH_FIRST
 
+cdef enum:
+    MAX_KEY_EXPONENT = 10000
+
 cdef struct Conventions:
     uint8_t decimal_mark  # '.', ',' or 0 if nobody has said
     uint8_t delimiter  # of the file, which hints at the mark; 0 if there is none
     DateOrder date_order
 
-# `kind` is DECIMAL or FLOAT.
-cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell) noexcept nogil
+cdef enum Habit:
+    # How a value is written, where there are two ways. A column keeps to one way of each pair.
+    DECIMAL_POINT = 1
+    DECIMAL_COMMA = 2
+    DAY_BEFORE_MONTH = 4
+    MONTH_BEFORE_DAY = 8
+    WITH_ZONE = 16
+    WITHOUT_ZONE = 32
+
+# `kind` is DECIMAL or FLOAT. The Habit that the text shows, if it shows one, is added to `habits`.
+cdef Problem parse_number(
+    const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell, int* habits
+) noexcept nogil
 cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil
+
+# A number that is TOO_LARGE for a cell, as a Decimal; None if no key can hold it either. This one needs the GIL.
+cdef object long_number(const uint8_t* p, size_t size, Conventions rules)
+
+
+cdef inline Problem parse_literal(const uint8_t* p, size_t size, Kind kind, Cell* cell) noexcept nogil:
+    """Reads a number that a program has written, whose decimal mark is a point."""
+    cdef int habits = 0
+    return parse_number(p, size, kind, Conventions(c".", 0, UNKNOWN_ORDER), cell, &habits)
 
 
 cdef inline bint is_digit(uint8_t byte) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Reading numbers: plain ones quickly, and also `$1,250.00`, `1.250,00 €`, `(12.50)` and `1.7E8`."""
+"""Reading numbers: plain ones quickly, and also `$1,250.00`, `1.250,00 €`, `(12.50)`, `5%` and `1.7E8`."""
 
 from libc.math cimport INFINITY, NAN
 from libc.stdio cimport snprintf
@@ -7,6 +7,8 @@ from libc.string cimport memcmp, strlen
 
 from mrcore._native.bits cimport int128_t
 from mrcore._native.cells cimport DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
+
+from decimal import Decimal
 
 
 cdef extern from "<strings.h>" nogil:
@@ -26,11 +28,15 @@ cdef struct Numeral:
     char[MAX_NUMERAL + 16] digits
     int count
     int exponent
+    bint has_marks  # a point or a comma stands among the digits
 
 
-cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell) noexcept nogil:
+cdef Problem parse_number(
+    const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell, int* habits
+) noexcept nogil:
     cdef Numeral numeral
     if parse_plain(p, size, rules, cell):
+        habits[0] |= DECIMAL_POINT if cell.scale else 0
         if kind == DECIMAL:
             return FINE
         if size <= 15:  # both operands are then exact, so the quotient is rounded once
@@ -40,7 +46,7 @@ cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions 
             return FINE
     if kind == FLOAT and parse_special(Text(p, p + size), cell):
         return FINE
-    cdef Problem problem = read_numeral(Text(p, p + size), rules, &numeral)
+    cdef Problem problem = read_numeral(Text(p, p + size), rules, &numeral, habits)
     if problem != FINE:
         return problem
     if kind == DECIMAL:
@@ -49,6 +55,15 @@ cdef Problem parse_number(const uint8_t* p, size_t size, Kind kind, Conventions 
     snprintf(numeral.digits + numeral.count, 16, "e%d", numeral.exponent)
     set_float(cell, strtod(numeral.digits, NULL) * (-1 if numeral.negative else 1))
     return FINE
+
+
+cdef object long_number(const uint8_t* p, size_t size, Conventions rules):
+    cdef Numeral numeral
+    cdef int habits = 0
+    if read_numeral(Text(p, p + size), rules, &numeral, &habits) != FINE:
+        return None
+    number = Decimal(f"{'-' * numeral.negative}{numeral.digits[:numeral.count].decode()}e{numeral.exponent}")
+    return number if not number or abs(number.adjusted()) <= MAX_KEY_EXPONENT else None
 
 
 cdef inline bint is_word(Text text, const char* word) noexcept nogil:
@@ -88,7 +103,7 @@ cdef inline bint skip_currency(Text* text) noexcept nogil:
     return skip(text, "$") or skip(text, "\xe2\x82\xac") or skip(text, "\xc2\xa3")
 
 
-cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral) noexcept nogil:
+cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral, int* habits) noexcept nogil:
     numeral.negative = text.end - text.p > 2 and text.p[0] == c"(" and (text.end - 1)[0] == c")"
     if numeral.negative:
         text = Text(text.p + 1, text.end - 1)
@@ -106,9 +121,15 @@ cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral) noexce
         problem = read_exponent(&text, numeral)
     if problem == FINE and not currency and text.p < text.end:
         skip_space(&text)
-        if not skip_currency(&text):
+        if skip(&text, "%"):
+            numeral.exponent -= 2
+        elif not skip_currency(&text):
             return MALFORMED
-    return MALFORMED if problem == FINE and text.p < text.end else problem
+    if problem == FINE and text.p < text.end:
+        return MALFORMED
+    if problem == FINE and numeral.has_marks:
+        habits[0] |= DECIMAL_POINT if mark == c"." else DECIMAL_COMMA
+    return problem
 
 
 cdef uint8_t infer_mark(Text text, Conventions rules) noexcept nogil:
@@ -154,8 +175,9 @@ cdef inline bint skip_thousands_mark(Text* text, uint8_t decimal_mark) noexcept 
 
 cdef Problem read_digits(Text* text, uint8_t mark, Numeral* numeral) noexcept nogil:
     cdef bint in_fraction = False, grouped = False
-    numeral.count = numeral.exponent = 0
+    numeral.count = numeral.exponent = numeral.has_marks = 0
     while text.p < text.end:
+        numeral.has_marks |= text.p[0] == c"." or text.p[0] == c","
         if is_digit(text.p[0]):
             if numeral.count == MAX_NUMERAL:
                 return TOO_LARGE

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN, floor, isnan
 from libc.string cimport memcpy
 
 from mrcore._native.bits cimport double_bits
-from mrcore._native.cells cimport set_float
+from mrcore._native.cells cimport FIRST_DAY, LAST_DAY, set_float
 from mrcore._native.keys cimport (
     DESCENDING,
     END,
@@ -30,16 +30,12 @@ from mrcore._native.keys cimport (
     skip_field,
 )
 from mrcore._native.memory cimport append_byte, append_foreign, room
+from mrcore._native.numerals cimport MAX_KEY_EXPONENT
 from mrcore._native.objects cimport from_numpy, int_to_cell, time_to_cell, to_cell, to_object, utf8_of
 
 from datetime import date, datetime
 from decimal import Decimal
 from math import nextafter
-
-cdef enum:
-    MAX_DECIMAL_EXPONENT = 10000
-    FIRST_DAY = -719162  # of year 1
-    LAST_DAY = 2932896  # of year 9999
 
 cdef Buffer staged = Buffer()  # gives a string its slack; used under the GIL, with no Python code run meanwhile
 cdef Arena decimals = Arena()  # likewise, for a Decimal's text
@@ -171,8 +167,8 @@ cdef int append_decimal(Buffer out, object value) except -1:
     decimals.reset()
     if cell.kind != OBJECT:
         return append_field(out, &cell, False)
-    if value and abs(value.adjusted()) > MAX_DECIMAL_EXPONENT:
-        raise ValueError(f"a Decimal in a key must have an exponent within ±{MAX_DECIMAL_EXPONENT}, unlike {value}")
+    if value and abs(value.adjusted()) > MAX_KEY_EXPONENT:
+        raise ValueError(f"a Decimal in a key must have an exponent within ±{MAX_KEY_EXPONENT}, unlike {value}")
     numerator, denominator = value.as_integer_ratio()
     places = max(-value.as_tuple().exponent, 0) if numerator else 0
     places += places % 2

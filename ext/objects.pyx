@@ -31,7 +31,7 @@ from mrcore._native.cells cimport (
     set_time,
 )
 from mrcore._native.memory cimport append_foreign, keep, room
-from mrcore._native.numerals cimport FINE, UNKNOWN_ORDER, Conventions, parse_number
+from mrcore._native.numerals cimport FINE, parse_literal
 from mrcore._native.packing cimport pack_cell, unpack_cell
 
 import sys
@@ -94,18 +94,27 @@ cdef object from_numpy(object value):
         coarse = value.astype("datetime64[us]")
         if coarse == value and isinstance(coarse.item(), datetime):
             return coarse.item()
-        return value if isinstance(coarse.item(), int) else _Nanotime.of(coarse.item(), value - coarse)
+        return value if isinstance(coarse.item(), int) else nanotime(coarse.item(), nanoseconds_in(value - coarse))
     return value.item()
 
 
-class _Nanotime(datetime):
-    """A datetime with nanoseconds, under the name that pandas gives them."""
+cdef int nanoseconds_in(object timedelta64) except -1:
+    return timedelta64.astype("timedelta64[ns]").astype("int64")
 
-    @classmethod
-    def of(cls, coarse, rest):
-        time = cls.combine(coarse.date(), coarse.time())
-        time.nanosecond = int(rest.astype("timedelta64[ns]").astype("int64"))
-        return time
+
+class Nanotime(datetime):
+    """A datetime that also has a `nanosecond`, as pandas' has. Its comparisons and arithmetic are a datetime's."""
+
+    nanosecond = 0
+
+    def __reduce_ex__(self, protocol):
+        return nanotime, (datetime.combine(self.date(), self.timetz()), self.nanosecond)
+
+
+def nanotime(time, int nanosecond):
+    finer = Nanotime.combine(time.date(), time.timetz())
+    finer.nanosecond = nanosecond
+    return finer
 
 
 cdef bint plain_to_cell(object value, Cell* cell) except -1:
@@ -146,6 +155,8 @@ cdef int to_cell(object value, Cell* cell, Arena arena) except -1:
         time_to_cell(value, cell)
     elif (plain := from_numpy(value)) is not value and type(plain) is not type(value):
         to_cell(plain, cell, arena)
+    elif value is getattr(sys.modules.get("pandas"), "NA", None):
+        cell.kind = NOTHING
     else:
         packed = Buffer()
         pack_object(packed, value, None)
@@ -162,7 +173,7 @@ cdef bint is_fixed(object time) except -1:
 cdef bint decimal_to_cell(object value, Cell* cell, Arena arena) except -1:
     cdef Cell text
     to_cell(str(value), &text, arena)
-    return parse_number(text.data, text.size, DECIMAL, Conventions(c".", 0, UNKNOWN_ORDER), cell) == FINE
+    return parse_literal(text.data, text.size, DECIMAL, cell) == FINE
 
 
 cdef object to_object(const Cell* cell):
@@ -196,9 +207,10 @@ cdef object to_time(const Cell* cell):
         return dt.date_new(day.year, day.month, day.day)
     cdef int second = cell.ticks - days * DAY
     zone = timezone(timedelta(seconds=cell.zone)) if cell.kind == ZONED else None
-    return dt.datetime_new(
+    time = dt.datetime_new(
         day.year, day.month, day.day, second // 3600, second // 60 % 60, second % 60, cell.scale // 1000, zone
     )
+    return nanotime(time, cell.scale % 1000) if cell.scale % 1000 else time
 
 
 cdef inline int append_tag(Buffer out, uint8_t tag, size_t number) except -1:

@@ -17,6 +17,7 @@ from mrcore._native.records cimport value_of
 from mrcore._native.rows cimport each_result
 from mrcore._native.runs cimport RunWriter
 from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key, open_size
+from mrcore._native.time_units cimport TimeUnits
 
 from mrcore.errors import abridged
 
@@ -111,9 +112,10 @@ cdef class RawCodec(Codec):
 @cython.final
 cdef class PairCodec(RawCodec):
     cdef Arena scratch
+    cdef TimeUnits units
 
     def __cinit__(self, *arguments):
-        self.scratch = Arena()
+        self.scratch, self.units = Arena(), TimeUnits()
 
     cdef int put(self, Sorter sorter, object key, object value) except -1:
         cdef bint is_scalar = not isinstance(key, tuple)
@@ -122,6 +124,7 @@ cdef class PairCodec(RawCodec):
         self.finish_key(sorter)
         append_byte(sorter.records, SCALAR_KEY * is_scalar | FIELDS_FOLLOW * (not faithful))
         if not faithful:
+            self.units.check(key, 0)
             pack_fields(sorter.records, (key,) if is_scalar else key)
         pack_object(sorter.records, value, None)
         return end_record(sorter)

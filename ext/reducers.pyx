@@ -86,6 +86,7 @@ cdef class FoldReducer(Reducer):
     cdef Buffer first_bytes
     cdef Record first  # a copy of the key's first record, whose other values the row shows
     cdef bint is_open
+    cdef readonly size_t fold_at_hand  # tells whose sum it was, after a BadSum
     cdef Arena arena
 
     def __init__(self, bytes folds not None, columns, *reducer):
@@ -162,6 +163,7 @@ cdef class FoldReducer(Reducer):
         self.is_open = False
         self.decoder.decode(&self.first, self.layout.values)
         for i in range(self.fold_count):
+            self.fold_at_hand = i
             if self.folds[i] == LEAST or self.folds[i] == GREATEST:
                 values[i] = states[i].best
             elif self.folds[i] == MEAN:

@@ -14,6 +14,9 @@ cdef extern from "Python.h":
 # An iterator over what a user's function gave back. None is nothing; a tuple, dict, str or plain value is one thing.
 cdef object each_result(object result)
 
+# The column names that a dict or a named tuple has, or None.
+cdef tuple names_of(object row)
+
 
 cdef inline object to_row(const Cell* cells, size_t count, object kind):
     """An instance of `kind`, which is tuple or a subclass with no state of its own. If it is None, the first value."""

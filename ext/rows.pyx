@@ -5,7 +5,7 @@ from cpython.iterator cimport PyIter_Check
 from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
-from mrcore._native.cells cimport NOTHING
+from mrcore._native.cells cimport DATE, NOTHING, TIMESTAMP
 from mrcore._native.expressions cimport Nodes
 from mrcore._native.memory cimport Buffer, room
 from mrcore._native.merge cimport Merge
@@ -14,7 +14,9 @@ from mrcore._native.packing cimport unpack_cell
 from mrcore._native.records cimport value_of
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 
+from mrcore._rows import rows_of_frame
 from mrcore.errors import abridged
 
 cdef enum:
@@ -28,9 +30,17 @@ cdef object each_result(object result):
         return result
     if result is None:
         return iter(())
-    if isinstance(result, (tuple, dict, str, bytes, int, float)) or not isinstance(result, Iterable):
+    if isinstance(result, list):
+        return iter(result)
+    if isinstance(result, (tuple, dict, str, bytes, int, float)):
         return iter((result,))
-    return iter(result)
+    return rows_of_frame(result) or iter(result if isinstance(result, Iterable) else (result,))
+
+
+cdef tuple names_of(object row):
+    if isinstance(row, dict):
+        return tuple(row)
+    return getattr(row, "_names", None) or getattr(row, "_fields", None) if isinstance(row, tuple) else None
 
 
 cdef class Records:
@@ -118,8 +128,9 @@ cdef class PackedRows:
 cdef class ObjectSource(Source):
     """The records as rows or, with a `function`, the rows that it makes of each.
 
-    `picks` has (name, position) for each column wanted. Either may be None, and both are for the whole row. If `fields`
-    is not 0, a tuple or list must be that long.
+    `picks` has (name, position, whether it has a declared type) for each column wanted. The first two may be None, and
+    both are for the whole row. If `fields` is not 0, a tuple or list must be that long.
+    A named tuple that has all the names wanted is taken by those.
     """
 
     cdef Records records
@@ -128,10 +139,13 @@ cdef class ObjectSource(Source):
     cdef Py_ssize_t fields
     cdef readonly object failed_on  # a list of the record on which the function raised
     cdef object record
+    cdef object named_kind  # the class of the last named tuple
+    cdef list named_positions  # of the columns in that, or None if it lacks one
+    cdef list is_typed
 
     def __init__(self, Records records not None, function, picks, Py_ssize_t fields):
         self.records, self.function, self.fields = records, function, fields
-        self.names, self.positions = [name for name, _ in picks], [position for _, position in picks]
+        self.names, self.positions, self.is_typed = ([pick[part] for pick in picks] for part in range(3))
         self.width = len(picks)
         self.results = iter(())
         self.failed_on = []
@@ -177,13 +191,17 @@ cdef class ObjectSource(Source):
     cdef str store(self, object row, Batch batch, size_t number):
         """Returns what is wrong with the row, if anything."""
         cdef bint is_sequence = isinstance(row, (tuple, list))
+        cdef list positions = self.positions
         cdef size_t column
-        if is_sequence and self.fields and len(row) != self.fields:
+        cdef Cell* cell
+        if is_sequence and type(row) is not tuple and self.has_all_names(row):
+            positions = self.named_positions
+        elif is_sequence and self.fields and len(row) != self.fields:
             if self.fields > 1:
                 return f"has {len(row)} values where {self.fields} are expected"
             is_sequence = False
         for column in range(self.width):
-            name, position = self.names[column], self.positions[column]
+            name, position = self.names[column], positions[column]
             if is_sequence and position is not None:
                 value = row[position] if position < len(row) else END
             elif name is None and position is None:
@@ -194,8 +212,24 @@ cdef class ObjectSource(Source):
                 return f"has no column {position if name is None else name!r}" + (
                     "; name the job's `columns`" if is_sequence and name is not None else ""
                 )
-            to_cell(value, column_of(batch, column) + number, batch.arena)
+            cell = column_of(batch, column) + number
+            to_cell(value, cell, batch.arena)
+            if DATE <= cell.kind <= TIMESTAMP and not isinstance(value, date) and not self.is_typed[column]:
+                side = "days for its unit" if cell.kind == DATE else "a unit finer than days"
+                clue = "time unit", f"column {position if name is None else name}", side
+                batch.note(clue, batch.origins[number], repr(value))
         return None
+
+    cdef bint has_all_names(self, object row) except -1:
+        if type(row) is not self.named_kind:
+            self.named_kind, self.named_positions = type(row), None
+            given = names_of(row)
+            if given and all(name is None or name in given for name in self.names):
+                self.named_positions = [
+                    position if name is None else given.index(name)
+                    for name, position in zip(self.names, self.positions)
+                ]
+        return self.named_positions is not None
 
     cdef object look_up(self, object row, object name, object position):
         if isinstance(row, dict):

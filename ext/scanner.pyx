@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
-from mrcore._native.bits cimport load64, unlikely
+from mrcore._native.bits cimport load64, trailing_zeros, unlikely
 from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
 from mrcore._native.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
 from mrcore._native.delimited cimport (
@@ -18,7 +18,6 @@ from mrcore._native.delimited cimport (
     Dialect,
     Outcome,
     Row,
-    dialect_of,
     line_size,
     read_row,
     unquote,
@@ -26,6 +25,7 @@ from mrcore._native.delimited cimport (
 from mrcore._native.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.numerals cimport is_blank
 from mrcore._native.reading cimport ByteReader, position, unread, unread_size
+from mrcore._native.row_shapes cimport RowShape, ends_in_delimiter, may_be_header
 from mrcore._native.utf8 cimport is_utf8
 
 from mrcore.errors import BadRecord, abridged
@@ -40,11 +40,12 @@ cdef extern from "separators.h" nogil:
 
     ctypedef struct Found "mr_found":
         size_t count, line_ends
-        bint irregular, plain, has_quotes, has_returns
+        bint irregular, plain, has_quotes, has_returns, has_inner_lines
 
     ctypedef struct Index "mr_index":
         uint16_t* offsets
         uint64_t* odd
+        uint64_t* inner_lines
         const uint32_t* wanted
         size_t wanted_count, fields
 
@@ -77,8 +78,9 @@ cdef class Scanner(Source):
     """The rows that start before `stop`, from the reader's position on."""
 
     cdef ByteReader reader
+    cdef RowShape shape
     cdef Dialect dialect
-    cdef size_t fields
+    cdef size_t fields  # of a usual row
     cdef uint64_t stop
     cdef bint skips_empty_rows
     cdef Buffer picks
@@ -87,6 +89,7 @@ cdef class Scanner(Source):
 
     cdef Buffer separators  # offsets in the window; the first stands for the byte before it
     cdef Buffer odd  # a bit for each byte of the window that may not be taken as it is
+    cdef Buffer inner_lines  # a bit for each of its line feeds that ends no row
     cdef Buffer exact_ends
     cdef size_t window_size
     cdef size_t window_at  # in the reader's buffer
@@ -94,14 +97,16 @@ cdef class Scanner(Source):
     cdef bint plain, has_quotes, has_returns, has_translations
     cdef int exact_rows  # still to be read so
     cdef bint ends_in_line_end
+    cdef readonly uint64_t comment_lines, header_lines  # passed over
 
-    def __init__(self, ByteReader reader not None, dialect, size_t fields, picks, uint64_t stop):
+    def __init__(self, ByteReader reader not None, shape, picks, uint64_t stop):
         """`picks` has (field number, whether it is text, label) for each column wanted."""
         cdef Pick pick
         cdef uint32_t separator
-        self.reader, self.fields, self.stop = reader, fields, stop
-        self.dialect = dialect_of(dialect)
-        self.skips_empty_rows = fields > 1 and not dialect.keeps_empty_rows
+        cdef size_t fields = shape.columns + shape.has_end_delimiter
+        self.reader, self.shape, self.fields, self.stop = reader, RowShape(shape), fields, stop
+        self.dialect = self.shape.dialect
+        self.skips_empty_rows = fields > 1 and not shape.dialect.keeps_empty_rows
         self.picks, self.labels = Buffer(), []
         for pick.field, is_text, label in picks:
             pick.kind = TEXT if is_text else BYTES
@@ -114,7 +119,7 @@ cdef class Scanner(Source):
             for separator in around:
                 append_foreign(self.wanted, &separator, sizeof(uint32_t))
         self.separators = Buffer(2 * (WINDOW + 65))
-        self.odd = Buffer(WINDOW // 8 + 8)
+        self.odd, self.inner_lines = Buffer(WINDOW // 8 + 8), Buffer(WINDOW // 8 + 8)
         self.exact_ends = Buffer(4 * fields)
         self.window_size = WINDOW
 
@@ -157,7 +162,7 @@ cdef class Scanner(Source):
             outcome = read_row(p, end, self.dialect, NULL, 0, &row)
             if outcome != WHOLE:
                 return outcome == CUT_SHORT and rows > 0
-            if row.fields != self.fields and not row.blank:
+            if row.filled and not self.shape.fits(&row):
                 return False
             p += row.size
         return True
@@ -180,6 +185,9 @@ cdef class Scanner(Source):
         with nogil:
             while True:
                 found = self.find_separators(min(unread_size(self.reader), self.window_size), ends, 0)
+                # The kernel would take a quote or an escape in a comment for a real one.
+                if self.dialect.comment and (found.has_quotes or self.dialect.escape):
+                    found.line_ends, found.irregular = 0, True
                 self.window_size = FIRST_WINDOW if found.irregular else min(4 * self.window_size, <size_t>WINDOW)
                 if found.line_ends:
                     while unread(self.reader)[ends[found.count - 1]] != c"\n":
@@ -208,7 +216,7 @@ cdef class Scanner(Source):
                 if not unread_size(self.reader):
                     break
                 if not self.exact_rows:
-                    self.search_window()
+                    self.search_window(batch)
             rows = self.cut_rows(batch) if self.next_row < self.window_rows else self.read_exact_rows(batch)
         self.progress += position(self.reader) - before
         if unlikely(rows and position(self.reader) > self.reader.size):
@@ -223,15 +231,18 @@ cdef class Scanner(Source):
 
     cdef inline Found find_separators(self, size_t size, uint16_t* out, size_t wanted) noexcept nogil:
         cdef Marks marks = Marks(self.dialect.delimiter, self.dialect.quote, self.dialect.escape)
-        cdef Index index = Index(out, <uint64_t*>self.odd.data, <uint32_t*>self.wanted.data, wanted, self.fields)
+        cdef Index index = Index(
+            out, <uint64_t*>self.odd.data, <uint64_t*>self.inner_lines.data, <uint32_t*>self.wanted.data, wanted,
+            self.fields,
+        )
         if active_kernel() == AVX512:
             return find_avx512(unread(self.reader), size, marks, index)
         if active_kernel() == AVX2:
             return find_avx2(unread(self.reader), size, marks, index)
         return find_portable(unread(self.reader), size, marks, index)
 
-    cdef void search_window(self) noexcept nogil:
-        """Finds how many rows in a row are regular, of the right width and not empty."""
+    cdef int search_window(self, Batch batch) except -1 nogil:
+        """Finds how many rows in a row are regular records of the right width."""
         cdef uint16_t* ends = <uint16_t*>self.separators.data
         cdef const uint8_t* text = unread(self.reader)
         cdef size_t size = min(unread_size(self.reader), self.window_size)
@@ -239,13 +250,16 @@ cdef class Scanner(Source):
         cdef size_t fields = self.fields, rows = 0, most = min(found.count // fields, found.line_ends), i
         cdef size_t start = 0, end
         cdef uint64_t stop = self.stop - position(self.reader)
+        cdef uint8_t delimiter = self.dialect.delimiter
+        cdef bint checks_all = self.dialect.comment or self.shape.has_end_delimiter, may_be_empty
         ends[0] = 0xFFFF
         while rows < most and start < stop:
             end = ends[(rows + 1) * fields]
             if text[end] != c"\n":
                 break
-            if unlikely(text[start] <= c" " or text[start] == self.dialect.delimiter):
-                if self.is_empty_row(text + start, end - start):
+            may_be_empty = (text[start] <= c" ") | (text[start] == delimiter)
+            if unlikely(may_be_empty | may_be_header(self.shape, text + start) | checks_all):
+                if not self.is_plain_record(text + start, end - start):
                     break
             start = end + 1
             rows += 1
@@ -264,6 +278,29 @@ cdef class Scanner(Source):
         self.has_translations = self.dialect.translates and memchr(text, c"\\", size)
         self.exact_rows = EXACT_ROWS if not regular else not rows
         self.window_size = min(4 * self.window_size, <size_t>WINDOW) if regular else FIRST_WINDOW
+        if found.has_inner_lines and rows:
+            self.check_inner_lines(batch, text, ends[rows * fields])
+        return 0
+
+    cdef int check_inner_lines(self, Batch batch, const uint8_t* text, size_t size) except -1 nogil:
+        cdef size_t block, at
+        cdef uint64_t bits
+        for block in range((size + 63) // 64):
+            bits = (<uint64_t*>self.inner_lines.data)[block]
+            while bits:
+                at = 64 * block + trailing_zeros(bits)
+                bits &= bits - 1
+                if at < size:
+                    self.shape.check_inner_line(batch, text, text + at, text + size, position(self.reader))
+        return 0
+
+    cdef inline bint is_plain_record(self, const uint8_t* p, size_t size) noexcept nogil:
+        """Returns False for a row of the right width that is better left to the exact reader."""
+        if self.dialect.comment and p[0] == self.dialect.comment or self.is_empty_row(p, size):
+            return False
+        if self.shape.has_end_delimiter and not ends_in_delimiter(self.shape, p, p + size):
+            return False
+        return not self.shape.is_header(p, size)
 
     cdef inline bint is_empty_row(self, const uint8_t* p, size_t size) noexcept nogil:
         cdef size_t i
@@ -357,41 +394,60 @@ cdef class Scanner(Source):
                     return self.fail_unfinished_row()
                 self.fill(min(2 * unread_size(self.reader), <size_t>MAX_ROW + 2))
                 continue
-            if outcome == WHOLE and row.blank and self.fields > 1 and (self.skips_empty_rows or row.fields == 1):
-                self.empty_rows += 1
-            else:
+            if outcome != WHOLE or not self.passes_over(batch, &row):
                 self.take_exact_row(batch, rows, outcome, &row)
                 self.exact_rows -= 1
                 rows += 1
             self.reader.at += row.size
         return rows
 
+    cdef bint passes_over(self, Batch batch, const Row* row) except -1 nogil:
+        """Counts the row at the reader's position, if it is no record."""
+        if not row.fields:
+            self.comment_lines += 1
+            return True
+        if not row.filled and self.fields > 1 and (self.skips_empty_rows or row.fields == 1):
+            self.empty_rows += 1
+            return True
+        if not self.shape.is_header(unread(self.reader), row.size):
+            return False
+        if not self.shape.has_noted_header:
+            self.shape.note_header(batch, position(self.reader))
+        self.header_lines += self.shape.drops_headers
+        return self.shape.drops_headers
+
     cdef int take_exact_row(self, Batch batch, size_t number, Outcome outcome, const Row* row) except -1 nogil:
         cdef const uint32_t* ends = <uint32_t*>self.exact_ends.data
         cdef const uint8_t* text = unread(self.reader)
-        cdef bint good = outcome == WHOLE and row.fields == self.fields
+        cdef bint good = outcome == WHOLE and self.shape.fits(row)
+        cdef const uint8_t* line_feed = text
         cdef size_t column, start, end
         cdef Pick pick
         batch.origins[number] = position(self.reader)
         for column in range(self.width):
             pick = (<Pick*>self.picks.data)[column]
-            start = ends[pick.field - 1] + 1 if good and pick.field > 0 else 0
-            end = 0 if not good else row.size if pick.field == RAW_ROW else ends[pick.field]
+            start = end = 0
+            if good and pick.field < <Py_ssize_t>row.fields:
+                start = ends[pick.field - 1] + 1 if pick.field > 0 else 0
+                end = row.size if pick.field == RAW_ROW else ends[pick.field]
             set_bytes(&column_of(batch, column)[number], pick.kind if good else NOTHING, text + start, end - start)
             if good and pick.field != RAW_ROW:
                 self.unquote_field(batch, number, column)
-        return 0 if good else self.reject_row(batch, number, outcome, row.fields)
-
-    cdef int reject_row(self, Batch batch, size_t row, Outcome outcome, size_t fields) except -1 with gil:
-        if outcome == WHOLE:
-            return batch.reject(row, f"{fields} field{'s' if fields != 1 else ''} where {self.fields} are expected")
-        return batch.reject(row, f"field {fields + 1} has text after its closing quote, or an unclosed quote")
+        if not good:
+            with gil:
+                return batch.reject(number, self.shape.fault(outcome, row, text[0]))
+        while self.dialect.quote and line_feed:
+            line_feed = <const uint8_t*>memchr(line_feed + 1, c"\n", max(text + row.size - line_feed - 2, 0))
+            if line_feed:
+                self.shape.check_inner_line(batch, text, line_feed, text + row.size, position(self.reader))
+        return 0
 
     cdef int fail_unfinished_row(self) except -1 with gil:
         """Not a row to skip: it may have swallowed any number of good ones."""
         cause = "an unclosed quote" if self.dialect.quote else "an escape with nothing after it"
         if unread_size(self.reader) > MAX_ROW:
             cause = f"a row past the limit of {MAX_ROW >> 20} MiB" + (f", or {cause}" if self.dialect.quote else "")
+        cause += "; use --quote none if quotes are plain text here" if self.dialect.quote else ""
         raise BadRecord(position(self.reader), cause)
 
 

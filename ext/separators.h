@@ -12,13 +12,15 @@ typedef struct {
     int irregular; /* the search stopped early */
     int plain;     /* no byte is odd */
     int has_quotes, has_returns; /* or may have */
+    int has_inner_lines;         /* a line feed is quoted or escaped */
 } mr_found;
 
-/* Room for size + 64 offsets, and for a bit for each of size + 64 bytes. An odd byte is one that is not ASCII, an
-   escape, or a doubled quote. If any are `wanted`, only those of each whole row's `fields` offsets need be right. */
+/* Room for size + 64 offsets, and twice for a bit for each of size + 64 bytes. An odd byte is one that is not ASCII, an
+   escape, or a doubled quote. `inner_lines` marks the line feeds that end no row, if `has_inner_lines` is set. If any
+   separators are `wanted`, only those of each whole row's `fields` offsets need be right. */
 typedef struct {
     uint16_t *offsets;
-    uint64_t *odd;
+    uint64_t *odd, *inner_lines;
     const uint32_t *wanted;
     size_t wanted_count, fields;
 } mr_index;
@@ -160,6 +162,10 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
     }
 #pragma GCC unroll 4
     for (size_t i = 0; i < blocks; i++) found.line_ends += __builtin_popcountll(ends[i + 1] & line_feeds[i]);
+    if (found.has_quotes) {
+        for (size_t i = 0; i < blocks; i++) index.inner_lines[i] = line_feeds[i] & ~ends[i + 1];
+        found.has_inner_lines = mr_any(index.inner_lines, blocks) != 0;
+    }
     found.plain = !mr_any(index.odd, blocks);
     return found;
 }

@@ -14,6 +14,7 @@ from mrcore._native.object_keys cimport append_object_field, read_object_field
 from mrcore._native.objects cimport pack_object, unpack_object
 from mrcore._native.records cimport Record, value_of
 from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record
+from mrcore._native.time_units cimport TimeUnits
 
 
 @cython.final
@@ -23,11 +24,12 @@ cdef class RecordCodec(Codec):
     cdef bint keeps_keys
     cdef list named_tuples
     cdef Arena scratch
+    cdef TimeUnits units
 
     def __init__(self, key, order, bint reverse, bint keeps_keys):
         self.key, self.order, self.flip, self.keeps_keys = key, order, 0xFF * reverse, keeps_keys
         self.group_fields = 1
-        self.named_tuples, self.scratch = [], Arena()
+        self.named_tuples, self.scratch, self.units = [], Arena(), TimeUnits()
 
     def feed(self, Sorter sorter not None, records):
         cdef size_t start
@@ -37,8 +39,10 @@ cdef class RecordCodec(Codec):
             begin_record(sorter)
             start = sorter.records.size
             faithful = append_object_field(sorter.records, key)
-            if self.order is not None:
-                append_object_field(sorter.records, self.order(record))
+            if not faithful:
+                self.units.check(key, 0)
+            if self.order is not None and not append_object_field(sorter.records, order := self.order(record)):
+                self.units.check(order, 1 << 30)
             if self.flip:
                 invert(sorter.records, start)
             end_key(sorter)

@@ -6,6 +6,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from mrcore._native.bits cimport HIGHS, first_bytes, load64
 from mrcore._native.cells cimport Cell
 from mrcore._native.utf8 cimport is_utf8
+from mrcore._native.zones cimport Zone
 
 cpdef enum Encoding:
     NULLS  # no buffers
@@ -24,19 +25,6 @@ cdef enum:
     VIEW_SIZE = 16  # uint32 size | the bytes, if they fit; else their first 4 | uint32 buffer | uint32 offset
     INLINE_BYTES = 12
     NANOSECONDS = 1000000000
-    FIRST_DAY = -719162  # of year 1
-    LAST_DAY = 2932896  # of year 9999
-    REMEMBERED_DAYS = 1 << 15
-
-
-@cython.final
-cdef class Zone:
-    cdef object offset_of
-    cdef uint64_t[REMEMBERED_DAYS] days  # each is written whole, so readers need no lock
-
-    # Seconds ahead of UTC at an instant of the years 1 to 9999. Takes the GIL only for a day it has not met.
-    cdef int offset_at(self, int64_t seconds, int64_t* offset) except -1 nogil
-    cdef uint64_t study(self, int64_t day) except 0 with gil
 
 
 @cython.final

@@ -2,15 +2,23 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from mrcore._native.bits cimport add_overflows, int128_t, likely
+from mrcore._native.bits cimport add_overflows, int128_t, likely, uint128_t
 from mrcore._native.cells cimport FLOAT, NOTHING, Cell
 
 cdef enum:
     LIMBS = 70
 
+cdef struct Wide:
+    # carries * 10**38 + whole + fraction / 10**38. The last two are below 10**38.
+    int64_t carries
+    uint128_t whole, fraction
+    int kind, scale  # the greatest of its terms'; the kind is NOTHING if there are none
+
 cdef struct Total:
-    # Any number of terms. Floats go into `reals` while that stays exact, and from then on into `limbs`.
+    # Any number of terms. Floats go into `reals` while that stays exact, and from then on into `limbs`. Other numbers
+    # likewise go into `exact` and `wide`, so that only the final sum can be too large.
     Cell exact  # NOTHING until there is such a term
+    Wide wide
     Cell reals  # likewise
     double special  # the sum of the infinite and NaN terms
     uint64_t limb_terms
@@ -18,9 +26,10 @@ cdef struct Total:
 
 cdef bint add_rescaled(Cell* total, const Cell* term) noexcept nogil
 cdef void clear_total(Total* total) noexcept nogil
-cdef int add_to_total(Total* total, const Cell* term) except -1 nogil
+cdef void add_to_total(Total* total, const Cell* term) noexcept nogil
 
-# An int or decimal as it is, floats correctly rounded; 0 if there were no terms. Raises if it has too many digits.
+# An int or decimal as it is, floats correctly rounded; 0 if there were no terms.
+# Raises BadSum if it has too many digits.
 cdef int read_total(const Total* total, Cell* result) except -1 nogil
 # A float, or for decimals a decimal of up to 28 digits, as Python divides them. NOTHING if `count` is 0.
 cdef int read_mean(const Total* total, int128_t count, Cell* result) except -1 nogil

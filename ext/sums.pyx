@@ -3,10 +3,10 @@
 from libc.math cimport copysign, fabs, isfinite, ldexp
 from libc.string cimport memcpy, memset
 
-from mrcore._native.bits cimport double_bits, multiply_overflows, uint128_t
-from mrcore._native.cells cimport DECIMAL, INTEGER, MAX_DIGITS, POWERS_OF_TEN, magnitude, set_exact, set_float
+from mrcore._native.bits cimport double_bits, multiply_overflows
+from mrcore._native.cells cimport DECIMAL, INTEGER, MAX_DIGITS, POWERS_OF_TEN, Kind, magnitude, set_exact, set_float
 
-from mrcore.errors import InputError
+from mrcore.errors import BadSum
 
 cdef enum:
     MEAN_DIGITS = 28
@@ -14,11 +14,12 @@ cdef enum:
 
 
 cdef int too_large() except -1 with gil:
-    raise InputError(f"a sum overflows: it has more than the {MAX_DIGITS} digits that a number may have")
+    cause = f"a sum overflows: it has more than the {MAX_DIGITS} digits that a number may have"
+    raise BadSum(f"{cause}; declare the column as float for a rounded one")
 
 
 cdef int mixed_sum() except -1 with gil:
-    raise InputError("a sum has both floats and decimals, which cannot be added exactly; cast them to one type")
+    raise BadSum("a sum has both floats and decimals, which cannot be added exactly; cast them to one type")
 
 
 cdef bint add_rescaled(Cell* total, const Cell* term) noexcept nogil:
@@ -35,20 +36,57 @@ cdef bint add_rescaled(Cell* total, const Cell* term) noexcept nogil:
 
 
 cdef void clear_total(Total* total) noexcept nogil:
-    total.exact.kind = total.reals.kind = NOTHING
+    total.exact.kind = total.wide.kind = total.reals.kind = NOTHING
     total.special = 0
     total.limb_terms = 0
 
 
-cdef int add_to_total(Total* total, const Cell* term) except -1 nogil:
+cdef void add_to_total(Total* total, const Cell* term) noexcept nogil:
     if term.kind != FLOAT:
-        return 0 if add_exactly(&total.exact, term) else too_large()
-    if not isfinite(term.real):
+        if not add_exactly(&total.exact, term):
+            add_to_wide(&total.wide, term)
+    elif not isfinite(term.real):
         total.special += term.real
     elif not add_exactly(&total.reals, term):
         add_to_limbs(total, term.real)
         add_to_limbs(total, term.residue)
-    return 0
+
+
+cdef void add_to_wide(Wide* wide, const Cell* term) noexcept nogil:
+    cdef int128_t unit = POWERS_OF_TEN[term.scale], base = POWERS_OF_TEN[<int>MAX_DIGITS], part
+    if wide.kind == NOTHING:
+        memset(wide, 0, sizeof(Wide))
+    wide.kind, wide.scale = max(wide.kind, term.kind), max(wide.scale, term.scale)
+    cdef int128_t whole = floor_divide(term.number, unit, &part)
+    wide.fraction += <uint128_t>(part * POWERS_OF_TEN[MAX_DIGITS - term.scale])
+    wide.carries += floor_divide(whole, base, &part)
+    wide.whole += <uint128_t>part + wide.fraction // <uint128_t>base
+    wide.carries += wide.whole // <uint128_t>base
+    wide.fraction %= <uint128_t>base
+    wide.whole %= <uint128_t>base
+
+
+cdef inline int128_t floor_divide(int128_t number, int128_t unit, int128_t* rest) noexcept nogil:
+    cdef bint borrows = number % unit < 0
+    rest[0] = number % unit + (unit if borrows else 0)
+    return number // unit - borrows
+
+
+cdef int read_exact(const Total* total, Cell* result) except -1 nogil:
+    """Sets the sum of the terms that are not floats, which is NOTHING if there were none."""
+    cdef Wide wide = total.wide
+    cdef int128_t base = POWERS_OF_TEN[<int>MAX_DIGITS], number
+    result[0] = total.exact
+    if wide.kind != NOTHING:
+        add_to_wide(&wide, &total.exact)
+        if not -1 <= wide.carries <= 0:
+            return too_large()
+        if multiply_overflows(wide.carries * base + <int128_t>wide.whole, POWERS_OF_TEN[wide.scale], &number):
+            return too_large()
+        if add_overflows(number, <int128_t>wide.fraction // POWERS_OF_TEN[MAX_DIGITS - wide.scale], &number):
+            return too_large()
+        set_exact(result, <Kind>wide.kind, number, wide.scale)
+    return too_large() if result.kind != NOTHING and magnitude(result.number) >= <uint128_t>base else 0
 
 
 cdef void add_to_limbs(Total* total, double real) noexcept nogil:
@@ -90,35 +128,32 @@ cdef double round_limbs(int64_t* limbs) noexcept nogil:
     return ldexp(<double>head, 32 * (top - 3) - 1074) * (-1 if negative else 1)
 
 
-cdef double round_reals(const Total* total) noexcept nogil:
+cdef double round_reals(const Total* total, const Cell* exact) noexcept nogil:
     cdef Total everything
     cdef int shift
     cdef uint128_t whole
     if total.special != 0:
         return total.special
-    if not total.limb_terms and total.exact.kind == NOTHING:
+    if not total.limb_terms and exact.kind == NOTHING:
         return total.reals.real + total.reals.residue + 0.0
     memcpy(&everything, total, sizeof(Total))
     add_to_limbs(&everything, total.reals.real)
     add_to_limbs(&everything, total.reals.residue)
-    if total.exact.kind != NOTHING:
-        whole = magnitude(total.exact.number)
+    if exact.kind != NOTHING:
+        whole = magnitude(exact.number)
         for shift in range(0, 128, 32):
-            add_to_limbs(&everything, copysign(ldexp(whole >> shift & 0xFFFFFFFFU, shift), total.exact.number))
+            add_to_limbs(&everything, copysign(ldexp(whole >> shift & 0xFFFFFFFFU, shift), exact.number))
     return round_limbs(everything.limbs)
 
 
 cdef int read_total(const Total* total, Cell* result) except -1 nogil:
+    read_exact(total, result)
     if total.reals.kind != NOTHING or total.special != 0:
-        if total.exact.kind == DECIMAL:
+        if result.kind == DECIMAL:
             return mixed_sum()
-        set_float(result, round_reals(total))
-    elif total.exact.kind == NOTHING:
+        set_float(result, round_reals(total, result))
+    elif result.kind == NOTHING:
         set_exact(result, INTEGER, 0, 0)
-    elif magnitude(total.exact.number) >= <uint128_t>POWERS_OF_TEN[<int>MAX_DIGITS]:
-        return too_large()
-    else:
-        result[0] = total.exact
     return 0
 
 

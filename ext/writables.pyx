@@ -31,7 +31,7 @@ from mrcore._native.formatting cimport append_text
 from mrcore._native.hadoop_printing cimport append_java_float
 from mrcore._native.memory cimport append, append_foreign, keep, take
 from mrcore._native.modified_utf8 cimport from_modified, to_modified
-from mrcore._native.numerals cimport FINE, UNKNOWN_ORDER, Conventions, parse_bool, parse_number, trim
+from mrcore._native.numerals cimport FINE, parse_bool, parse_literal, trim
 from mrcore._native.utf8 cimport is_utf8
 
 from mrcore.errors import abridged
@@ -54,7 +54,6 @@ FIELD_TYPES = {
     "raw": AS_RAW,
 }
 cdef size_t[10] WIDTHS = [0, 1, 1, 2, 4, 8, 4, 8, 4, 8]  # of the numbers, by type; a vint's is that of its range
-cdef Conventions PYTHON = Conventions(c".", 0, UNKNOWN_ORDER)
 
 cdef enum:
     TILE_ROWS = 64  # their bytes stay in the first-level cache from field to field
@@ -218,7 +217,7 @@ cdef bint fit_number(Cell* cell, FieldType type, Buffer scratch) except -1 nogil
         trim(&text)
         if not text.size or FINE != (
             parse_bool(text.data, text.size, cell) if type == AS_BOOLEAN
-            else parse_number(text.data, text.size, FLOAT if type >= AS_FLOAT else DECIMAL, PYTHON, cell)
+            else parse_literal(text.data, text.size, FLOAT if type >= AS_FLOAT else DECIMAL, cell)
         ):
             return False
     if type >= AS_FLOAT:

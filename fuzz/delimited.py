@@ -18,7 +18,7 @@ from mrcore._formats.base import Sizing
 from mrcore._native import cpu
 
 PIECES = ["a", "bc", "", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\r", "\\", "é", "漢字", "x" * 70, '",\n"']
-JUNK = [*(piece.encode() for piece in PIECES), b"\0", b"\xc3", b"\xef\xbb\xbf", b"-", b".", b"e", b"9" * 40]
+JUNK = [*(piece.encode() for piece in PIECES), b"\0", b"\xc3", b"\xef\xbb\xbf", b"-", b"#", b".", b"e", b"9" * 40]
 TYPED = {
     int: ["0", "-17", "1,250", "9" * 38, ""],
     float: ["1.5", "-1e308", "nan", "1.71921696E8", "0." + "1" * 900],
@@ -45,8 +45,11 @@ def make_case(rng):
     ).writerows([field(type) for type in types] for _ in range(rng.choice([1, 5, 40, 2000 // len(types)])))
     body = text.getvalue().replace("\r\n", rng.choice(["\n", "\r\n"])).encode()
     data = f"{delimiter.join(columns)}\n".encode() + (damaged(body, rng, JUNK) if rng.random() < 0.8 else body)
-    if rng.random() < 0.2:
-        return rng.choice([Csv(), Csv(header=False), Tsv(), Lines(), Lines(bytes)]), data, None
+    if rng.random() < 0.3:
+        options = {"comment": rng.choice([None, "a", "#"]), "ragged": rng.random() < 0.3}
+        formats = [Csv(**options), Csv(header=False, **options), Csv(types={"c0": str}), Tsv(), Lines(), Lines(bytes)]
+        top = "".join(rng.choices([*pieces, "#", "\n", "sep=", "c0"], k=rng.choice([0, 0, 3, 9])))
+        return rng.choice(formats), top.encode() + data, None
     format = Csv(columns=columns, delimiter=delimiter, escape=escape, trim=trim)
     is_plain = set(types) == {str} and len(types) > 1 and not trim and not escape
     return format, data, delimiter if is_plain else None

@@ -27,6 +27,22 @@ class WorkerError(Error):
     """A worker process or a task's command died."""
 
 
+class WrongArgument(JobError, TypeError):
+    """An argument is of the wrong kind. Callers may catch it as either of its bases."""
+
+
+class Caution(UserWarning):
+    """A job has run, but may not have done what was meant."""
+
+
+class BadSum(InputError):
+    """A sum cannot be given exactly. The reducer's task adds which column it is."""
+
+
+class RemoteTraceback(Exception):
+    """Holds the traceback of an error in a worker process, and is shown as its cause."""
+
+
 class SpillFileFailure(OSError):
     """Told apart from an OSError of the user's function, through which it may pass."""
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 from datetime import date
 from decimal import Decimal
 from itertools import groupby
@@ -142,3 +143,57 @@ def test_faults_are_named_and_leave_the_output_alone(sort_csv, tmp_path, last, a
 
 def test_from_a_pipe(cli):
     assert cli("sort", "--csv", "-k", "b", input=b'a,b\n1,"z\n"\n2,y').stdout == b'a,b\n2,y\n1,"z\n"\n'
+
+
+VCF_TOP = b"".join(b'##INFO=<ID=D%d,Description="a, b">\n' % number for number in range(150)) + b"#CHROM\tPOS\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "rows", "arguments", "order"),
+    [
+        (b"name,city\n", "Bo,Oslo, / Al,Lima, / Cy,Oslo,", "-k name", "2 1 3"),
+        (b"# made by a tool, v2\nshop,qty\n", "b,1 / a,2", "-k shop", "2 1"),
+        (VCF_TOP, "b\t1 / a\t2", "-k CHROM", "2 1"),
+        (VCF_TOP, "b\t1 / # note / a\t2", "-k CHROM --comment #", "3 1"),
+        (b"shop,qty\n", "a,2 / # 1 row", "-k shop --comment #", "1"),
+        (b"id,name,note\n", "2,Bo / 1,Al,hi", "-k id --ragged", "2 1"),
+        (b"id\ttitle\n", '3\t"Open / 1\tMid / 2\tVinyl 7" / 0\tLast', "-k id:int --quote none", "4 2 3 1"),
+        (b"id,n\n", "a,2 / b,NA / c,? / d,1", "-k n:number --null ?", "2 3 4 1"),
+        (b"t,n\n", "2023-01-01 00:00:00,a / 2020-01-01T00:00:00Z,b", "-k t:datetime --time-zone UTC", "2 1"),
+        (b"t,n\n", "1700000000,a / 999,b", "-k t:datetime --date-format epoch", "2 1"),
+        (b"k,n\n", "b,1 /  c,2", "-k k --trim", "1 2"),
+        (b"n,k\n", "11%,a / 5%,b / 0.06,c", "-k n:number", "2 3 1"),
+        (b"n\n", "0.5 / 1e-400 / 3e-50 / 1e-500 / -1e400 / 0", "-k n:number", "5 6 4 2 3 1"),
+        (b"name,score\n", "Bo,5 / Al,2", "-k 2", "2 1"),
+        (b"name,score,2\n", "Bo,5,a / Al,2,b", "-k 2", "1 2"),
+        (b"n\n", "10 / 9", "--nu -k n", "2 1"),
+        (b"n,k\n", "1,a / 1,b,c / 0,d", "-k n --skip-bad-records", "3 1"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_ordinary_files_and_their_options(sort_csv, top, rows, arguments, order):
+    lines = [f"{row}\n".encode() for row in rows.split(" / ")]
+    expected = top + b"".join(lines[int(number) - 1] for number in order.split())
+    assert sort_csv(top + b"".join(lines), *arguments.split()) == expected
+    assert b"warning" not in sort_csv.errors
+
+
+def test_what_may_be_misread_is_said(sort_csv):
+    sort_csv(b'id\ttitle\n3\t"Open\n1\tMid\n2\tVinyl 7"\n0\tLast\n', "-k", "id:int")
+    assert re.fullmatch(rb"mrcore: warning: .*0\.csv, line 2: a quoted field spans .*--quote none\n", sort_csv.errors)
+    sort_csv(b"n\n9\n10\n", "-k", "n")
+    assert b":number" in sort_csv.errors
+    sort_csv(b"n\n9\n10\n", "-k", "n:text")
+    assert sort_csv.errors == b""
+    with pytest.raises(Error, match=r"line 1: both ';' and ','.*--delimiter"):
+        sort_csv(b"1,b;z,5\n2,a;y,9\n3,c;a,1\n", "--no-header", "-k2")
+    with pytest.raises(Error, match="`mrcore run` takes each file's columns by name"):
+        sort_csv([b"name,age\nBo,1\n", b"age,name\n2,Al\n"], "-k", "name")
+
+
+def test_a_very_wide_header_is_read_up_to_a_limit(sort_csv, cli):
+    header, low, high = (",".join(f"{start}{n:05}" for n in range(20_000)) + "\n" for start in ("column__", "a", "b"))
+    data, expected = (header + high + low).encode(), (header + low + high).encode()
+    assert sort_csv(data, "-k", "column__19999") == cli("sort", "--csv", "-k1", input=data).stdout == expected
+    with pytest.raises(Error, match="the header does not end within the limit of 4 MiB"):
+        sort_csv(b"column," * 700_000 + b"\n", "-k", "x")

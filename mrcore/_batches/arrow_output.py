@@ -23,8 +23,9 @@ class ArrowStream:
         self._refusal: str | None = None
         self._on_close = on_close
         self._batches: Generator[Built, None, None] | None = None
-        self._schema = output.schema(rows)
-        self._batches = build_batches(self._schema.children, rows, batch_size(budget))
+        schema = output.schema(rows)
+        self._schema, self._shown = schema._replace(children=output.shown(schema.children)), output.shown
+        self._batches = build_batches(schema.children, rows, batch_size(budget))
 
     def __arrow_c_schema__(self) -> object:
         return export_schema(self._schema)
@@ -62,7 +63,7 @@ class ArrowStream:
             self._refusal = "this stream has been read already"
         try:
             while batch := self._next():
-                yield batch
+                yield batch._replace(children=self._shown(batch.children))
         finally:
             self.close()
 

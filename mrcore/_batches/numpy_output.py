@@ -18,7 +18,8 @@ def to_arrays(output: Output, rows: PackedRows) -> dict[str, NDArray[Any]]:
     """Reads the rows twice: a string column's width has to be known first."""
     fields = list(map(numpy_field, *output.survey(rows)))
     (built,) = list(build_batches(fields, rows, sys.maxsize)) or [transposer_for(fields).take()]
-    return {field.name: array_of(field, column) for field, column in zip(fields, built.children, strict=True)}
+    columns = output.shown(list(zip(fields, built.children, strict=True)))
+    return {field.name: array_of(field, column) for field, column in columns}
 
 
 def numpy_field(field: Field, found: Findings) -> Field:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from mrcore._batches.model import NULLABLE, STRUCT, Built, Field, Findings
 from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, describe, format_for, storage_of
@@ -13,8 +13,10 @@ from mrcore._native.arrow_import import import_schema
 from mrcore._native.column_writing import ColumnWriter
 from mrcore._native.merge import Merge
 from mrcore._native.transposing import Survey, Transposer
-from mrcore.errors import JobError, OutputError
+from mrcore._rows import arrangement
+from mrcore.errors import JobError, OutputError, WrongArgument
 
+Shown = TypeVar("Shown")
 PackedRows = Callable[[], Iterable[Merge]]  # all of them, from the start
 ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
 LARGEST_BATCH = 16 * MIB
@@ -44,26 +46,29 @@ class Expected(NamedTuple):
 class Output(NamedTuple):
     columns: Sequence[Expected] | None  # None if not even their number is known
     metadata: bytes | None = None
+    order: Sequence[int] | None = None  # in which the rows' columns are shown, if it is not theirs
 
     def as_asked(self, columns: Any) -> Output:
-        """With the names, or the Arrow schema, that the user gave."""
+        """Applies the names, or the Arrow schema, that the user gave. A name that a column has already finds that."""
         if columns is None:
             return self
-        if hasattr(columns, "__arrow_c_schema__"):
-            schema = import_schema(columns.__arrow_c_schema__())
-            for field in schema.children:
-                if storage_of(field) is None:
-                    raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
-            asked = Output([Expected(field, True) for field in schema.children], schema.metadata)
-        elif isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns):
-            known = self.columns if self.columns and len(self.columns) == len(columns) else None
-            asked = Output(list(map(Expected.named, known or [Expected.unknown()] * len(columns), columns)))
-        else:
-            raise TypeError(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
-        if self.columns is not None and len(self.columns) != len(asked.columns or ()):
-            names = [column.field.name for column in self.columns]
-            raise JobError(f"`columns` has {len(asked.columns or ())} columns, but the output's are {names}")
-        return asked
+        asked = asked_for(columns)
+        if self.columns is None or asked.columns is None:
+            return asked
+        names = [column.field.name for column in self.columns]
+        if len(names) != len(asked.columns):
+            raise JobError(f"`columns` has {len(asked.columns)} columns, but the output's are {names}")
+        places = arrangement(names, [column.field.name for column in asked.columns])
+        order = [place or 0 for place in places] if places else range(len(names))
+        by_place = dict(zip(order, asked.columns, strict=True))
+        merged = [
+            by_place[place] if by_place[place].is_sure else known.named(by_place[place].field.name)
+            for place, known in enumerate(self.columns)
+        ]
+        return Output(merged, asked.metadata, order)
+
+    def shown(self, columns: Sequence[Shown]) -> tuple[Shown, ...]:
+        return tuple(columns if self.order is None else map(columns.__getitem__, self.order))
 
     @property
     def is_sure(self) -> bool:
@@ -88,6 +93,18 @@ class Output(NamedTuple):
             )
         ]
         return distinct(fields), findings
+
+
+def asked_for(columns: Any) -> Output:
+    if isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns):
+        return Output(list(map(Expected.unknown, columns)))
+    if not hasattr(columns, "__arrow_c_schema__"):
+        raise WrongArgument(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
+    schema = import_schema(columns.__arrow_c_schema__())
+    for field in schema.children:
+        if storage_of(field) is None:
+            raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
+    return Output([Expected(field, True) for field in schema.children], schema.metadata)
 
 
 def typed(field: Field, found: Findings) -> Field:

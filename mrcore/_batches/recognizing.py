@@ -14,10 +14,20 @@ def is_arrow(source: object) -> bool:
     return hasattr(type(source), "__arrow_c_stream__") or hasattr(type(source), "__arrow_c_array__")
 
 
-def is_numpy(source: object) -> bool:
+def is_columns(source: object, may_be_uneven: bool = True) -> bool:
+    """Whether it is a NumPy array, a dict of arrays or lists, or a pandas frame that is too old to speak Arrow."""
     numpy = sys.modules.get("numpy")
-    values = source.values() if isinstance(source, Mapping) else [source]
-    return numpy is not None and any(isinstance(value, numpy.ndarray) for value in values)
+    values: list[Any] = list(source.values()) if isinstance(source, Mapping) else [source]
+    if is_pandas(source) or (numpy is not None and any(isinstance(value, numpy.ndarray) for value in values)):
+        return True
+    if not (isinstance(source, Mapping) and values and all(isinstance(name, str) for name in source)):
+        return False
+    are_series = all(isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1 for value in values)
+    return are_series and (may_be_uneven or len(set(map(len, values))) == 1)
+
+
+def is_pandas(source: object) -> bool:
+    return hasattr(source, "columns") and hasattr(source, "items") and not isinstance(source, Mapping)
 
 
 def open_batches(source: Any, rest: Iterable[Any] = ()) -> BatchInput:
@@ -28,4 +38,4 @@ def open_batches(source: Any, rest: Iterable[Any] = ()) -> BatchInput:
         return ArrowInput(source, rest)
     from mrcore._batches.numpy_input import NumpyInput
 
-    return NumpyInput(source)
+    return NumpyInput(dict(source.items()) if is_pandas(source) else source)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
-from functools import lru_cache
 
 from mrcore._batches.model import Field, Findings
-from mrcore._native.storage import Encoding, Storage, Zone
+from mrcore._formats.zones import zone_named
+from mrcore._native.storage import Encoding, Storage
 
 # NumPy's own layouts. A width in bytes follows the first two.
 NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
@@ -89,27 +88,10 @@ def describe(field: Field) -> str:
     return name + (f"({detail})" if detail else "") + (f"<{children}>" if children else "")
 
 
-@lru_cache(maxsize=16)
-def zone_named(name: str) -> Zone | None:
-    """Arrow names a zone by its offset or as the tz database does."""
-    from zoneinfo import ZoneInfo
-
-    if match := re.fullmatch(r"UTC|([+-])([01]\d|2[0-3]):?([0-5]\d)?", name):
-        offset = int(f"{match[1] or ''}1") * (int(match[2] or 0) * 3600 + int(match[3] or 0) * 60)
-        return Zone(lambda seconds: offset)
-    try:
-        zone = ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return None
-    # On the first and last days of the calendar the local time might overflow.
-    epoch, margin = datetime(1970, 1, 1, tzinfo=zone), timedelta(days=1)
-    earliest, latest = datetime.min.replace(tzinfo=zone) + margin, datetime.max.replace(tzinfo=zone) - margin
-
-    def offset_of(seconds: int) -> int:
-        local = zone.fromutc(min(max(epoch + timedelta(seconds=seconds), earliest), latest))
-        return (local.utcoffset() or timedelta()) // timedelta(seconds=1)
-
-    return Zone(offset_of)
+def time_unit(field: Field) -> str | None:
+    """Gives the same word for two types whose times sort together, and None for a type that holds no times."""
+    code, _, zone = (field.dictionary or field).format.partition(":")
+    return {"td": "date", "ts": f"timestamp {bool(zone)}", "tD": code[-1], "tt": code[-1]}.get(code[:2])
 
 
 def format_for(found: Findings) -> str | None:

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mrcore._cli.hadoop_options import declared_in_file
-from mrcore._formats.base import Conventions, Table
+from mrcore._formats.base import Table
 from mrcore._formats.codecs import Write
 from mrcore._formats.columns import Name
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Input, InputFile, find_files, open_input
 from mrcore._formats.parts import write_all
 from mrcore._native.copying import Copier

@@ -9,18 +9,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 
+from mrcore._cli import reading
 from mrcore._cli.hadoop_options import add_file_arguments, class_named
 from mrcore._engine.budget import Budget
-from mrcore._formats.base import Conventions, Table
-from mrcore._formats.columns import Column, Name, describe_missing, find_column
+from mrcore._formats.base import Table
+from mrcore._formats.columns import Column, Name, Titles, describe_missing
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Input, find_files, open_input
 from mrcore._formats.text import Csv
+from mrcore._jobs.audit import Audit, clues_of
 from mrcore._jobs.expressions import Expression, col
 from mrcore._jobs.nodes import NodeBuilder
+from mrcore._jobs.options import checked
+from mrcore._jobs.result import Result
 from mrcore._native.copying import Copier
-from mrcore.errors import InputError, JobError, OutputError
+from mrcore.errors import BadRecord, InputError, JobError, OutputError
 from mrcore.hadoop import SequenceFileOutput, Writable
-from mrcore.hadoop._records import IN_SEQUENCE, locating_faults, writing_to
+from mrcore.hadoop._records import IN_SEQUENCE, writing_to
 from mrcore.hadoop._writables import Scalar, writable_for
 from mrcore.jobs.writables import DONATION_WRITABLE, EXPORT_TITLES
 
@@ -38,23 +43,32 @@ def main(arguments: list[str]) -> int:
     output = args.inputs.pop() if args.output is None else args.output
     paths = find_files(args.inputs)
     check_output(output, paths, args.overwrite)
-    files = open_each(paths, args.encoding)
+    options = checked(reading.keywords_in(args))
+    files = open_each(paths, options.conventions.encoding)
     if not (first := next(files, None)):
         raise InputError(f"{', '.join(args.inputs)}: there is nothing to convert")
-    conversion = Conversion(args, first)
-    format, empty = conversion.format, 0
+    conversion = Conversion(args, first, options.conventions)
+    format, audit, result = conversion.format, Audit(), Result()
     with ExitStack() as stack:
         write = stack.enter_context(writing_to(sys.stdout.buffer if output == "-" else output))
         take = stack.enter_context(format.part(write, Budget(None, args.threads).workers))
-        for file in chain([first], files):
+        for number, file in enumerate(chain([first], files)):
             table, names = conversion.open(file)
             for split in table.splits(IN_SEQUENCE):
-                with locating_faults(split), split.open(names) as source:
-                    nodes = NodeBuilder(table.schema, names).build_all(conversion.expressions)
-                    for chunk in (copier := Copier(source, nodes, format.sink(None))):
-                        take(chunk)
-                    empty += copier.batch.empty_values
-    if empty:
+                batches, fault = [], None
+                try:
+                    with split.open(names) as source:
+                        nodes = NodeBuilder(table.schema, names).build_all(conversion.expressions)
+                        batches = [(copier := Copier(source, nodes, format.sink(None), options.skip_bad_records)).batch]
+                        for chunk in copier:
+                            take(chunk)
+                except BadRecord as error:
+                    fault = error
+                audit.accept(number, clues_of(split, batches, fault), split.locate)
+                result.counters.update(empty_values=copier.batch.empty_values, rows_skipped=copier.batch.rows_skipped)
+    audit.report_to(result)
+    reading.report(result)
+    if empty := result.counters["empty_values"]:
         print(f"mrcore: wrote 0 for {empty:,} empty amount{'s' * (empty != 1)}", file=sys.stderr)
     return 0
 
@@ -69,11 +83,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--value", metavar="COLUMN", action="append", help="as --key")
     add_file_arguments(parser)
     add("--threads", metavar="N", type=int, help="default: one for each core")
-    add = parser.add_argument_group("how the input is written").add_argument
-    add("--no-header", action="store_true", help="the first row is data")
-    add("--encoding", metavar="NAME", help="default: UTF-8")
-    add("--delimiter", metavar="CHAR", help="default: found among , ; | and tab")
-    add("--decimal-mark", choices=[".", ","], metavar="MARK", help=". or , (needed only for numbers such as 1,250)")
+    reading.add_arguments(parser).add_argument("--no-header", action="store_true", help="the first row is data")
     return parser
 
 
@@ -96,9 +106,8 @@ def open_each(paths: Sequence[str], encoding: str | None) -> Iterator[Input]:
 class Conversion:
     """Which columns fill which fields. The first file's header settles that."""
 
-    def __init__(self, args: argparse.Namespace, file: Input) -> None:
-        delimiter = "\t" if args.delimiter in ("\\t", "tab") else args.delimiter
-        self._conventions, self._where = Conventions(delimiter, args.decimal_mark), file.name
+    def __init__(self, args: argparse.Namespace, file: Input, conventions: Conventions) -> None:
+        self._conventions, self._where = conventions, file.name
         self._csv = Csv(header=not args.no_header)
         self._titles = self._table(file, []).schema.names
         if self._find(EXPORT_TITLES["donation_id"]) is not None:
@@ -140,10 +149,10 @@ class Conversion:
 
     def _find(self, name: str, owner: Writable | None = None) -> Name | None:
         aliases = Column(aliases=EXPORT_TITLES.get(name, ()) if owner is DONATION_WRITABLE else ())
-        titles = [title if isinstance(title, str) else "" for title in self._titles]
-        place = find_column(titles, name, aliases, self._where)
+        titles = Titles([title if isinstance(title, str) else "" for title in self._titles], self._where)
+        place = titles.find(name, aliases)
         if place is None and name.isdecimal():
-            place = find_column(titles, int(name) - 1, None, self._where)
+            place = titles.find(int(name) - 1)
         return None if place is None else self._titles[place]
 
 

@@ -8,7 +8,7 @@ import signal
 import sys
 from importlib import import_module
 
-from mrcore.errors import Error, SpillError, SpillFileFailure
+from mrcore.errors import Error, RemoteTraceback, SpillError, SpillFileFailure
 
 # Each is a module here with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
@@ -54,10 +54,15 @@ def run_command(name: str, arguments: list[str]) -> int:
         return status
     except BrokenPipeError:
         raise
-    except (Error, OSError, MemoryError) as error:
-        if getattr(error, "__notes__", None) and not isinstance(error, SpillError | SpillFileFailure):
-            raise  # from the user's own function, whose traceback is what helps
-        print(f"mrcore: {describe(error)}", file=sys.stderr)
+    except Exception as error:
+        # A note shows that it comes from the user's own function, whose traceback is what helps.
+        is_users = getattr(error, "__notes__", None) and not isinstance(error, SpillError | SpillFileFailure)
+        if is_users and isinstance(error.__cause__, RemoteTraceback):
+            print(f"mrcore: an error {error.__cause__}", file=sys.stderr)
+        elif is_users or not isinstance(error, Error | OSError | MemoryError):
+            raise
+        else:
+            print(f"mrcore: {describe(error)}", file=sys.stderr)
         drop_unwritable_output()
         return int(getattr(command, "FAILURE", 1))
 

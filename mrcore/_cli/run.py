@@ -5,16 +5,16 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from mrcore import jobs
-from mrcore._cli import hadoop_options
+from mrcore._cli import hadoop_options, reading
 from mrcore._jobs.job import Job
 from mrcore._jobs.options import Options
-from mrcore._jobs.result import describe_skipped
-from mrcore.errors import JobError
+from mrcore.errors import Caution, JobError
 
 BUNDLED = {name.replace("_", "-"): getattr(jobs, name) for name in jobs.__all__}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -25,10 +25,10 @@ def main(arguments: list[str]) -> int:
     job = load_job(args.job, dict(args.set))
     args.progress = sys.stderr.isatty() and (args.output is not None or not sys.stdout.isatty())
     options = {name: getattr(args, name) for name in Options._fields if hasattr(args, name)}
-    options |= hadoop_options.run_options(args)
-    result = job.run(list(map(FileName, args.inputs)), args.output, overwrite=args.overwrite, **options)
-    if result.first_skipped:
-        print(f"mrcore: {describe_skipped(result)}", file=sys.stderr)
+    options |= hadoop_options.run_options(args) | reading.keywords_in(args)
+    with warnings.catch_warnings(action="ignore", category=Caution):
+        result = job.run(list(map(FileName, args.inputs)), args.output, overwrite=args.overwrite, **options)
+    reading.report(result)
     if args.stats:
         print(result, file=sys.stderr)
     return 0
@@ -67,12 +67,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--threads", metavar="N", type=int, help="default: one for each core")
     add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
     add("--spark", metavar="MASTER", help="run on a Spark cluster, such as yarn; --memory is then for each task")
-    add = parser.add_argument_group("how the input is written").add_argument
-    add("--encoding", metavar="NAME", help="default: UTF-8")
-    add("--delimiter", metavar="CHAR", type=character, help="default: found among , ; | and tab")
-    add("--decimal-mark", choices=[".", ","], metavar="MARK", help=". or , (needed only for numbers such as 1,250)")
-    add("--date-order", choices=["dmy", "mdy"], help="needed only for dates such as 01/02/2017")
-    add("--skip-bad-records", action="store_true", help="count bad records instead of stopping at the first")
+    reading.add_arguments(parser)
     hadoop_options.add_arguments(parser)
     return parser
 
@@ -82,10 +77,6 @@ def setting(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name.replace("-", "_"), value
-
-
-def character(text: str) -> str:
-    return "\t" if text in ("\\t", "tab") else text
 
 
 def load_job(reference: str, settings: dict[str, str]) -> Job:

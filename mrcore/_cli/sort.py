@@ -4,6 +4,7 @@ import os
 import sys
 
 from mrcore import __version__
+from mrcore._cli import reading
 from mrcore._engine.budget import Budget
 from mrcore._engine.store import Store, spill_folder
 from mrcore._formats.output_file import open_output
@@ -46,14 +47,12 @@ other:
 
 whole CSV records, with the header first and each record just as it came:
       --csv                      also takes -f -g -n -r -s -u -o -S -T and --parallel
-  -k COLUMN[:TYPE][:desc]        TYPE is text (the default), nocase, number, int, float, bool, date or datetime
-  -t CHAR                        the delimiter; by default found among , ; | and tab
-      --no-header                columns go by number, from 1
-      --encoding=NAME            of the input and the output; by default UTF-8
+  -k COLUMN[:TYPE][:desc]        a name, or a number from 1. TYPE is text (the default), nocase, number, int,
+                                 float, bool, date or datetime
+  -t CHAR                        the same as --delimiter
+      --no-header                the first row is a record
       --escape=CHAR              makes the next character plain, as \\ does in some exports
-      --decimal-mark=MARK        . or , (needed only for numbers such as 1,250)
-      --date-order=ORDER         dmy or mdy (needed only for dates such as 01/02/2017)
-"""
+""" + "".join(f"      {f'--{flag.name}={flag.value}'.rstrip('='):<27}{flag.help}\n" for flag in reading.FLAGS)
 
 
 def main(arguments: list[str]) -> int:
@@ -80,8 +79,10 @@ def sort_csv(paths: list[str], options: Options, budget: Budget) -> int:
 
     with open_output(options.one("o"), spill_folder(options.spill_folder())) as output:
         result = sort_records(paths, options, budget, output)
-    if empty := result.counters["empty_rows"]:
-        print(f"mrcore: left out {empty} empty row{'s' * (empty > 1)}", file=sys.stderr)
+    reading.report(result)
+    for name in ("empty_rows", "comment_lines"):
+        if count := result.counters[name]:
+            print(f"mrcore: left out {count} {name.replace('_', ' ')[: -1 if count == 1 else None]}", file=sys.stderr)
     return 0
 
 

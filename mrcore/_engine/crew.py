@@ -108,6 +108,7 @@ class Crew:
     def __init__(self, budget: Budget, size: int | None = None) -> None:
         self.budget = budget
         self.size = size or budget.workers
+        self.cancelled = threading.Event()  # once it is set, `run` raises Stopped
 
     def __enter__(self) -> Self:
         return self
@@ -140,7 +141,7 @@ class Crew:
                         threads.append(start_thread(serve, work, lanes[len(threads)], inbox, progress))
                 if not outboxes:
                     return
-                yield from drain(outboxes[0])
+                yield from drain(outboxes[0], self.cancelled)
                 outboxes.popleft()
         finally:
             for lane in lanes:
@@ -206,8 +207,10 @@ def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any
         del assignment, task
 
 
-def drain(outbox: SimpleQueue[Any]) -> Items:
+def drain(outbox: SimpleQueue[Any], cancelled: threading.Event) -> Items:
     while True:
+        if cancelled.is_set():
+            raise Stopped
         try:
             item, lane = outbox.get(timeout=SIGNAL_CHECK_SECONDS)
         except Empty:

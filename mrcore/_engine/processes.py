@@ -21,13 +21,9 @@ from mrcore._engine.channel import Channel, Kind
 from mrcore._engine.crew import Crew, Items, Lane, Progress, Task
 from mrcore._engine.store import Store
 from mrcore._pickling import dump_with_code
-from mrcore.errors import JobError, WorkerError
+from mrcore.errors import JobError, RemoteTraceback, WorkerError
 
 BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._engine.worker import main; main(int(sys.argv[1]))"
-
-
-class RemoteTraceback(Exception):
-    """Shown as the cause of an error from a worker."""
 
 
 class ProcessCrew(Crew):

@@ -66,7 +66,11 @@ def dump_error(error: BaseException) -> bytes:
     import traceback
     from contextlib import suppress
 
-    trace = "in a worker process\n" + "".join(traceback.format_exception(error)).rstrip()
+    described = traceback.TracebackException.from_exception(error)
+    ours = os.path.dirname(os.path.dirname(__file__)) + os.sep, "ext/"
+    if users := [frame for frame in described.stack if not frame.filename.startswith(ours)]:
+        described.stack[:] = users
+    trace = "in a worker process\n" + "".join(described.format()).rstrip()
     if isinstance(error, Exception):
         with suppress(Exception):
             pickle.loads(data := dump_value((error, trace)))

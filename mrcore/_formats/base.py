@@ -3,26 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mrcore._formats.columns import Column, Columns, Name, declare
+from mrcore._formats.columns import Column, Columns, Name, Titles, declare, describe_missing, typed
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Input
 from mrcore._native.batch import Source
-from mrcore.errors import InputError, JobError
-
-
-class Conventions(NamedTuple):
-    """How the input is written, where the user has said or its format has found out."""
-
-    delimiter: str | None = None
-    decimal_mark: str | None = None
-    date_order: str | None = None
-
-    def check(self) -> None:
-        if self.decimal_mark not in (None, ".", ","):
-            raise JobError(f"a decimal mark is . or , and not {self.decimal_mark!r}")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise JobError(f"a date order is dmy or mdy, and not {self.date_order!r}")
+from mrcore.errors import InputError, WrongArgument, abridged
 
 
 class Mismatch(InputError):
@@ -59,6 +46,22 @@ class Schema(NamedTuple):
     has_objects: bool = False  # an undeclared column may hold values of any mix of types
 
 
+class Clue(NamedTuple):
+    """Something that a row showed, of which only all the input's clues together can tell the meaning: see audit.py."""
+
+    place: int | str  # an origin in the split, or words for it
+    topic: str
+    subject: str
+    side: str
+    text: str
+    is_mapped: bool = False  # it is of a row that a `map` function gave
+
+    @classmethod
+    def doubt(cls, place: int | str, subject: str, text: str) -> "Clue":
+        """Makes one that the user is warned of, once for each subject."""
+        return cls(place, "doubt", subject, "", text)
+
+
 class Split(ABC):
     """One map task's input. It is pickled if the task runs in another process."""
 
@@ -77,6 +80,14 @@ class Split(ABC):
         """Where the source's next row starts, for formats that guess."""
         return 0
 
+    def passed_over(self, source: Source) -> dict[str, int]:
+        """Counts the lines that were no records, once the source has been read."""
+        return {}
+
+    def clues(self) -> list[Clue]:
+        """Returns those that do not come from reading the rows."""
+        return []
+
     def starting_at(self, start: int) -> "Split":
         """The same split, without the guess."""
         return self
@@ -87,6 +98,10 @@ class Table(ABC):
 
     schema: Schema
 
+    def is_untyped(self, name: Name) -> bool:
+        """Whether nothing has said what type the column has, so that its text may stand for numbers."""
+        return name not in self.schema.columns
+
     @abstractmethod
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """In the input's order."""
@@ -95,8 +110,25 @@ class Table(ABC):
 class Format(ABC):
     """How a job reads its input files."""
 
-    def __init__(self, columns: Columns | None) -> None:
-        self.columns = declare(columns)
+    def __init__(self, columns: Columns | None, types: Mapping[Any, Any] | None = None) -> None:
+        if not isinstance(types, Mapping | None):
+            raise WrongArgument(f"`types` is a dict of names and types, such as {{'qty': int}}, not {abridged(types)}")
+        self.columns, self.types = declare(columns), declare(types)
+
+    def _place(
+        self, titles: Titles, wanted: Sequence[Name], conventions: Conventions
+    ) -> tuple[Schema, dict[Name, int]]:
+        """Finds each column's field. A type holds for its field, by whichever name or position a job takes that."""
+        names = list(self.columns) or titles.names()
+        declared = self.columns | {name: self.types[name] for name in self.types if not self.columns.get(name)}
+        fields = {}
+        for name in dict.fromkeys([*names, *self.types, *wanted]):
+            if (field := titles.find(name, declared.get(name))) is None:
+                raise Mismatch(f"{titles.where}: {describe_missing(name, declared.get(name), titles.names())}")
+            fields[name] = field
+        by_field = {fields[name]: column for name, column in typed(declared).items()}
+        columns = {name: by_field[field] for name, field in fields.items() if field in by_field}
+        return Schema(names, columns | typed(declared), conventions), fields
 
     @abstractmethod
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table | None:

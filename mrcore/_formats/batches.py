@@ -9,8 +9,9 @@ from typing import Any
 
 from mrcore._batches.sources import BatchInput, Portion
 from mrcore._batches.types import NUMPY_OBJECTS
-from mrcore._formats.base import Conventions, Schema, Sizing, Split, Table
-from mrcore._formats.columns import Name, describe_missing, find_column, typed
+from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.columns import Name, Titles, describe_missing, typed
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import Declared
 from mrcore._native.batch import Source
 from mrcore._native.parcels import ParcelSource, pack_parcel
@@ -22,23 +23,27 @@ class BatchTable(Table):
 
     def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
         self.input, self._declared = input, declared
-        self._titles = titles = [field.name for field in input.fields]
+        titles = [field.name for field in input.fields]
         if declared and not any(titles):
             if len(declared) != len(titles):
                 raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(titles)}")
             titles[:] = map(str, declared)
-        own = [title if title and titles.count(title) == 1 else place for place, title in enumerate(titles)]
+        self._titles = Titles(titles, "the input")
+        names = list(declared) or self._titles.names()
         has_objects = any(field.format == NUMPY_OBJECTS for field in input.fields)
-        self.schema = Schema(list(declared) or own, typed(declared), conventions, input.is_scalar, False, has_objects)
+        self.schema = Schema(names, typed(declared), conventions, input.is_scalar, False, has_objects)
         self.places: dict[Name, int] = {}
+
+    def is_untyped(self, name: Name) -> bool:
+        places = self._titles.matches(name)
+        return name not in self.schema.columns and any(self.input.fields[at].format == NUMPY_OBJECTS for at in places)
 
     def pick(self, names: Sequence[Name]) -> None:
         """Only these are read, and every split is opened for them."""
         for name in names:
             column = self._declared.get(name)
-            if (place := find_column(self._titles, name, column, "the input")) is None:
-                titles = [title or place for place, title in enumerate(self._titles)]
-                raise InputError(f"the input has {describe_missing(name, column, titles)}")
+            if (place := self._titles.find(name, column)) is None:
+                raise InputError(f"the input has {describe_missing(name, column, self._titles.names())}")
             self.input.storage(place)
             self.places[name] = place
 

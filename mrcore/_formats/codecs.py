@@ -1,4 +1,4 @@
-"""Hadoop's compression codecs, each from a library that is imported when first used."""
+"""Compression codecs, each from a library that is imported when first used."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, BinaryIO
 
 from mrcore._native.memory import Buffer
 from mrcore.errors import JobError, abridged
@@ -44,6 +44,10 @@ class Codec(ABC):
     @abstractmethod
     def expand(self, read: Read) -> Iterator[Bytes]:
         """What any number of streams hold, in pieces of bounded size. A piece is valid until the next is asked for."""
+
+    def expand_file(self, file: BinaryIO, read: Read) -> Iterator[Bytes]:
+        """Does as `expand`, for a whole file that `read` reads."""
+        return self.expand(read)
 
     def expand_at_once(self, stored: Bytes) -> bytearray | None:
         """A quicker way with one small stream, if there is one. Where it gives None, `expand` has the last word."""
@@ -127,6 +131,45 @@ class Zstandard(Streams):
         return lambda data: zstd.compress(data, options=options), zstd.ZstdDecompressor, zstd.ZstdError
 
 
+class Xz(Streams):
+    most_compressors = 1
+
+    @cached_property
+    def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
+        import lzma
+
+        return lambda data: lzma.compress(data, preset=1), lzma.LZMADecompressor, lzma.LZMAError
+
+
+class Zip(Codec):
+    """An archive of one file. Its index is at its end, so it can be read only from a file, and is never written."""
+
+    def compress(self, data: Bytes) -> bytes:
+        raise JobError("output cannot be a zip archive; choose a suffix such as .gz")
+
+    def expand(self, read: Read) -> Iterator[Bytes]:
+        raise Damaged("a zip archive cannot be read from a pipe")
+
+    def expand_file(self, file: BinaryIO, read: Read) -> Iterator[Bytes]:
+        import zipfile
+        import zlib
+
+        if not file.seekable():
+            self.expand(read)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                # macOS adds a hidden twin of each file.
+                names = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
+                if len(names) != 1:
+                    raise Damaged(
+                        f"the archive holds {len(names)} files and not one, {abridged(names)}; unpack it first"
+                    )
+                with archive.open(names[0]) as member:
+                    yield from iter(lambda: member.read(PIECE), b"")
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise Damaged(f"the zip archive cannot be read ({error})") from None
+
+
 class Frames(Codec):
     """Hadoop's wrapping of raw Snappy and LZ4: a frame's raw size, then sized chunks until that much has come out."""
 
@@ -183,6 +226,8 @@ CODECS: dict[str, Codec] = {
         Zstandard("zstd", "ZStandardCodec", ".zst"),
     )
 }
+BY_SUFFIX = {codec.suffix: codec for codec in [*CODECS.values(), Xz("xz", "", ".xz"), Zip("zip", "", ".zip")]}
+BY_SUFFIX[".bgz"] = CODECS["gzip"]
 BY_CLASS = {codec.class_name: codec for codec in CODECS.values()}
 BY_CLASS["org.apache.hadoop.io.compress.DeflateCodec"] = CODECS["default"]
 
@@ -195,8 +240,9 @@ def codec_named(name: str) -> Codec:
 
 
 def codec_of_file(path: str) -> Codec | None:
-    """By its suffix, as in Hadoop."""
-    return next((codec for codec in CODECS.values() if path.lower().endswith(codec.suffix)), None)
+    """Goes by its suffix, as Hadoop does. In a chain such as zip://a.csv::all.zip, the first URL names the file."""
+    name = next((part for part in path.split("::") if "://" in part), path)
+    return BY_SUFFIX.get(name[name.rfind(".") :].lower())
 
 
 @contextmanager

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
+from mrcore._formats.conventions import check_date_format
 from mrcore._native.casting import TARGETS
-from mrcore.errors import InputError, JobError, abridged
+from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 Name = str | int  # a column's name, or its position from 0
 
@@ -17,9 +20,11 @@ class Column:
 
     `type` is str, bytes, bool, int, float, Decimal, date, datetime, `int | str` for a column that holds both, or
     `object` to leave values as they come. `aliases` are other names it may have in a header. A Decimal has at least
-    `places` decimals: text is never rounded, but a float is.
+    `places` decimals: text is never rounded, but a float is. A date or datetime may have a `format`: one of strptime's,
+    or "epoch" or "epoch-ms" for seconds or milliseconds since 1970 in UTC.
 
-    An empty field is None ("" in a str column), or `default`, or an error if it is `required`.
+    An empty field is None ("" in a str column), or `default`, or an error if it is `required`. Unless the column is
+    text, the words NA, N/A, #N/A, NULL, None and \\N count as empty.
     """
 
     def __init__(
@@ -30,14 +35,20 @@ class Column:
         places: int | None = None,
         default: object = None,
         required: bool = False,
+        format: str | None = None,
     ) -> None:
-        if type not in TARGETS and type is not object:
+        if not any(type is known or type == known for known in [object, *TARGETS]):
             known = "str, bytes, bool, int, float, Decimal, date, datetime or int | str"
-            raise JobError(f"a column's type is {known}, and not {abridged(type)}")
+            raise WrongArgument(f"a column's type is {known}, and not {abridged(type)}")
         if places is not None and (type is not Decimal or not 0 <= places <= 38):
             raise JobError("only a Decimal column has places, and at most 38")
         if type is object and (required or default is not None):
             raise JobError("a column needs a type to be required or to have a default")
+        if format is not None:
+            if type not in (date, datetime):
+                raise JobError("only a date or datetime column has a format")
+            check_date_format(format)
+        self.format = format
         self.type, self.places, self.default, self.required = type, places, default, required
         self.aliases = (aliases,) if isinstance(aliases, str) else tuple(aliases)
 
@@ -51,8 +62,12 @@ Columns = Mapping[str, Any] | Sequence[str]
 
 def declare(columns: Columns | None) -> dict[Name, Column | None]:
     """A plain list of names leaves the values as they come."""
+    if not isinstance(columns, Iterable | None):
+        raise WrongArgument(f"columns are a list of names, or a dict of names and types, and not {abridged(columns)}")
     if not isinstance(columns, Mapping):
-        names = [columns] if isinstance(columns, str) else list(columns or ())
+        names = [columns] if isinstance(columns, str) else [] if columns is None else list(columns)
+        for name in filter(lambda name: not isinstance(name, str | int), names):
+            raise WrongArgument(f"a column is declared by its name, and not as {abridged(name)}")
         if len(set(names)) < len(names):
             raise JobError(f"a column is named twice in {names}")
         return dict.fromkeys(names)
@@ -67,18 +82,44 @@ def spellings(name: str, column: Column | None) -> list[str]:
     return [name, *column.aliases] if column else [name]
 
 
-def find_column(header: Sequence[str], name: Name, column: Column | None, where: str) -> int | None:
-    """Its position: by its exact name or else an alias; failing that, with case, spaces and punctuation ignored."""
-    if isinstance(name, int):
-        return name if 0 <= name < len(header) else None
-    for simplify in (str.strip, loosely):
-        for spelling in spellings(name, column):
-            places = [place for place, title in enumerate(header) if simplify(title) == simplify(spelling)]
-            if len(places) > 1 and spelling:
-                raise InputError(f"{where}: the header has {len(places)} columns named {spelling!r}")
-            if places:
-                return places[0]
-    return None
+class Titles:
+    """A header, in which columns are sought. `where` names it in messages."""
+
+    def __init__(self, titles: Sequence[str], where: str) -> None:
+        self.titles, self.where = titles, where
+        self._exact = places_of(map(str.strip, titles))
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return places_of(map(loosely, self.titles))
+
+    def matches(self, name: Name, column: Column | None = None) -> list[int]:
+        """Goes by the exact name or else an alias; failing that, it ignores case, spaces and punctuation."""
+        if isinstance(name, int):
+            return [name] if 0 <= name < len(self.titles) else []
+        for is_exact in (True, False):
+            for spelling in spellings(name, column):
+                if places := self._exact.get(spelling.strip()) if is_exact else self._loose.get(loosely(spelling)):
+                    return places if spelling else places[:1]
+        return []
+
+    def find(self, name: Name, column: Column | None = None) -> int | None:
+        places = self.matches(name, column)
+        if len(places) > 1:
+            raise InputError(f"{self.where}: the header has {len(places)} columns named {name!r}")
+        return places[0] if places else None
+
+    def names(self) -> list[Name]:
+        """A title that is empty or repeated cannot name its column, so that goes by its position."""
+        places = places_of(self.titles)
+        return [title if title and len(places[title]) == 1 else place for place, title in enumerate(self.titles)]
+
+
+def places_of(titles: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, title in enumerate(titles):
+        places.setdefault(title, []).append(place)
+    return places
 
 
 def loosely(name: str) -> str:

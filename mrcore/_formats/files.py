@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
-from mrcore._formats.codecs import Codec, Damaged, codec_of_file
+from mrcore._formats.codecs import Codec, Damaged, Zip, codec_of_file
 from mrcore._formats.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
 from mrcore._native.memory import Buffer
 from mrcore._native.reading import ByteReader
@@ -19,12 +20,30 @@ from mrcore.errors import InputError, JobError
 Path = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 HEAD_SIZE = 256 << 10
+SIGNATURE_SIZE = 512
 SEQUENCE_MAGIC = b"SEQ\x06"
 
 
 def find_files(patterns: Iterable[Path]) -> list[str]:
     """The files that these names, folders and globs stand for, in order. As in Hadoop, `_` and `.` ones are hidden."""
     return [path for pattern in patterns for path in matching(simplified(os.fspath(pattern)))]
+
+
+def names_files(items: Sequence[object]) -> bool:
+    """Whether a list is one of file names, perhaps with some mistyped, and not of words."""
+    import glob
+
+    suffixes: dict[bool, set[str]] = {True: set(), False: set()}
+    for item in items:
+        if not isinstance(item, str) or is_url(item) or "\0" in item:
+            return False
+        suffix = os.path.splitext(item)[1]
+        is_glob = "*" in item and (suffix or "/" in item)
+        exists = os.path.exists(item) or bool(is_glob and next(glob.iglob(item, recursive=True), None))
+        suffixes[exists].add(suffix)
+        if "" in suffixes[False] or (len(suffixes[False]) > 1 and not suffixes[True]):
+            return False
+    return bool(suffixes[True]) and suffixes[False] <= suffixes[True]
 
 
 def matching(pattern: str) -> list[str]:
@@ -63,8 +82,11 @@ class InputFile:
         self.name, self.path = path, absolute(path)  # a worker may have another working folder
         self.size = size
 
-    def head(self) -> bytes:
-        return bytes(memoryview(self.read(0, min(self.size, HEAD_SIZE))))
+    def head(self, size: int = HEAD_SIZE) -> bytes:
+        return bytes(memoryview(self.read(0, min(self.size, size))))
+
+    def first_bytes(self) -> bytes:
+        return self.head(SIGNATURE_SIZE)
 
     def read(self, start: int, stop: int) -> Buffer:
         data = Buffer()
@@ -83,23 +105,36 @@ class InputFile:
 class InputStream:
     """Bytes that come once and in order: from a pipe, or through a decoder."""
 
-    def __init__(self, name: str, stream: BinaryIO | io.TextIOWrapper) -> None:
+    def __init__(self, name: str, stream: BinaryIO, encoding: str | None = None) -> None:
         self.name = name
         self._stream = stream
-        self._head = self._unread = self._read(HEAD_SIZE)
+        self._decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
+        self._first_bytes = stream.read(SIGNATURE_SIZE)
+        self._head, self._unread = b"", True
+        self._undecoded = self._first_bytes
 
-    def head(self) -> bytes:
+    def first_bytes(self) -> bytes:
+        """Returns them as they were before any recoding."""
+        return self._first_bytes
+
+    def head(self, size: int = HEAD_SIZE) -> bytes:
+        """Returns at least `size` bytes, unless there are fewer. It cannot grow once `read` has been called."""
+        while self._unread and len(self._head) < size and (more := self._read(size - len(self._head))):
+            self._head += more
         return self._head
 
     def read(self, size: int) -> bytes:
         """About `size` bytes, from the start of the head on. Empty only at the end."""
-        data, self._unread = self._unread, b""
+        data, self._unread = self.head() if self._unread else b"", False
         return data or self._read(size)
 
     def _read(self, size: int) -> bytes:
+        data, self._undecoded = self._undecoded + self._stream.read(size), b""
+        if not self._decoder:
+            return data
         try:
-            data = self._stream.read(size)
-            return data.encode() if isinstance(data, str) else data
+            text = self._decoder.decode(data, final=not data)
+            return text.encode() if text or not data else self._read(size)
         except UnicodeError as error:
             raise InputError(f"{self.name}: the text is not in the encoding given with --encoding: {error}") from None
 
@@ -108,9 +143,9 @@ class Expanded(io.RawIOBase):
     """What a compressed file holds."""
 
     def __init__(self, name: str, file: BinaryIO, codec: Codec) -> None:
-        self._name, self._file = name, file
+        self._name, self._file, self._codec = name, file, codec
         self._offset = 0
-        self._pieces = codec.expand(self._read_stored)
+        self._pieces = codec.expand_file(file, self._read_stored)
         self._piece = memoryview(b"")
 
     def readable(self) -> bool:
@@ -120,7 +155,8 @@ class Expanded(io.RawIOBase):
         try:
             self._piece = self._piece or memoryview(next(filter(None, self._pieces), b""))
         except Damaged as damage:
-            raise InputError(f"{self._name}, before offset {self._offset}: {damage}") from None
+            where = f", before offset {self._offset}" if not isinstance(self._codec, Zip) else ""
+            raise InputError(f"{self._name}{where}: {damage}") from None
         size = min(len(out), len(self._piece))
         out[:size], self._piece = self._piece[:size], self._piece[size:]
         return size
@@ -148,10 +184,7 @@ def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
         name = "standard input" if path == STANDARD_INPUT else path
         if codec:
             stream = io.BufferedReader(Expanded(name, stream, codec))
-        if recodes:
-            text = io.TextIOWrapper(stream, encoding, newline="")
-            stack.callback(text.detach)
-        yield InputStream(name, text if recodes else stream)
+        yield InputStream(name, stream, encoding if recodes else None)
 
 
 def is_sequence_file(path: str) -> bool:

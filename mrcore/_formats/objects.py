@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count, islice
 from typing import Any
 
 from mrcore._engine.ranges import SMALLEST_WINDOW
-from mrcore._formats.base import Conventions, Schema, Sizing, Split, Table
-from mrcore._formats.columns import Column, Name, describe_missing, find_column, typed
+from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.columns import Column, Name, Titles, describe_missing, typed
+from mrcore._formats.conventions import Conventions
 from mrcore._native.batch import Source
 from mrcore._native.merge import Merge
 from mrcore._native.rows import NumberedRecords, ObjectSource, PackedRows, Records
 from mrcore._native.runs import START, Run, RunReader
 from mrcore._native.sinks import PackedSource
+from mrcore._rows import completed
 from mrcore.errors import JobError
 
 WHOLE_ROW = "<row>"  # the one column of rows whose columns have not been named
@@ -36,7 +38,7 @@ def object_source(records: Records, function: Any, schema: Schema, names: Sequen
             return None, name
         return (None, None) if name == WHOLE_ROW else (name, declared.index(name) if name in declared else None)
 
-    return ObjectSource(records, function, [pick(name) for name in names], len(declared))
+    return ObjectSource(records, function, [(*pick(name), name in schema.columns) for name in names], len(declared))
 
 
 class ObjectSplit(Split):
@@ -85,29 +87,41 @@ class ParcelSplit(ObjectSplit):
 
 
 class UpstreamTable(Table):
-    """The packed rows of the job before. Declared columns are taken by name if it has them all, else by position."""
+    """The packed rows of the job before. Declared columns are taken by name, and those that it lacks by position.
 
-    def __init__(self, runs: list[Run], names: Sequence[Name] | None, declared: Declared, conventions: Conventions):
-        self.runs = runs
+    `typed_places` has the positions of the columns whose types that job knew.
+    """
+
+    def __init__(
+        self,
+        runs: list[Run],
+        names: Sequence[Name] | None,
+        declared: Declared,
+        conventions: Conventions,
+        typed_places: Container[int] = (),
+    ) -> None:
+        self.runs, self.declared, self._typed_places = runs, declared, typed_places
         self.titles = [name if isinstance(name, str) else "" for name in names or declared]
-        self.declared = declared
         if not self.titles:
             self.schema = object_schema({}, conventions)
             return
-        if any(self.field(name) is None for name in declared):
+        self._titles = Titles(self.titles, "the job before")
+        if None in (places := [self._titles.find(name, column) for name, column in declared.items()]):
             if len(declared) != len(self.titles):
                 raise JobError(f"a job declares the columns {list(declared)}, but the one before it gives {names}")
-            self.titles = [str(name) for name in declared]
-        own = [title if title and self.titles.count(title) == 1 else place for place, title in enumerate(self.titles)]
-        self.schema = Schema(list(declared) or own, typed(declared), conventions)
+            for name, place in zip(declared, completed(places, len(places)) or range(len(places)), strict=True):
+                self.titles[place or 0] = str(name)
+            self._titles = Titles(self.titles, "the job before")
+        self.schema = Schema(list(declared) or self._titles.names(), typed(declared), conventions)
 
-    def field(self, name: Name) -> int | None:
-        return find_column(self.titles, name, self.declared.get(name), "the job before")
+    def is_untyped(self, name: Name) -> bool:
+        is_known = self.titles and any(place in self._typed_places for place in self._titles.matches(name))
+        return name not in self.schema.columns and not is_known
 
     def pick(self, wanted: Sequence[Name]) -> None:
         self.fields = {}
         for name in [*self.schema.names, *wanted] if self.titles else []:
-            if (field := self.field(name)) is None:
+            if (field := self._titles.find(name, self.declared.get(name))) is None:
                 raise JobError(f"the job before gives {describe_missing(name, None, self.titles)}")
             self.fields[name] = field
 

@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
-import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from mrcore._formats.base import Conventions, Format, Mismatch, Schema
-from mrcore._formats.columns import Column, Columns, Name, describe_missing, find_column, typed
+from mrcore._formats.base import Clue, Format
+from mrcore._formats.columns import Column, Columns, Name, Titles, typed
+from mrcore._formats.conventions import NO_QUOTE, Conventions, null_words
 from mrcore._formats.files import Input
-from mrcore._formats.headers import DELIMITERS, Dialect, Head, HeadRow
-from mrcore._formats.text_splits import TextLayout, TextTable
-from mrcore.errors import JobError
+from mrcore._formats.headers import DELIMITERS, Finder, Guess
+from mrcore._formats.heads import Dialect, Head
+from mrcore._formats.signatures import refuse_binary
+from mrcore._formats.text_splits import Shape, TextLayout, TextTable, Top
+from mrcore.errors import JobError, WrongArgument, abridged
 
 
 class Csv(Format):
     """Delimited text with quotes, as spreadsheets and the `csv` module write it.
 
-    `columns` maps names to types or `Column`s. With a header they are found in it by name, in any order, letter case
-    and spacing; other columns can be used too, as text; and title lines above it are passed over. With `header=False`
-    they are all the file's columns, in order. `header=None` takes a header if there is one that names them.
+    `types` maps some columns' names to types or `Column`s, and all the others are text. `columns` is the same, or a
+    list of names, but also picks the columns that a job takes. With a header they are found in it by name, in any
+    order, letter case and spacing, and title lines above it are passed over. With `header=False`, `columns` are all the
+    file's, in order. `header=None` takes a header if there is one that names them.
 
-    The `delimiter` is found among comma, semicolon, tab and bar unless it is given. `escape` is a character that makes
-    the next one plain. `trim` drops blanks around fields; by default it is on if the first row has a space after each
-    delimiter. Empty rows are passed over and counted.
+    - `delimiter` is found among comma, semicolon, tab and bar unless it is given.
+    - `quote=None` makes quotes plain text, and `escape` is a character that makes the next one plain.
+    - `trim` drops blanks around fields. By default it is on if the first row has a space after each delimiter.
+    - `null` has more words for a missing value, besides NA, NULL and the like, in columns that are not text.
+    - `comment` is a character that starts lines to pass over.
+    - `ragged` fills up short rows with empty fields, and drops empty fields past the last column.
+
+    Empty rows are passed over and counted. A keyword of the same name that is given to `run` takes precedence.
     """
 
     _translates = False
@@ -31,67 +40,140 @@ class Csv(Format):
         self,
         *,
         columns: Columns | None = None,
+        types: Mapping[Any, Any] | None = None,
         header: bool | None = True,
         delimiter: str | None = None,
         quote: str | None = '"',
         escape: str | None = None,
         trim: bool | None = None,
+        null: str | Iterable[str] = (),
+        comment: str | None = None,
+        ragged: bool = False,
     ) -> None:
-        super().__init__(columns)
+        super().__init__(columns, types)
+        if header not in (True, False, None):
+            raise WrongArgument(f"`header` is True, False or None, and not {abridged(header)}; titles are passed over")
         if header is None and not self.columns:
             raise JobError("header=None needs `columns`, by whose names a header is told from data")
         self.header, self.delimiter, self.quote, self.escape, self.trim = header, delimiter, quote, escape, trim
-        self._dialects(delimiter)
+        self.null, self.comment, self.ragged = null_words(null), comment, ragged
+        self._dialects(self._merged(Conventions()))
 
-    def _dialects(self, delimiter: str | None) -> list[Dialect]:
-        marks = [mark for mark in (delimiter, self.quote, self.escape) if mark is not None]
-        if len(set(marks)) < len(marks) or not all(len(m) == 1 and m.isascii() and m not in "\0\r\n" for m in marks):
-            raise JobError(f"the delimiter, quote and escape must be single, different ASCII characters, not {marks}")
-        candidates = delimiter or [mark for mark in DELIMITERS if mark not in marks]
+    def _merged(self, given: Conventions) -> Conventions:
+        return given._replace(
+            delimiter=given.delimiter or self.delimiter,
+            quote=given.quote or (NO_QUOTE if self.quote is None else self.quote),
+            comment=given.comment or self.comment,
+            trim=self.trim if given.trim is None else given.trim,
+            ragged=given.ragged or self.ragged,
+            null=(*self.null, *given.null),
+        )
+
+    def _dialects(self, conventions: Conventions) -> list[Dialect]:
+        delimiter, quote = conventions.delimiter, None if conventions.quote == NO_QUOTE else conventions.quote
+        marks = checked_marks(delimiter, quote, self.escape, conventions.comment)
         # The head is read with trimming, or `a, "b, c"` would have the wrong width.
-        return [Dialect(mark, self.quote, self.escape, self.trim is not False, self._translates) for mark in candidates]
+        rest = quote, self.escape, conventions.comment, conventions.trim is not False, self._translates
+        return [Dialect(mark, *rest) for mark in delimiter or DELIMITERS if delimiter or mark not in marks]
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
-        head = Head(file.name, file.head(), self._dialects(conventions.delimiter or self.delimiter))
-        if head.is_empty and not (head.data and self.header is False and len(self.columns) <= 1):
+        refuse_binary(file)
+        head, conventions = Head(file, obeys_hint=not self._translates), self._merged(conventions)
+        if not conventions.delimiter and head.hinted_delimiter not in (
+            conventions.quote,
+            conventions.comment,
+            self.escape,
+        ):
+            conventions = conventions._replace(delimiter=head.hinted_delimiter)
+        if (guess := self._guess(head, wanted, conventions)) is None:
             return None
-        named = {name: None for name in wanted if isinstance(name, str) and self.header} | self.columns
-        found = None
-        if self.header is not False:
-            found = head.named_header(named, optional=self.header is None) if named else head.likely_header()
-        first: HeadRow | None
-        if found:
-            reading, first = found
-            head.check_encoding(first)
-            titles, start = [title.strip() for title in first.fields], first.end
+        reading, header = guess.reading, guess.header
+        if header:
+            head.check_encoding(header)
+            titles = [title.strip() for title in header.fields]
+            while len(titles) > max(reading.width, 1) and not titles[-1] and guess.below:
+                titles.pop()  # only the header has a delimiter at its end
         else:
-            reading = head.with_width(len(self.columns)) if self.columns else head.most_regular()
-            titles, start = [str(name) for name in self.columns] or [""] * max(reading.usual_width(), 1), head.start
-            first = reading.rows[0] if reading.rows else None
-        trims = self.trim if self.trim is not None else first is not None and head.is_padded(reading, first)
-        dialect = reading.dialect._replace(trims=trims, keeps_empty_rows=self._translates and self.header is False)
+            width = (
+                max(len(row.fields) for row in reading.rows) if conventions.ragged and reading.rows else reading.width
+            )
+            titles = [str(name) for name in self.columns] or [""] * max(width, 1)
+        first = header or next(iter(reading.rows), None)
+        trims = bool(first and head.is_padded(reading, first)) if conventions.trim is None else conventions.trim
+        shape = Shape(
+            reading.dialect._replace(trims=trims, keeps_empty_rows=self._translates and self.header is False),
+            len(titles),
+            has_end_delimiter=reading.ends_rows_of(len(titles)),
+            is_ragged=conventions.ragged,
+            header=head.text(header) if header else b"",
+            # A row of one word, or of numbers, may well be a record that happens to equal the header.
+            drops_headers=bool(header and len(titles) > 1 and not header.has_values),
+        )
+        conventions = conventions._replace(delimiter=shape.dialect.delimiter)
+        schema, fields = self._place(Titles(titles, file.name), wanted, conventions)
+        title_lines = head.line_of(header) - 1 if header else int(head.start > head.text_start)
+        doubts = [Clue.doubt(head.where(row), subject, text) for row, subject, text in guess.doubts]
+        top = Top(header.end if header else head.start, title_lines, doubts)
+        return TextTable(file, TextLayout(schema._replace(is_text=True), shape, fields, top))
 
-        # A title that is empty or repeated cannot name its column, so that goes by position.
-        names = list(self.columns) or [t if t and titles.count(t) == 1 else i for i, t in enumerate(titles)]
-        fields = {}
-        for name in dict.fromkeys([*names, *wanted]):
-            if (field := find_column(titles, name, self.columns.get(name), file.name)) is None:
-                raise Mismatch(f"{file.name}: {describe_missing(name, None, names)}")
-            fields[name] = field
-        schema = Schema(names, typed(self.columns), conventions._replace(delimiter=dialect.delimiter), is_text=True)
-        return TextTable(file, TextLayout(schema, dialect, len(titles), fields), start)
+    def _guess(self, head: Head, wanted: Sequence[Name], conventions: Conventions) -> Guess | None:
+        """Returns None for an empty file."""
+
+        def finder(has_remarks: bool) -> Finder:
+            return Finder(head, head.readings(self._dialects(conventions), has_remarks, conventions.ragged))
+
+        found = finder(self.header is not False)
+        first = found.ranked[0]
+        has_no_lines = not first.rows and (not first.remarks or conventions.comment)
+        has_empty_values = self.header is False and len(self.columns) <= 1 and head.data[head.start :]
+        if head.is_whole and not head.data[head.start :].strip() and has_empty_values:
+            return found.without_header(self.columns)
+        if (
+            head.is_whole
+            and has_no_lines
+            and not (self._translates and self.header is False and head.data.strip(b"\r\n"))
+        ):
+            return None
+        if self.header is False:
+            return found.without_header(self.columns)
+        named = {name: None for name in wanted if self.header} | self.types | self.columns
+        named = {name: column for name, column in named.items() if isinstance(name, str)}
+        if not named:
+            return found.by_shape()
+        return found.by_names(named, self.header is None) or finder(False).without_header(self.columns)
+
+
+def checked_marks(*given: Any) -> list[str]:
+    marks = [mark for mark in given if mark is not None]
+    are_single = all(isinstance(m, str) and len(m) == 1 and m.isascii() and m not in "\0\r\n" for m in marks)
+    if not are_single or len(set(marks)) < len(marks):
+        raise JobError(
+            f"the delimiter, quote, escape and comment must be single, different ASCII characters, not {marks}"
+        )
+    return marks
 
 
 class Tsv(Csv):
     r"""Tab-separated text as jobs write it: no quotes, and `\t`, `\n`, `\r` and `\\` for those characters.
 
-    With `header=False`, a row that is only tabs is a row of empty values, since a job can write one.
+    With `header=False`, a row that is only tabs is a row of empty values, since a job can write one. The options are
+    those of `Csv`.
     """
 
     _translates = True
 
-    def __init__(self, *, columns: Columns | None = None, header: bool | None = False) -> None:
-        super().__init__(columns=columns, header=header, delimiter="\t", quote=None, trim=False)
+    def __init__(
+        self,
+        *,
+        columns: Columns | None = None,
+        types: Mapping[Any, Any] | None = None,
+        header: bool | None = False,
+        null: str | Iterable[str] = (),
+        comment: str | None = None,
+        ragged: bool = False,
+    ) -> None:
+        own: dict[str, Any] = {"delimiter": "\t", "quote": None, "trim": False}
+        super().__init__(columns=columns, types=types, header=header, null=null, comment=comment, ragged=ragged, **own)
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
         return super()._open(file, wanted, conventions._replace(delimiter=None))
@@ -107,9 +189,10 @@ class Lines(Format):
         super().__init__({"line": type})
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
-        fields: dict[Name, int] = {"line": 0, 0: 0}
-        for name in set(wanted) - set(fields):
-            raise Mismatch(f"{file.name}: {describe_missing(name, None, ['line'])}")
-        schema = Schema(["line"], typed(self.columns), conventions, is_scalar=True, is_text=True)
-        start = len(codecs.BOM_UTF8) * file.head().startswith(codecs.BOM_UTF8)
-        return TextTable(file, TextLayout(schema, Dialect("\n"), 1, fields), start)
+        if typed(self.columns).get("line", Column()).type is not bytes:
+            refuse_binary(file)
+        schema, fields = self._place(Titles(["line"], file.name), wanted, conventions)
+        checked_marks(conventions.comment)
+        shape = Shape(Dialect("\n", comment=conventions.comment, trims=bool(conventions.trim)), 1)
+        top = Top(Head(file, obeys_hint=False).start)
+        return TextTable(file, TextLayout(schema._replace(is_scalar=True, is_text=True), shape, fields, top))

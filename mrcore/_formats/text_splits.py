@@ -1,47 +1,74 @@
 """Sharing delimited text out among tasks, so that together they read it as one sequential reader would."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.base import Clue, Schema, Sizing, Split, Table
 from mrcore._formats.columns import Name
 from mrcore._formats.files import Input, InputFile, InputStream
-from mrcore._formats.headers import Dialect
+from mrcore._formats.headers import looks_like_total
+from mrcore._formats.heads import Dialect
 from mrcore._native.batch import Source
-from mrcore._native.delimited import count_line_ends
+from mrcore._native.delimited import count_line_ends, first_rows
 from mrcore._native.memory import Buffer
 from mrcore._native.reading import ByteReader
 from mrcore._native.scanner import ROW_LIMIT, Scanner
 from mrcore.errors import BadRecord
 
 COUNTING_STEP = 4 << 20
+TAIL_SIZE, TAIL_ROWS = 4 << 10, 3  # in which a total is sought
+
+
+class Shape(NamedTuple):
+    """What a table's rows look like. row_shapes.pxd says what each field means."""
+
+    dialect: Dialect
+    columns: int
+    has_end_delimiter: bool = False
+    is_ragged: bool = False
+    header: bytes = b""
+    drops_headers: bool = False
+
+
+class Top(NamedTuple):
+    """What stands before a file's first record."""
+
+    size: int
+    title_lines: int = 0
+    doubts: Sequence[Clue] = ()
 
 
 class TextLayout(NamedTuple):
     schema: Schema
-    dialect: Dialect
-    width: int
+    shape: Shape
     fields: Mapping[Name, int]
+    top: Top
+
+    @property
+    def hides_line_ends(self) -> bool:
+        """Whether a line end may be inside a row."""
+        return bool(self.shape.dialect.quote or self.shape.dialect.escape)
 
     def scanner(self, reader: ByteReader, names: Sequence[Name], stop: int) -> Scanner:
         binary = {name for name, column in self.schema.columns.items() if column.type is bytes}
         picks = [(self.fields[name], name not in binary, f"column {name}") for name in names]
-        return Scanner(reader, self.dialect, self.width, picks, stop)
+        return Scanner(reader, self.shape, picks, stop)
 
 
 class TextTable(Table):
-    def __init__(self, file: Input, layout: TextLayout, start: int) -> None:
-        self.file, self.layout, self.start = file, layout, start
+    def __init__(self, file: Input, layout: TextLayout) -> None:
+        self.file, self.layout, self.start = file, layout, layout.top.size
         self.schema = layout.schema
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
+        """There is always one, which counts the lines at the top."""
         if isinstance(self.file, InputStream):
             return self._chunks(self.file, sizing.chunk)
-        dialect = self.layout.dialect
-        offsets = sizing.offsets(self.start, self.file.size)
-        if sizing.exact and (dialect.quote or dialect.escape):
+        offsets = sizing.offsets(self.start, self.file.size) if self.start < self.file.size else [self.start] * 2
+        if sizing.exact and self.layout.hides_line_ends:
             return self._exact_splits(self.file, offsets)
         return (FileSplit(self.file, self.layout, *ends, ends[0] != self.start) for ends in pairwise(offsets))
 
@@ -64,20 +91,56 @@ class TextTable(Table):
         data, offset = stream.read(size), self.start
         line, data = len(data[: self.start].splitlines()) + 1, data[self.start :]
         line -= self.start > 0 and stream.head()[self.start - 1] not in b"\r\n"  # only a BOM came before
-        while len(data) <= ROW_LIMIT and (more := stream.read(max(size, len(data)))):
+        while len(data) <= ROW_LIMIT + TAIL_SIZE and (more := stream.read(max(size, len(data)))):
             data += more
             scratch.resize(0)
-            scratch.extend(data)
-            scanner = self.layout.scanner(ByteReader(stream.name, scratch, 0, len(data)), [], len(data))
+            scratch.extend(memoryview(data)[:-TAIL_SIZE])  # so that the last split has the last few rows
+            scanner = self.layout.scanner(ByteReader(stream.name, scratch, 0, len(scratch)), [], len(scratch))
             scanner.skip_whole_rows()
             if whole := scanner.position:
                 yield ChunkSplit(stream.name, self.layout, data[:whole], offset, line)
                 scratch.resize(whole)
                 offset, line, data = offset + whole, line + count_line_ends(scratch), data[whole:]
-        yield ChunkSplit(stream.name, self.layout, data, offset, line, is_cut_off=len(data) > ROW_LIMIT)
+        is_cut_off = len(data) > ROW_LIMIT + TAIL_SIZE
+        last = ChunkSplit(stream.name, self.layout, b"" if is_cut_off else data, offset, line)
+        last.is_last, last.is_cut_off = True, is_cut_off
+        yield last
 
 
-class FileSplit(Split):
+class TextSplit(Split):
+    layout: TextLayout
+    start: int
+
+    @abstractmethod
+    def _tail(self) -> tuple[int, bytes]:
+        """Returns the offset and the bytes of the input's end, if this split has that."""
+
+    def passed_over(self, source: Source) -> dict[str, int]:
+        assert isinstance(source, Scanner)
+        is_first = self.start == self.layout.top.size
+        return {
+            "title_lines": is_first * self.layout.top.title_lines,
+            "header_lines": is_first * bool(self.layout.shape.header) + source.header_lines,
+            "comment_lines": source.comment_lines,
+        }
+
+    def clues(self) -> list[Clue]:
+        clues = list(self.layout.top.doubts if self.start == self.layout.top.size else ())
+        offset, tail = self._tail() if self.layout.shape.columns > 1 else (0, b"")
+        lines = tail.splitlines(keepends=True)
+        starts = list(accumulate(map(len, lines), initial=offset))
+        filled = [(start, line) for start, line in zip(starts, lines, strict=False) if line.strip()][-TAIL_ROWS - 1 :]
+        before: list[str] = []
+        for start, line in filled:
+            for _, _, row in first_rows(line, self.layout.shape.dialect, True, 1):
+                if before and looks_like_total(row, before):
+                    cause = "this line looks like a total, and is read as a record; remove it, or use --comment"
+                    clues.append(Clue.doubt(start, "total", cause))
+                before = row
+        return clues
+
+
+class FileSplit(TextSplit):
     """The rows that start from `start` up to `stop`."""
 
     def __init__(self, file: InputFile, layout: TextLayout, start: int, stop: int, is_guess: bool) -> None:
@@ -96,6 +159,10 @@ class FileSplit(Split):
         assert isinstance(source, Scanner)
         return source.position
 
+    def _tail(self) -> tuple[int, bytes]:
+        start = max(self.layout.top.size, self.file.size - TAIL_SIZE)
+        return start, bytes(memoryview(self.file.read(start, self.file.size))) if self.stop == self.file.size else b""
+
     def starting_at(self, start: int) -> Split:
         return FileSplit(self.file, self.layout, start, self.stop, False)
 
@@ -107,21 +174,24 @@ class FileSplit(Split):
         return f"{self.file.name}, line {line}"
 
 
-class ChunkSplit(Split):
+class ChunkSplit(TextSplit):
     """Whole rows from a stream. One that `is_cut_off` is the start of a row past the limit."""
 
-    def __init__(
-        self, name: str, layout: TextLayout, data: bytes, start: int, first_line: int, is_cut_off: bool = False
-    ) -> None:
+    def __init__(self, name: str, layout: TextLayout, data: bytes, start: int, first_line: int) -> None:
         self.start = start  # in the stream: origins seed a total order's sample, so they must not depend on the cuts
-        self.name, self.layout, self.first_line, self.is_cut_off = name, layout, first_line, is_cut_off
-        self.data = b"" if is_cut_off else data
+        self.name, self.layout, self.data, self.first_line = name, layout, data, first_line
         self.schema = layout.schema
+        self.is_last = self.is_cut_off = False
+
+    def _tail(self) -> tuple[int, bytes]:
+        tail = self.data[-TAIL_SIZE:] if self.is_last else b""
+        return self.start + len(self.data) - len(tail), tail
 
     @contextmanager
     def open(self, names: Sequence[Name]) -> Iterator[Scanner]:
         if self.is_cut_off:
-            raise BadRecord(self.start, f"a row past the limit of {ROW_LIMIT >> 20} MiB, or an unclosed quote")
+            cause = f"a row past the limit of {ROW_LIMIT >> 20} MiB, or an unclosed quote"
+            raise BadRecord(self.start, f"{cause}; use --quote none if quotes are plain text here")
         stop = self.start + len(self.data)
         yield self.layout.scanner(ByteReader(self.name, self._buffer(len(self.data)), self.start, stop), names, stop)
 

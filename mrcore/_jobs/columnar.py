@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import date, datetime
@@ -11,17 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from mrcore._batches.arrow_output import ArrowStream
 from mrcore._batches.model import NULLABLE, Field
-from mrcore._batches.output import Expected, Output, PackedRows
+from mrcore._batches.output import Expected, Output, PackedRows, asked_for
 from mrcore._batches.types import MAX_DIGITS
 from mrcore._engine.ranges import whole
 from mrcore._formats.batches import BatchTable
 from mrcore._formats.columns import Column, Name
-from mrcore._formats.objects import UpstreamTable
 from mrcore._jobs.execution import Execution, Packed
 from mrcore._jobs.expressions import Aggregate, Expression
-from mrcore._jobs.inputs import TableInput, declared_input
 from mrcore._jobs.plan import Plan, selection
-from mrcore._jobs.result import describe_skipped
+from mrcore._jobs.result import warn_of
 from mrcore._native.merge import Merge
 from mrcore._native.runs import ChunkReader
 
@@ -50,11 +47,13 @@ def to_numpy(execution: Execution, columns: Any) -> dict[str, NDArray[Any]]:
 
 
 def run(execution: Execution, columns: Any, is_read_twice: bool) -> tuple[Output, PackedRows]:
-    expected_output(execution).as_asked(columns)  # to refuse bad `columns` before the work
+    if columns is not None:
+        execution.want([column.field.name for column in asked_for(columns).columns or ()])
+    if len(execution.steps) == 1:
+        expected_output(execution).as_asked(columns)  # to refuse bad `columns` before the work
     chunks = execution.output(Packed())
     output = expected_output(execution).as_asked(columns)  # now with the input's categories
-    if execution.result.first_skipped:
-        warnings.warn(describe_skipped(execution.result), stacklevel=4)
+    warn_of(execution.result, 5)
     if output.is_sure and not is_read_twice:
         return output, lambda: [Merge([ChunkReader(chunk for _, chunk in chunks)])]
     runs = execution.keep(chunks)
@@ -71,12 +70,9 @@ def expected_output(execution: Execution) -> Output:
     if isinstance(table, BatchTable):
         given = {name: Expected.like(table.input.fields[place]) for name, place in table.places.items()}
     columns = output_columns(source.plan, given, declared)
-    for step in execution.steps[1:]:
-        upstream = UpstreamTable([], source.plan.output_names, declared_input(step), execution.options.conventions)
-        source = TableInput(step, upstream)
-        upstream.pick(source.plan.input_names)
+    for plan, upstream in execution.later:
         given = {name: columns[place] for name, place in upstream.fields.items()} if columns else {}
-        columns = output_columns(source.plan, given, upstream.schema.columns)
+        columns = output_columns(plan, given, upstream.schema.columns)
     # The table's metadata describes its columns, so it holds only if they do.
     if isinstance(table, BatchTable) and [column.field for column in columns or ()] == table.input.fields:
         return Output(columns, table.input.metadata)

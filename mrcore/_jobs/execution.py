@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any, Self
 
 from mrcore._engine.budget import KIB, MIB, Budget
@@ -15,23 +16,23 @@ from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
 from mrcore._engine.sweeping import last_merge
-from mrcore._formats.base import Sizing, Split
+from mrcore._formats.base import Sizing
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import IterableTable, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._formats.parts import write_parts
+from mrcore._jobs.audit import Audit
 from mrcore._jobs.inputs import JobInput, TableInput, declared_input, open_job_input
 from mrcore._jobs.options import Options
 from mrcore._jobs.plan import Plan, Step
 from mrcore._jobs.result import Result, phase
-from mrcore._jobs.tasks import Begun, Mapped, MapTask, MapWork, Reduced, ReduceWork, UserCounts
+from mrcore._jobs.tasks import Begun, Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork, UserCounts
 from mrcore._native.grouping import natural_prefix
 from mrcore._native.memory import Buffer
 from mrcore._native.merge import Merge
 from mrcore._native.partitioning import KeySample, Partitioner
 from mrcore._native.runs import ChunkReader, Run
 from mrcore._native.sinks import PackedSink, Sink
-from mrcore.errors import BadRecord, InputError
 
 Chunks = Generator[tuple[int, Buffer], None, None]  # each with its partition, and valid until the next is asked for
 
@@ -54,11 +55,18 @@ class Execution:
     """Opening one finds the input. Then read `output`, or call `write_parts`. Spark's replaces those two."""
 
     def __init__(self, steps: Sequence[Step], inputs: Any, options: Options) -> None:
-        self.steps, self.options, self.result = steps, options, Result()
+        self.options, self.result = options, Result()
+        self.steps = [
+            step._replace(wanted=tuple(declared_input(after)) or None) if after else step
+            for step, after in zip_longest(steps, steps[1:])
+        ]
+        self.later: list[tuple[Plan, UpstreamTable]] = []  # the jobs after the first that have begun, and their inputs
+        self.naming = Naming()  # of the rows of the latest reduce phase
+        self.cancelled = threading.Event()
         self.budget = Budget(options.memory, options.threads)
         with ExitStack() as stack:
             self.store = stack.enter_context(Store(self.budget, options.tmp))
-            self.input = open_job_input(steps[0], inputs, options.conventions, options.encoding, stack)
+            self.input = open_job_input(self.steps[0], inputs, options.conventions, stack)
             self._stack = stack.pop_all()
         self._processes: Crew | None = None
 
@@ -71,6 +79,21 @@ class Execution:
     def close(self) -> None:
         self._stack.close()
 
+    def want(self, names: Sequence[Name]) -> None:
+        """Has rows that name their columns, from the last job's Python reducer, put in this order."""
+        self.steps[-1] = self.steps[-1]._replace(wanted=tuple(names))
+        if len(self.steps) == 1:
+            self.input.plan.step = self.input.plan.step._replace(wanted=tuple(names))
+
+    def follow(self, step: Step, before: Plan, rows: list[Run]) -> TableInput:
+        """Plans a job on the rows of the one before."""
+        names = before.output_names or self.naming.sure_names
+        table = UpstreamTable(rows, names, declared_input(step), self.options.conventions, before.typed_places)
+        source = TableInput(step, table)
+        table.pick(source.plan.input_names)
+        self.later.append((source.plan, table))
+        return source
+
     def shuffle(self) -> Shuffled:
         """Runs everything but the last job's reduce phase."""
         source = self.input
@@ -81,9 +104,7 @@ class Execution:
             rows = self.keep(self._reduce(before, Packed()))
             self.store.release(before.runs)
             before.runs.clear()
-            table = UpstreamTable(rows, before.plan.output_names, declared_input(step), self.options.conventions)
-            source = TableInput(step, table)
-            table.pick(source.plan.input_names)
+            source = self.follow(step, before.plan, rows)
         ranges = self.options.reducers if self.options.total_order else 1
         return self._shuffle(source, self.options.make_partitioner(), ranges)
 
@@ -102,24 +123,30 @@ class Execution:
         sizing = Sizing(self.budget.workers, 64 * KIB if in_python else min(chunk, 4 * MIB), chunk, exact=in_python)
         work = MapWork(plan, self.store, partitioner, ranges > 1, self.options.skip_bad_records)
         runs: list[Run] = []
-        sample = KeySample()
-        with phase(self.result, "map", source.size, self.options.progress) as progress:
-            for split, mapped in self._map(self._crew(in_python), work, source.tasks(sizing), progress):
-                self._count(split, mapped, is_first=source is self.input)
+        sample, audit = KeySample(), Audit()
+        with (
+            phase(self.result, "map", source.size, self.options.progress) as progress,
+            closing(self._map(self._crew(in_python), work, source.tasks(sizing), progress)) as results,
+        ):
+            for task, mapped in results:
+                audit.accept(task.number, mapped.clues, task.split.locate)
+                self._count(mapped, is_first=source is self.input)
                 runs += mapped.runs
                 if mapped.sample:
                     sample.update(mapped.sample)
+        self.result.warnings += source.warnings
+        audit.report_to(self.result)
         if isinstance(table, UpstreamTable):
             self.store.release(table.runs)
             table.runs.clear()
         with phase(self.result, "merge", None, False):
             runs = narrow(runs, self.store)
         split_keys = sample.split_keys(ranges) if ranges > 1 else partitioner.split_keys()
-        return Shuffled(plan, runs, partitioner.label_size, split_keys)
+        return Shuffled(plan.taking_numbers(audit.number_columns()), runs, partitioner.label_size, split_keys)
 
     def _map(
         self, crew: Crew, work: MapWork, tasks: Iterator[MapTask], progress: Progress | None
-    ) -> Iterator[tuple[Split, Mapped]]:
+    ) -> Generator[tuple[MapTask, Mapped], None, None]:
         """Good results, in the input's order. A split that began on a wrong guess is run again from the right place."""
         begun: deque[MapTask] = deque()
         position = 0
@@ -130,26 +157,22 @@ class Execution:
                     if isinstance(item, UserCounts):
                         self.result.user_counters.update(item.counts)
                         continue
-                    number, split = begun.popleft()
-                    if split.is_guess and item.began != position:
-                        begun.appendleft(MapTask(number, split.starting_at(position)))
+                    task = begun.popleft()
+                    if task.split.is_guess and item.began != position:
+                        begun.appendleft(task._replace(split=task.split.starting_at(position)))
                         break
-                    if item.fault:
-                        raise InputError(describe(split, item.fault))
                     position = item.ended
-                    yield split, item
+                    yield task, item
                 else:
                     return
 
-    def _count(self, split: Split, mapped: Mapped, is_first: bool) -> None:
+    def _count(self, mapped: Mapped, is_first: bool) -> None:
         counters = self.result.counters
         counters.update({name: n for name, n in (mapped.counters or {}).items() if is_first or name != "rows_read"})
         for run in mapped.runs:
             counters["records_shuffled"] += run.records
             counters["spills"] += run.file is not None
             counters["spilled_bytes"] += run.stored_size if run.file else 0
-        if mapped.first_skipped and not self.result.first_skipped:
-            self.result.first_skipped = describe(split, mapped.first_skipped)
 
     def _reduce(self, shuffled: Shuffled, format: OutputFormat) -> Chunks:
         plan, runs, result = shuffled.plan, shuffled.runs, self.result
@@ -158,6 +181,7 @@ class Execution:
         crew = self._crew(bool(plan.reduce) and plan.step.calls_python())
         crew.size = merge_workers(runs, self.budget)
         work = ReduceWork(plan, shuffled.label_size, format)
+        self.naming = Naming()
         result.partition_records = [0] * (len(shuffled.split_keys) + 1)
         result.partition_rows = result.partition_records.copy()
         with (
@@ -170,6 +194,7 @@ class Execution:
                 elif isinstance(item, Reduced):
                     result.partition_records[partition] += item.records
                     result.partition_rows[partition] += item.rows
+                    self.naming = self.naming.then(item.naming)
                 elif isinstance(item, UserCounts):
                     result.user_counters.update(item.counts)
                 else:
@@ -197,7 +222,7 @@ class Execution:
 
     def _crew(self, in_python: bool) -> Crew:
         crew = self._processes if in_python and self._processes else Crew(self.budget)
-        crew.size = self.budget.workers
+        crew.size, crew.cancelled = self.budget.workers, self.cancelled
         return crew
 
 
@@ -205,7 +230,3 @@ def noting(tasks: Iterable[MapTask], note: Callable[[MapTask], None]) -> Iterato
     for task in tasks:
         note(task)
         yield task
-
-
-def describe(split: Split, fault: BadRecord) -> str:
-    return f"{split.locate(fault.origin)}: {fault.cause}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mrcore._formats.columns import Column, Name
 from mrcore._native.object_keys import desc
-from mrcore.errors import JobError
+from mrcore.errors import JobError, WrongArgument
 
 
 class Expression:
@@ -55,8 +55,8 @@ class Expression:
 
     def is_in(self, values: Iterable[object]) -> Expression:
         """Whether the value is one of these."""
-        if isinstance(values, str | bytes):
-            raise TypeError(f"is_in takes a collection of values, such as [{values!r}]")
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            raise WrongArgument(f"is_in takes a collection of values, such as [{values!r}]")
         return self._then("in", tuple(values))
 
     def upper(self) -> Expression:
@@ -97,11 +97,11 @@ class Expression:
         return Aggregate("mean", self, self._name)
 
     def min(self) -> Aggregate:
-        """A reducer: the least value, in the order of keys."""
+        """A reducer: the least value. A column with no declared type is read as numbers if it holds nothing else."""
         return Aggregate("min", self, self._name)
 
     def max(self) -> Aggregate:
-        """A reducer: the greatest value, in the order of keys."""
+        """A reducer: the greatest value. A column with no declared type is read as for `min`."""
         return Aggregate("max", self, self._name)
 
     def count(self) -> Aggregate:
@@ -146,7 +146,8 @@ Terms = Term | list[Any] | tuple[Any, ...]
 def col(name: Name) -> Expression:
     """A column, by its name or by its position from 0."""
     if not isinstance(name, str | int) or (isinstance(name, int) and name < 0):
-        raise JobError(f"a column is a name, a position from 0 or an expression, and not {name!r}")
+        hint = "; a function goes in `map`" if callable(name) else ""
+        raise WrongArgument(f"a column is a name, a position from 0 or an expression from col(), not {name!r}{hint}")
     return Expression("column", (), name, name)
 
 

@@ -1,13 +1,10 @@
-"""What surrounds users' Python functions: the rows they are given, set-up and tear-down, and counters."""
+"""What surrounds users' Python functions: set-up and tear-down, and counters."""
 
 from __future__ import annotations
 
-from collections import Counter, namedtuple
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
-
-from mrcore._formats.columns import Name
 
 _counts: Counter[str] = Counter()
 
@@ -45,22 +42,3 @@ class Lifecycle:
             except Exception as error:
                 error.add_note(f"raised by {name}()")
                 raise
-
-
-@cache
-def row_type(names: tuple[Name, ...]) -> type[tuple[Any, ...]]:
-    """A named tuple that can also be indexed by any column name: `row.city`, `row["Donor City"]`, `row[0]`."""
-    places = {name: place for place, name in enumerate(names) if isinstance(name, str)}
-
-    def get(row: tuple[Any, ...], key: Any) -> Any:
-        return tuple.__getitem__(row, places[key] if isinstance(key, str) else key)
-
-    def reduce(row: tuple[Any, ...]) -> tuple[Any, ...]:
-        return make_row, (names, tuple(row))
-
-    base = namedtuple("Row", [str(name) for name in names], rename=True)  # type: ignore[misc]
-    return type("Row", (base,), {"__slots__": (), "__getitem__": get, "__reduce__": reduce})
-
-
-def make_row(names: tuple[Name, ...], values: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple.__new__(row_type(names), values)

@@ -8,15 +8,16 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
-from mrcore._batches.recognizing import is_arrow, is_numpy, open_batches
-from mrcore._formats.base import Conventions, Format, Sizing, Table, open_table
-from mrcore._formats.columns import Column, Name
-from mrcore._formats.files import find_files, open_input, regular_size
+from mrcore._batches.recognizing import is_arrow, is_columns, open_batches
+from mrcore._formats.base import Format, Mismatch, Sizing, Table, open_table
+from mrcore._formats.columns import Column, Name, loosely, typed
+from mrcore._formats.conventions import Conventions
+from mrcore._formats.files import find_files, names_files, open_input, regular_size
 from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
 from mrcore._formats.text import Csv
 from mrcore._jobs.plan import Plan, Step
 from mrcore._jobs.tasks import MapTask
-from mrcore.errors import JobError
+from mrcore.errors import JobError, WrongArgument, abridged
 
 
 class TableInput:
@@ -26,11 +27,20 @@ class TableInput:
     size: int | None = None
 
     def __init__(self, step: Step, table: Table) -> None:
-        self.plan = plan_for(step, table.schema.names)
+        self.plan = plan_for(step, with_types(step, table))
         self.table = table
+        self.warnings: list[str] = []
 
     def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
         return (MapTask(0, split) for split in self.table.splits(sizing))
+
+
+class Opened(NamedTuple):
+    table: Table
+    own_names: Sequence[Name] | None  # for `map`, if the file lacks the first one's columns
+
+    def tasks(self, number: int, sizing: Sizing) -> Iterator[MapTask]:
+        return (MapTask(number, split, self.own_names) for split in self.table.splits(sizing))
 
 
 class Opener(NamedTuple):
@@ -39,46 +49,68 @@ class Opener(NamedTuple):
     formats: Sequence[Format]
     wanted: Sequence[Name]
     conventions: Conventions
-    encoding: str | None
+    takes_any_format: bool = False  # each file may have the columns that its own format declares
 
     @contextmanager
-    def open(self, path: str) -> Iterator[Table | None]:
-        with open_input(path, self.encoding) as file:
-            yield open_table(self.formats, file, self.wanted, self.conventions)
+    def open(self, path: str) -> Iterator[Opened | None]:
+        with open_input(path, self.conventions.encoding) as file:
+            try:
+                table, names = open_table(self.formats, file, self.wanted, self.conventions), None
+            except Mismatch:
+                if not self.takes_any_format:
+                    raise
+                table = open_table(self.formats, file, (), self.conventions)
+                names = table.schema.names if table else None
+            yield Opened(table, names) if table else None
 
 
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
-    def __init__(self, step: Step, paths: list[str], conventions: Conventions, encoding: str | None) -> None:
+    def __init__(self, step: Step, paths: list[str], conventions: Conventions) -> None:
         if step.columns and step.formats and not step.map:
             raise JobError("`columns` names what `map` yields; a file's columns are declared in the job's `input`")
         self.paths = paths
+        self.warnings: list[str] = []
         formats = step.formats or [Csv(columns=None if step.map else as_columns(step.columns))]
-        self.opener = Opener(formats, step.named_inputs(), conventions, encoding)
+        self.opener = Opener(formats, step.named_inputs(), conventions)
         self._sizes = [regular_size(path) for path in paths]
         self.size = sum(self._sizes)
         self._tables = self._open_tables()
         self._first = list(islice(self._tables, 1))
-        if self._first:
-            self.plan = plan_for(step, self._first[0][1].schema.names)
-        else:
-            self.plan = Plan(step._replace(select=None), list(formats[0].columns))
-        self.opener = self.opener._replace(wanted=self.plan.input_names)
-        if self._first and not set(self.opener.wanted) <= {*step.named_inputs(), *self._first[0][1].schema.names}:
+        if not self._first:
+            self.plan = Plan(step, list(formats[0].columns or step.select or ()), lambda name: False)
+            return
+        first = self._first[0][1].table
+        self.plan = plan_for(step, first)
+        self.opener = Opener(formats, self.plan.input_names, conventions, bool(step.map) and len(formats) > 1)
+        if not set(self.opener.wanted) <= {*step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
 
-    def _open_tables(self) -> Generator[tuple[int, Table], None, None]:
+    def _open_tables(self) -> Generator[tuple[int, Opened], None, None]:
         for number, path in enumerate(self.paths):
-            with self.opener.open(path) as table:
-                if table:
-                    yield number, table
+            with self.opener.open(path) as opened:
+                if opened:
+                    yield number, opened
 
     def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
         ends = list(accumulate(self._sizes))
-        for number, table in chain(self._first, self._tables):
-            for split in table.splits(sizing._replace(later=ends[-1] - ends[number])):
-                yield MapTask(number, split)
+        for number, opened in chain(self._first, self._tables):
+            self.check_columns(number, opened)
+            yield from opened.tasks(number, sizing._replace(later=ends[-1] - ends[number]))
+
+    def check_columns(self, number: int, opened: Opened) -> None:
+        """Warns of the first file that has more columns than a job which takes them all was planned for."""
+        step, (first_number, first) = self.plan.step, self._first[0]
+        takes_all = step.map or (step.values is None and step.select is None and not step.aggregates)
+        if not takes_all or self.warnings or opened.own_names or opened.table.schema.names == first.table.schema.names:
+            return
+        known = {loosely(name) for name in first.table.schema.names if isinstance(name, str)}
+        if extra := [
+            name for name in opened.table.schema.names if isinstance(name, str) and loosely(name) not in known
+        ]:
+            cause = f"{', '.join(extra)} will be left out, since {self.paths[first_number]} has no such column"
+            self.warnings.append(f"{self.paths[number]}: {cause}; name the `values` or `columns` that the job needs")
 
     def close(self) -> None:
         self._tables.close()
@@ -87,24 +119,27 @@ class FileInput:
 JobInput = TableInput | FileInput
 
 
-def open_job_input(
-    step: Step, inputs: Any, conventions: Conventions, encoding: str | None, stack: ExitStack
-) -> JobInput:
+def open_job_input(step: Step, inputs: Any, conventions: Conventions, stack: ExitStack) -> JobInput:
+    are_names = isinstance(inputs, list | tuple) and names_files(inputs)
     if isinstance(inputs, str | os.PathLike):
         inputs = [os.fspath(inputs)]
-    elif is_arrow(inputs) or is_numpy(inputs):
+    elif is_arrow(inputs) or is_columns(inputs, may_be_uneven=not step.map):
         return batch_input(step, inputs, (), conventions)
-    else:
+    elif step.map or not are_names:
         if not isinstance(inputs, Iterable):
-            raise TypeError(f"a job's input is paths, an iterable, arrays or Arrow data, not {type(inputs).__name__}")
+            raise WrongArgument(f"a job's input is paths, an iterable, arrays or Arrow data, not {abridged(inputs)}")
         rest = iter(inputs)
         first = list(islice(rest, 1))
         if first and is_arrow(first[0]):
             return batch_input(step, first[0], rest, conventions)
         inputs = chain(first, rest)
         if not (first and (isinstance(first[0], os.PathLike) or (step.formats and isinstance(first[0], str)))):
-            return TableInput(step, IterableTable(inputs, object_schema(declared_input(step), conventions)))
-    files = FileInput(step, find_files(inputs), conventions, encoding)
+            items = TableInput(step, IterableTable(inputs, object_schema(declared_input(step), conventions)))
+            if are_names:
+                remedy = "give the job an `input`, such as Csv(), to read the files, or pass iter(names) to keep this"
+                items.warnings.append(f"`map` is given the names of files, such as {first[0]!r}; {remedy}")
+            return items
+    files = FileInput(step, find_files(inputs), conventions)
     stack.callback(files.close)
     return files
 
@@ -125,14 +160,21 @@ def declared_input(step: Step) -> dict[Name, Column | None]:
     return dict(step.formats[-1].columns) if step.formats else {}
 
 
+def with_types(step: Step, table: Table) -> Table:
+    """Applies the `types` of the job's format to a table that is no file, where they would else be ignored."""
+    types = typed(step.formats[-1].types) if step.formats else {}
+    table.schema = table.schema._replace(columns={**types, **table.schema.columns})
+    return table
+
+
 def as_columns(declared: Any) -> dict[str, Column]:
-    return {name: column or Column() for name, column in declared.items()}
+    return {name: column or Column(object) for name, column in declared.items()}
 
 
-def plan_for(step: Step, names: Iterable[Name]) -> Plan:
-    names = list(names)
+def plan_for(step: Step, table: Table) -> Plan:
+    names = list(table.schema.names)
     if step.build:
         if WHOLE_ROW in names:
             raise JobError("this job is built from its input's column names, and these rows have none")
-        step = step.build(list(names))
-    return Plan(step, names)
+        step = step.build(list(names))._replace(wanted=step.wanted)
+    return Plan(step, names, table.is_untyped)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, Unpack
+from functools import wraps
+from typing import TYPE_CHECKING, Any, BinaryIO, ParamSpec, Self, TypeVar, Unpack
 
+from mrcore._engine.crew import Stopped
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
 from mrcore._formats.files import Path
@@ -16,19 +20,47 @@ from mrcore._formats.outputs import OutputFormat
 from mrcore._formats.parts import part_names, write_stream
 from mrcore._formats.staging import staged_folder
 from mrcore._jobs.execution import Execution, Packed
-from mrcore._jobs.expressions import Aggregate, Expression, First, Term, Terms, expression_of, expressions_of
+from mrcore._jobs.expressions import (
+    Aggregate,
+    Expression,
+    First,
+    Term,
+    Terms,
+    count,
+    expression_of,
+    expressions_of,
+    first,
+)
 from mrcore._jobs.options import RunOptions, checked
 from mrcore._jobs.plan import Function, Step
-from mrcore._jobs.result import Result, describe_skipped
+from mrcore._jobs.result import Result, warn_of
 from mrcore._native.merge import Merge
 from mrcore._native.rows import PackedRows
 from mrcore._native.runs import ChunkReader
-from mrcore.errors import JobError
+from mrcore.errors import Caution, JobError, RemoteTraceback, WrongArgument, abridged
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from mrcore._batches.arrow_output import ArrowStream
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def without_our_frames(method: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """An error from a worker brings the traceback that matters, so the way by which it came here is left out."""
+
+    @wraps(method)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        try:
+            return method(*arguments, **keywords)
+        except Exception as error:
+            if isinstance(error.__cause__, RemoteTraceback):
+                error.__traceback__ = None
+            raise
+
+    return call
 
 
 class Job:
@@ -105,12 +137,15 @@ class Job:
     def then(self, other: Job) -> Job:
         """This job, with its output rows as the input of `other`.
 
-        Columns keep their names. Those that `other` declares are taken by name if all are there, else by position.
+        Columns keep their names. Those that `other` declares are taken by name, and any others by position.
         """
+        if not isinstance(other, Job):
+            raise WrongArgument(f"`then` takes a Job, and not {abridged(other)}")
         chained = Job()
         chained._steps = self._steps + other._steps
         return chained
 
+    @without_our_frames
     def run(
         self,
         inputs: Any,
@@ -128,11 +163,21 @@ class Job:
         - `reducers`: the number of parts. Keys are hashed to them, unless `total_order` asks for parts that are sorted
           end to end, or `partitioner` is one from `mrcore.hadoop`.
         - `memory` ("256M"; by default a quarter of the machine's), `threads`, and `tmp`, the folder for spills.
-        - `encoding`, `delimiter`, `decimal_mark` ("." or ",") and `date_order` ("dmy" or "mdy") describe the input.
+        - `encoding`, `decimal_mark` ("." or ","), `date_order` ("dmy" or "mdy"), `date_format` (as for `Column`) and
+          `time_zone` (for times that have none) describe the input. So do `delimiter`, `quote`, `comment`, `trim`,
+          `ragged` and `null`, which are as for `Csv`.
         - `skip_bad_records`: count bad records instead of raising InputError at the first.
         - `progress`: show a bar on standard error.
         - `spark`: a SparkSession, or a master such as "yarn", to run on. `memory` and `tmp` are then for each task.
         """
+        if not isinstance(format, OutputFormat | None):
+            raise WrongArgument(
+                f"`format` is one from mrcore.hadoop, such as TsvOutput('gzip'), not {abridged(format)}"
+            )
+        if isinstance(output, io.TextIOBase) or not (
+            isinstance(output, str | os.PathLike | None) or hasattr(output, "write")
+        ):
+            raise WrongArgument(f"`output` is a folder's path or a file that is open for bytes, not {abridged(output)}")
         format = format or OutputFormat()
         with self._execution(inputs, options) as execution:
             if isinstance(output, str | os.PathLike):
@@ -143,18 +188,20 @@ class Job:
             else:
                 chunks = (chunk for _, chunk in execution.output(format))
                 write_stream(chunks, output or standard_output(), format, execution.budget.workers)
+        warn_of(execution.result, 3, tells_skipped=False)
         return execution.result
 
+    @without_our_frames
     def rows(self, inputs: Any, **options: Unpack[RunOptions]) -> Rows:
         """Run as `run` does, and iterate over the output rows as tuples."""
         with ExitStack() as stack:
             execution = stack.enter_context(self._execution(inputs, options))
             chunks = execution.output(Packed())
-            if execution.result.first_skipped:
-                warnings.warn(describe_skipped(execution.result), stacklevel=2)
+            warn_of(execution.result, 3)
             stack.pop_all()
         return Rows(execution, PackedRows(Merge([ChunkReader(chunk for _, chunk in chunks)])))
 
+    @without_our_frames
     def to_arrow(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> ArrowStream:
         """Run as `run` does, and give the output as an Arrow stream, for pyarrow, Polars or DuckDB to read once.
 
@@ -165,6 +212,7 @@ class Job:
 
         return to_arrow(self._execution(inputs, options), columns)
 
+    @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
         """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
         from mrcore._jobs.columnar import to_numpy
@@ -187,17 +235,26 @@ class Rows(Iterator[tuple[Any, ...]]):
 
     def __init__(self, execution: Execution, rows: Iterator[tuple[Any, ...]]) -> None:
         self._execution, self._rows, self.result = execution, rows, execution.result
+        self._lock = threading.RLock()
 
     def __next__(self) -> tuple[Any, ...]:
         try:
-            return next(self._rows)
-        except BaseException:
+            with self._lock:
+                return next(self._rows)
+        except BaseException as error:
             self.close()
+            if isinstance(error, Stopped):
+                raise StopIteration from None
+            if isinstance(error.__cause__, RemoteTraceback):
+                error.__traceback__ = None
             raise
 
     def close(self) -> None:
-        self._rows = iter(())
-        self._execution.close()
+        """Ends the rows. It may be called while another thread waits for the next one."""
+        self._execution.cancelled.set()
+        with self._lock:
+            self._rows = iter(())
+            self._execution.close()
 
     def __enter__(self) -> Self:
         return self
@@ -227,17 +284,25 @@ def is_scalar(terms: Terms | None) -> bool:
 def check(step: Step) -> None:
     for format in step.formats:
         if not isinstance(format, Format):
-            raise JobError(f"`input` is a format such as Csv(), not {format!r}; files are given to `run`")
+            raise WrongArgument(f"`input` is a format such as Csv(), not {format!r}; files are given to `run`")
     for aggregate in step.aggregates:
         if not isinstance(aggregate, Aggregate):
             hint = "; add .sum(), .max() or the like" if isinstance(aggregate, Expression) else ""
-            raise JobError(f"`reduce` is a function, first(n) or aggregates, not {aggregate!r}{hint}")
+            raise WrongArgument(f"`reduce` is a function, first(n) or aggregates, not {aggregate!r}{hint}")
     for name, function in [("map", step.map), ("combine", step.combine)]:
         if function is not None and not callable(function):
-            raise JobError(f"`{name}` must be a function, not {function!r}")
+            raise WrongArgument(f"`{name}` must be a function, not {function!r}")
+    if step.reduce is count or step.reduce is first:
+        raise WrongArgument(f"`reduce` takes what {step.reduce.__name__}() returns; add the parentheses")
+    for odd in filter(lambda name: not isinstance(name, str | int), step.select or ()):
+        raise WrongArgument(f"`select` takes the names of output columns, not {odd!r}; an expression goes in `values`")
     if step.combine and not step.reduce:
         raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
     if step.select is not None and step.reduce:
         raise JobError("`select` goes with a native reducer; a Python reducer yields the columns it wants")
     if step.is_running() and not step.order_by:
         raise JobError("a running total needs an `order_by`")
+    unused = {"values": step.values is not None, "order_by": step.order_by and not step.is_running()}
+    for name in filter(unused.get, unused) if step.aggregates else ():
+        cause = "aggregates give the `group_by` columns and then their own, in the order of those keys"
+        warnings.warn(f"`{name}` has no effect here: {cause}; chain another job with `then`", Caution, stacklevel=3)

@@ -12,6 +12,7 @@ from mrcore._native.casing import ChangeCase
 from mrcore._native.casting import Cast
 from mrcore._native.expressions import Constant, Day, Input, Node, Presence
 from mrcore._native.predicates import COMPARISONS, Comparison, Logic, Membership
+from mrcore._native.undeclared import TrialNumbers
 
 # Truth tables: bit 2 * left + right is the result. One operand stands for both.
 TRUTH_TABLES = {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}
@@ -21,7 +22,7 @@ class NodeBuilder:
     """For a source whose columns are `names`. An expression that occurs twice gets one node."""
 
     def __init__(self, schema: Schema, names: Sequence[Name]) -> None:
-        self._schema, self._names = schema, list(names)
+        self._schema, self._names = schema, {name: place for place, name in enumerate(names)}
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def columns(self) -> list[Node]:
@@ -57,6 +58,8 @@ class NodeBuilder:
                 return Day(label, operands[0])
             case "presence":
                 return Presence(label, operands[0])
+            case "trial" | "sample":
+                return TrialNumbers(label, operands[0], self._schema.conventions, operator == "sample")
             case "in":
                 return Membership(label, operands[0], detail, self._is_mixed(expression))
             case "&" | "|" | "~" | "truth":
@@ -65,7 +68,7 @@ class NodeBuilder:
                 return Comparison(label, operator, operands[0], operands[1], self._is_mixed(expression))
 
     def _column(self, label: str, name: Name) -> Node:
-        node = Input(label, self._names.index(name))
+        node = Input(label, self._names[name])
         column = self._schema.columns.get(name)
         if column is None:
             return node

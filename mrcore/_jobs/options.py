@@ -1,16 +1,20 @@
 """The options of one run of a job."""
 
-from collections.abc import Callable
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from mrcore._formats.base import Conventions
+from mrcore._formats.conventions import NO_QUOTE, Conventions
 from mrcore._formats.files import Path
 from mrcore._native.partitioning import MAX_PARTITIONS, Partitioner
-from mrcore.errors import JobError
+from mrcore.errors import JobError, WrongArgument, abridged
+
+PARTITIONERS = "one from mrcore.hadoop, such as HashPartitioner(); a function of the key is for Shuffle(partitioner=)"
 
 
 class RunOptions(TypedDict, total=False):
-    """As keywords. `Job.run` describes them."""
+    """The keywords, which `Job.run` describes."""
 
     reducers: int
     total_order: bool
@@ -20,44 +24,65 @@ class RunOptions(TypedDict, total=False):
     tmp: Path | None
     encoding: str | None
     delimiter: str | None
+    quote: str | None
+    comment: str | None
+    trim: bool | None
+    ragged: bool
+    null: str | Iterable[str] | None
     decimal_mark: str | None
     date_order: str | None
+    date_format: str | None
+    time_zone: str | None
     skip_bad_records: bool
     progress: bool
     spark: Any
 
 
 class Options(NamedTuple):
+    conventions: Conventions
     reducers: int = 1
     total_order: bool = False
     partitioner: Callable[[int], Partitioner] | None = None
     memory: int | str | None = None
     threads: int | None = None
     tmp: Path | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal_mark: str | None = None
-    date_order: str | None = None
     skip_bad_records: bool = False
     progress: bool = False
     spark: Any = None
 
-    @property
-    def conventions(self) -> Conventions:
-        return Conventions(self.delimiter, self.decimal_mark, self.date_order)
-
     def make_partitioner(self) -> Partitioner:
-        """For the last job. A total order needs no labels: the sorted whole is cut afterwards."""
-        return Partitioner(1) if self.total_order else (self.partitioner or Partitioner)(self.reducers)
+        """Makes the last job's. A total order needs no labels, since the sorted whole is cut afterwards."""
+        if self.total_order or self.partitioner is None:
+            return Partitioner(1 if self.total_order else self.reducers)
+        try:
+            if isinstance(partitioner := self.partitioner(self.reducers), Partitioner):
+                return partitioner
+        except (TypeError, AttributeError, LookupError):  # it is no function, or it wants a key
+            pass
+        raise WrongArgument(f"`partitioner` is {PARTITIONERS}")
 
 
-def checked(keywords: RunOptions) -> Options:
-    for name in keywords.keys() - set(Options._fields):
-        raise TypeError(f"a job has no option {name!r}; it has {', '.join(Options._fields)}")
-    options = Options(**keywords)
-    options.conventions.check()
+def checked(keywords: Mapping[str, Any]) -> Options:
+    given = dict(keywords)
+    for name in given.keys() - RunOptions.__annotations__.keys():
+        hint = "give it to the job's Csv()" if name in ("types", "columns", "header", "escape") else None
+        raise WrongArgument(
+            f"a job has no option {name!r}; {hint or 'it has ' + ', '.join(RunOptions.__annotations__)}"
+        )
+    if given.get("quote", "") is None:
+        given["quote"] = NO_QUOTE
+    reading = {name: given.pop(name) for name in Conventions._fields if name in given}
+    options = Options(Conventions(**reading).checked(), **given)
+    for name, count in [("reducers", options.reducers), ("threads", 1 if options.threads is None else options.threads)]:
+        try:
+            operator.index(count)
+        except TypeError:
+            raise WrongArgument(f"`{name}` is a whole number, and not {abridged(count)}") from None
+    if not isinstance(options.tmp, str | os.PathLike | None):
+        raise WrongArgument(f"`tmp` is the path of a folder, and not {abridged(options.tmp)}")
     if not 1 <= options.reducers <= MAX_PARTITIONS:
         raise JobError(f"the number of reducers must be from 1 to {MAX_PARTITIONS}, not {options.reducers}")
     if options.total_order and options.partitioner:
         raise JobError("a total order partitions by range, so it takes no partitioner")
+    options.make_partitioner()
     return options

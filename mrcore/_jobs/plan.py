@@ -1,18 +1,19 @@
 """From what a job declares to the records that it shuffles."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from copy import copy
 from functools import partial
 from itertools import islice
 from numbers import Number
 from typing import Any, NamedTuple
 
 from mrcore._formats.base import Format
-from mrcore._formats.columns import Column, Name, describe_missing
+from mrcore._formats.columns import Column, Name, describe_missing, typed
 from mrcore._formats.objects import WHOLE_ROW
 from mrcore._jobs.expressions import Aggregate, Expression, First, col, columns_in, signature
-from mrcore._jobs.functions import row_type
 from mrcore._native.calling import Call
 from mrcore._native.layout import Layout
+from mrcore._rows import row_type
 from mrcore.errors import JobError
 
 Function = Callable[..., Any]
@@ -37,6 +38,7 @@ class Step(NamedTuple):
     has_scalar_key: bool
     has_scalar_values: bool
     build: Callable[[list[Name]], Any] | None = None  # if set, it replaces all but `formats`
+    wanted: tuple[Name, ...] | None = None  # the columns that whatever takes a Python reducer's rows has named
 
     def named_inputs(self) -> list[Name]:
         """The columns that its input must have, as far as is known before that is opened."""
@@ -61,21 +63,31 @@ def names_in(where: Expression | None, expressions: Sequence[Expression]) -> lis
 class Plan:
     """A step, once the names of its input's columns are known. It is pickled for tasks in other processes."""
 
-    def __init__(self, step: Step, input_names: Sequence[Name]) -> None:
+    def __init__(self, step: Step, input_names: Sequence[Name], is_untyped: Callable[[Name], bool]) -> None:
+        def may_hide_numbers(expression: Expression) -> bool:
+            if expression._operator != "column":
+                return False
+            return expression._detail not in typed(step.columns) if step.map else is_untyped(expression._detail)
+
         self.step = step
+        self._as_numbers: dict[int, tuple[str, int]] = {}  # for a fold of text, its column and its twin of numbers
         self.keys = [*step.group_by, *step.order_by]
         self.group_fields = len(step.group_by)
         self.folds = b""
         self.reduce = step.reduce
         self.output_names: list[Name] | None
         if step.aggregates:
-            self._fold(step)
+            self._fold(step, may_hide_numbers)
         else:
             self._keep_rows(step, (list(step.columns) or [WHOLE_ROW]) if step.map else input_names)
+        ordered = filter(may_hide_numbers, self.keys[len(step.group_by) :])
+        self.watched = [key._then("sample") for key in ordered]
+        shown = [self.values[place] for place in self.output_columns] if self.folds else self.values
+        self.typed_places = {place for place, value in enumerate(shown) if not (self.reduce or may_hide_numbers(value))}
         self.row_names = names_in(step.where, [*self.keys, *self.values])  # of the rows that come out of `map`, if any
         self.input_names = list(input_names) if step.map else self.row_names
 
-    def _fold(self, step: Step) -> None:
+    def _fold(self, step: Step, may_hide_numbers: Callable[[Expression], bool]) -> None:
         if not step.is_running():
             self.keys = list(step.group_by)
         self.values: list[Expression] = []
@@ -84,6 +96,11 @@ class Plan:
             folded.append(len(self.values))
             self.folds += FOLD_LETTERS[aggregate._kind]
             self.values += fold_inputs(aggregate)
+            if aggregate._kind in ("min", "max") and may_hide_numbers(operand := aggregate._operand):
+                # Only all its values can tell whether the column holds numbers, so both answers are worked out.
+                self._as_numbers[folded[-1]] = f"column {operand._detail}", len(self.values)
+                self.folds += FOLD_LETTERS[aggregate._kind]
+                self.values.append(operand._then("trial"))
         shown = [*range(len(self.values), len(self.values) + len(self.keys)), *folded]
         names = [*(key._name for key in self.keys), *(aggregate._name for aggregate in step.aggregates)]
         self.values += self.keys
@@ -104,6 +121,13 @@ class Plan:
         if self.reduce:
             self.values += self.keys[: self.group_fields]
         self.output_names = None if self.reduce else list(self.value_names)
+
+    def taking_numbers(self, columns: Container[str]) -> "Plan":
+        """Returns the plan whose `min` and `max` of these columns go by their values as numbers."""
+        plan = copy(self)
+        if twins := {fold: twin for fold, (column, twin) in self._as_numbers.items() if column in columns}:
+            plan.output_columns = [twins.get(place, place) for place in self.output_columns]
+        return plan
 
     @property
     def needs_whole_groups(self) -> bool:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mrcore._engine.crew import Progress
+from mrcore.errors import Caution
 
 COUNTERS = (
     *("rows_read", "rows_filtered", "rows_skipped", "empty_rows", "empty_values"),
+    *("title_lines", "header_lines", "comment_lines"),
     *("records_shuffled", "spills", "spilled_bytes", "rows_written"),
 )
 BAR_WIDTH = 40
@@ -20,13 +23,15 @@ class Result:
     """What a job did. `print(result)` shows it as `mrcore run --stats` does.
 
     - `paths`: the part files, if there was an output folder.
-    - `counters`: rows_read, rows_filtered (by `where`), rows_skipped (as bad), empty_rows, empty_values,
+    - `counters`: rows_read, of which rows_filtered (by `where`) and rows_skipped (as bad) are part; the input's other
+      lines, which are empty_rows, title_lines (all above a header), header_lines and comment_lines; empty_values;
       records_shuffled (after combining), spills, spilled_bytes and rows_written. In a chain rows_read is the first
       job's, rows_written the last's, and the rest are totals.
     - `user_counters`: the totals given to `increment`.
     - `times`: seconds in each phase: map, merge (passes before the last) and reduce.
     - `partition_records` and `partition_rows`: what went into each partition, and what came out.
     - `first_skipped`: where and why the first bad record was skipped, or None.
+    - `warnings`: what may not have been read as it was meant. Each is also given to `warnings.warn`.
     """
 
     def __init__(self) -> None:
@@ -37,6 +42,7 @@ class Result:
         self.partition_records: list[int] = []
         self.partition_rows: list[int] = []
         self.first_skipped: str | None = None
+        self.warnings: list[str] = []
 
     def __repr__(self) -> str:
         return f"<Result: {self.counters['rows_read']:,} rows read, {self.counters['rows_written']:,} written>"
@@ -55,6 +61,12 @@ class Result:
 def describe_skipped(result: Result) -> str:
     count = result.counters["rows_skipped"]
     return f"skipped {count:,} bad record{'s' * (count != 1)}; the first: {result.first_skipped}"
+
+
+def warn_of(result: Result, stacklevel: int, tells_skipped: bool = True) -> None:
+    """`stacklevel` is as it would be for `warnings.warn` in the caller."""
+    for text in result.warnings + [describe_skipped(result)] * bool(tells_skipped and result.first_skipped):
+        warnings.warn(text, Caution, stacklevel=stacklevel + 1)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The two kinds of task: a split to sorted runs, and a range of sorted runs to output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +10,12 @@ from mrcore._engine.crew import Items, Lane
 from mrcore._engine.ranges import Range
 from mrcore._engine.sorting import RunBuilder
 from mrcore._engine.store import Store
-from mrcore._formats.base import Schema, Split
+from mrcore._formats.base import Clue, Schema, Split
+from mrcore._formats.columns import Name
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
 from mrcore._formats.outputs import OutputFormat
-from mrcore._jobs.functions import Lifecycle, row_type, take_counts
+from mrcore._jobs.audit import FAULT, clues_of
+from mrcore._jobs.functions import Lifecycle, take_counts
 from mrcore._jobs.nodes import NodeBuilder
 from mrcore._jobs.plan import Plan
 from mrcore._native.batch import Batch, Source
@@ -25,7 +27,8 @@ from mrcore._native.reducers import FirstReducer, FoldReducer, Reducer
 from mrcore._native.rows import Records, SourceRecords
 from mrcore._native.runs import Run
 from mrcore._native.sorter import Sorter
-from mrcore.errors import BadRecord, abridged
+from mrcore._rows import row_type
+from mrcore.errors import BadRecord, BadSum, InputError, JobError, abridged
 
 SMALLEST_TABLE, LARGEST_TABLE = 128 * KIB, 128 * MIB
 
@@ -33,16 +36,20 @@ SMALLEST_TABLE, LARGEST_TABLE = 128 * KIB, 128 * MIB
 class MapTask(NamedTuple):
     number: int  # of its input
     split: Split
+    names: Sequence[Name] | None = None  # the columns that `map` is given, if they are not the plan's
 
 
 class Mapped(NamedTuple):
     began: int
     ended: int = 0
-    fault: BadRecord | None = None  # returned, not raised, because it may come of a wrong guess at the split's start
+    clues: Sequence[Clue] = ()  # a fault is among them and is not raised, since the split's start may be a wrong guess
     runs: tuple[Run, ...] = ()
     sample: KeySample | None = None
     counters: dict[str, int] | None = None
-    first_skipped: BadRecord | None = None
+
+    @property
+    def has_fault(self) -> bool:
+        return any(clue.topic == FAULT for clue in self.clues)
 
 
 class UserCounts(NamedTuple):
@@ -75,17 +82,19 @@ class MapWork(Work):
         sample = KeySample() if self.samples else None
         collector.begin(task.number, sample)
         with ExitStack() as stack:
-            reading = Reading(task.split, self.plan, self.skips_bad)
+            reading = Reading(task, self.plan, self.skips_bad)
             try:
                 mapper = reading.open(collector, stack)
                 yield from reading.progress(mapper)
             except BadRecord as fault:
-                yield Mapped(reading.began, fault=fault.with_traceback(None))  # whose frames hold the buffers
+                yield Mapped(reading.began, clues=clues_of(task.split, reading.batches, fault))
+                fault.with_traceback(None)  # its frames hold the buffers
                 return
             ended = reading.position()
         collector.finish()
         runs, lane.kept = tuple(builder.seal()), (builder, collector)
-        yield Mapped(reading.began, ended, None, runs, sample, reading.counters(mapper), reading.first_skipped())
+        clues = clues_of(task.split, reading.batches, None)
+        yield Mapped(reading.began, ended, clues, runs, sample, reading.counters(mapper))
 
     def _equip(self, lane: Lane) -> tuple[RunBuilder, Collector]:
         plan, combine = self.plan, self.plan.step.combine
@@ -109,8 +118,9 @@ class MapWork(Work):
 class Reading:
     """One split on its way to a collector, through the job's `map` function if it has one."""
 
-    def __init__(self, split: Split, plan: Plan, skips_bad: bool) -> None:
-        self.split, self.plan, self.skips_bad = split, plan, skips_bad
+    def __init__(self, task: MapTask, plan: Plan, skips_bad: bool) -> None:
+        self.split, self.plan, self.skips_bad = task.split, plan, skips_bad
+        self.names = task.names or plan.input_names
         self.began = 0
         self.input: Source | None = None
         self.batches: list[Batch] = []
@@ -118,7 +128,7 @@ class Reading:
     def open(self, collector: Collector, stack: ExitStack) -> Mapper:
         plan, step, schema = self.plan, self.plan.step, self.split.schema
         if not (step.map and isinstance(self.split, ObjectSplit)):
-            self.source = self.input = stack.enter_context(self.split.open(plan.input_names))
+            self.source = self.input = stack.enter_context(self.split.open(self.names))
             self.began = self.position()
         if step.map:
             self.records = self._records(schema)
@@ -127,7 +137,8 @@ class Reading:
         nodes = NodeBuilder(schema, plan.row_names)
         condition = None if step.where is None else nodes.condition(step.where)
         keys, values = nodes.build_all(plan.keys), nodes.build_all(plan.values)
-        mapper = Mapper(self.source, nodes.columns(), condition, keys, values, collector, self.skips_bad)
+        columns = nodes.columns() + nodes.build_all(plan.watched)
+        mapper = Mapper(self.source, columns, condition, keys, values, collector, self.skips_bad)
         self.batches.append(mapper.batch)
         return mapper
 
@@ -135,7 +146,7 @@ class Reading:
         if isinstance(self.split, ObjectSplit):
             return self.split.records()
         assert self.input
-        names = self.plan.input_names
+        names = self.names
         kind = None if schema.is_scalar else row_type(tuple(names))
         records = SourceRecords(self.input, NodeBuilder(schema, names).columns(), kind, self.skips_bad)
         self.batches.append(records.batch)
@@ -164,21 +175,36 @@ class Reading:
             "rows_skipped": sum(batch.rows_skipped for batch in self.batches),
             "empty_rows": self.input.empty_rows if self.input else 0,
             "empty_values": sum(batch.empty_values for batch in self.batches),
-        }
-
-    def first_skipped(self) -> BadRecord | None:
-        faults = [batch.first_fault for batch in self.batches if batch.first_fault]
-        return min(faults, key=lambda fault: fault.origin, default=None)
+        } | (self.split.passed_over(self.input) if self.input else {})
 
 
 class Begun(NamedTuple):
     partition: int
 
 
+class Naming(NamedTuple):
+    """The column names that a Python reducer's rows came with."""
+
+    names: tuple[Name, ...] | None = None  # those of the first row that had any
+    is_whole: bool = True  # every row had just those
+
+    def then(self, later: "Naming") -> "Naming":
+        """Joins two tasks' namings. Each has put its rows in the order of its own first, so those must agree."""
+        ours, theirs = self.names or later.names, later.names or self.names
+        if ours != theirs and set(ours or ()) == set(theirs or ()):
+            raise JobError(f"rows name their columns in different orders, {ours} and {theirs}; give them in one order")
+        return Naming(ours, self.is_whole and later.is_whole and ours == theirs)
+
+    @property
+    def sure_names(self) -> Sequence[Name] | None:
+        return self.names if self.is_whole and all(isinstance(name, str) for name in self.names or ()) else None
+
+
 class Reduced(NamedTuple):
     partition: int
     records: int
     rows: int
+    naming: Naming
 
 
 class ReduceWork(Work):
@@ -192,9 +218,17 @@ class ReduceWork(Work):
         self.lifecycle.set_up()
         reducer = self._reducer(task)
         yield Begun(task.partition)
-        yield from lane.chunks(reducer.fill)
+        try:
+            yield from lane.chunks(reducer.fill)
+        except BadSum as error:
+            if isinstance(reducer, FoldReducer):
+                raise InputError(f"column {self.plan.values[reducer.fold_at_hand]._name}: {error}") from None
+            raise
         yield task.size
-        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out)
+        naming = Naming()
+        if isinstance(reducer, PythonReducer) and not self.plan.step.wanted:
+            naming = Naming(reducer.names, reducer.are_all_named)
+        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out, naming)
 
     def _reducer(self, task: Range) -> Reducer:
         plan = self.plan
@@ -202,5 +236,5 @@ class ReduceWork(Work):
         if plan.folds:
             return FoldReducer(plan.folds, plan.output_columns, *common)
         if plan.reduce:
-            return PythonReducer(plan.call("reduce", plan.reduce), *common)
+            return PythonReducer(plan.call("reduce", plan.reduce), plan.step.wanted, *common)
         return FirstReducer(plan.step.first.rows, *common) if plan.step.first else Reducer(*common)

@@ -1,5 +1,5 @@
-from mrcore._formats.base import Conventions
 from mrcore._formats.columns import Column
+from mrcore._formats.conventions import Conventions
 from mrcore._native.expressions import Node
 
 TARGETS: dict[object, int]

@@ -27,6 +27,6 @@ class ObjectSource(Source):
         self,
         records: Records,
         function: Callable[[Any], Any] | None,
-        picks: Sequence[tuple[str | None, int | None]],
+        picks: Sequence[tuple[str | None, int | None, bool]],
         fields: int,
     ) -> None: ...

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from mrcore._formats.headers import Dialect
+from mrcore._formats.text_splits import Shape
 from mrcore._native.batch import Source
 from mrcore._native.reading import ByteReader
 
@@ -8,9 +8,9 @@ ROW_LIMIT: int
 WHOLE_ROW: int
 
 class Scanner(Source):
-    def __init__(
-        self, reader: ByteReader, dialect: Dialect, fields: int, picks: Iterable[tuple[int, bool, str]], stop: int
-    ) -> None: ...
+    comment_lines: int
+    header_lines: int
+    def __init__(self, reader: ByteReader, shape: Shape, picks: Iterable[tuple[int, bool, str]], stop: int) -> None: ...
     @property
     def position(self) -> int: ...
     def guess_row_start(self) -> None: ...

@@ -1,5 +1,6 @@
-from collections.abc import Callable
 from enum import IntEnum
+
+from mrcore._native.zones import Zone
 
 class Encoding(IntEnum):
     NULLS = ...
@@ -13,9 +14,6 @@ class Encoding(IntEnum):
     PADDED = ...
     WIDE = ...
     OBJECTS = ...
-
-class Zone:
-    def __init__(self, offset_of: Callable[[int], int]) -> None: ...
 
 class Storage:
     encoding: Encoding

@@ -8,8 +8,9 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from mrcore._batches.output import Expected, Output
-from mrcore._batches.recognizing import is_arrow, is_numpy, open_batches
+from mrcore._batches.recognizing import is_arrow, is_columns, open_batches
 from mrcore._batches.sources import BatchInput, Portion
+from mrcore._batches.types import describe, time_unit
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.merging import merge_workers
@@ -35,6 +36,13 @@ class PairColumns(NamedTuple):
 
     keys: list[Expected]
     values: list[Expected]
+
+    def check_units(self, other: PairColumns) -> None:
+        """Durations are counts of their unit, and dates sort apart from times, so neither may change."""
+        for ours, theirs in [*zip(self.keys, other.keys, strict=False), *zip(self.values, other.values, strict=False)]:
+            if len({time_unit(ours.field), time_unit(theirs.field)} - {None}) > 1:
+                kinds = f"{describe(theirs.field)}, but was {describe(ours.field)} in earlier batches"
+                raise InputError(f"column {theirs.field.name} is {kinds}; convert them to one unit")
 
     def joined(self, other: PairColumns) -> PairColumns:
         return PairColumns(agreed(self.keys, other.keys), agreed(self.values, other.values))
@@ -130,7 +138,7 @@ class Loading:
 
 def open_source(source: Any) -> BatchInput | None:
     """None for a series of no batches."""
-    if is_arrow(source) or is_numpy(source):
+    if is_arrow(source) or is_columns(source):
         return open_batches(source)
     rest = iter(source)
     for first in rest:

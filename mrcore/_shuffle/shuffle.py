@@ -131,6 +131,8 @@ class Shuffle:
                 return
             self._batch_inputs += 1
             loading = Loading(input, key, value, self._codec, self._batch_inputs)
+            if self._columns:
+                self._columns.check_units(loading.columns())
             portions = loading.portions(self._store.budget)
             first = list(islice(portions, 2))
             is_shared_out = len(first) > 1 and not self._calls_python

@@ -4,6 +4,7 @@ import getopt
 import os
 import re
 
+from mrcore._cli.reading import FLAGS
 from mrcore._engine.budget import SMALLEST_BUDGET, Budget, machine_memory
 from mrcore._sort.order import LETTERS, Order
 from mrcore.errors import JobError
@@ -32,7 +33,8 @@ SUPPORTED = {
     "version-sort": "V",
     "zero-terminated": "z",
 }
-CSV_OPTIONS = ["csv", "date-order=", "decimal-mark=", "encoding=", "escape=", "no-header"]
+CSV_OPTIONS = ["csv", "escape=", "no-header", *(flag.name + "=" * bool(flag.value) for flag in FLAGS)]
+TAKEN_STARTS = {"null=": "--nu", "time-zone=": "--t", "trim": "--t"}  # each already stands for one of GNU sort's
 REFUSED = {
     "batch-size=": "",
     "compress-program=": "",
@@ -52,7 +54,8 @@ class Options:
     """Each option goes by its letter, or else by its long name."""
 
     def __init__(self, arguments: list[str]) -> None:
-        known = SUPPORTED | REFUSED | dict.fromkeys(CSV_OPTIONS, "")
+        heads = {argument.partition("=")[0] for argument in arguments}
+        known = SUPPORTED | REFUSED | {name: "" for name in CSV_OPTIONS if TAKEN_STARTS.get(name) not in heads}
         letters = {name.rstrip("="): letter[0] for name, letter in known.items() if letter}
         try:
             pairs, self.paths = getopt.gnu_getopt(spell_checks(arguments), "C" + "".join(known.values()), list(known))

@@ -6,12 +6,15 @@ import codecs
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from numbers import Number
+from numbers import Real
+from typing import Any
 
+from mrcore._cli import reading
 from mrcore._engine.budget import Budget
-from mrcore._formats.base import Conventions, Mismatch
-from mrcore._formats.columns import Name, loosely
-from mrcore._formats.files import Input, is_utf8
+from mrcore._formats.base import Mismatch
+from mrcore._formats.columns import Name, Titles, loosely
+from mrcore._formats.conventions import Conventions
+from mrcore._formats.files import HEAD_SIZE, Input, is_utf8
 from mrcore._formats.output_file import Output
 from mrcore._formats.outputs import OutputFormat
 from mrcore._formats.text import Csv
@@ -19,7 +22,6 @@ from mrcore._formats.text_splits import TextTable
 from mrcore._jobs.execution import Execution
 from mrcore._jobs.expressions import Expression, col, first
 from mrcore._jobs.job import Job
-from mrcore._jobs.options import RunOptions
 from mrcore._jobs.result import Result
 from mrcore._native.scanner import WHOLE_ROW
 from mrcore._native.sinks import Sink
@@ -28,8 +30,9 @@ from mrcore._sort.options import Options
 from mrcore.errors import InputError, JobError
 
 RECORD = "\0record"  # no header can have a column of this name
-TYPES = {"number": Number, "int": int, "float": float, "bool": bool, "date": date, "datetime": datetime}
-TYPE_NAMES = ["text", "nocase", *TYPES]
+POSITION = "[1-9][0-9]{0,8}"
+TYPES = {"text": str, "number": Real, "int": int, "float": float, "bool": bool, "date": date, "datetime": datetime}
+TYPE_NAMES = ["nocase", *TYPES]
 DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
 
 
@@ -42,17 +45,28 @@ class Records(Csv):
         self._first: tuple[str, tuple[str, list[str]]] | None = None
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> TextTable | None:
-        table = super()._open(file, [name for name in wanted if name != RECORD], conventions)
+        numbers = [name for name in wanted if isinstance(name, str) and re.fullmatch(POSITION, name)]
+        table = super()._open(file, [name for name in wanted if name != RECORD and name not in numbers], conventions)
         if table is None:
             return None
-        shape = table.layout.dialect.delimiter, [loosely(str(name)) for name in table.schema.names]
+        fields: dict[Name, int] = {name: self._field(name, table, file.name) for name in numbers}
+        shape = table.layout.shape.dialect.delimiter, [loosely(str(name)) for name in table.schema.names]
         if self._first is None:
             self._first = file.name, shape
-            self._keep_top(file.head(), table.start)
+            self._keep_top(file.head(table.start + HEAD_SIZE), table.start)
         elif shape != self._first[1]:
-            raise InputError(f"{file.name}: its columns or delimiter are not those of {self._first[0]}")
-        table.layout = table.layout._replace(fields={**table.layout.fields, RECORD: WHOLE_ROW})
+            cause = f"its columns or delimiter are not those of {self._first[0]}, and --csv copies records as they are"
+            remedy = "`mrcore run` takes each file's columns by name, with a job such as Job(order_by=...)"
+            raise InputError(f"{file.name}: {cause}; {remedy}")
+        table.layout = table.layout._replace(fields={**table.layout.fields, **fields, RECORD: WHOLE_ROW})
         return table
+
+    def _field(self, number: str, table: TextTable, where: str) -> int:
+        """A key that is a number is the column with that name, or else the one at that place."""
+        titles = Titles([name if isinstance(name, str) else "" for name in table.schema.names], where)
+        if (field := titles.find(number)) is None and (field := titles.find(int(number) - 1)) is None:
+            raise Mismatch(f"{where}: no column named {number}, and there are only {len(titles.titles)}")
+        return field
 
     def _keep_top(self, head: bytes, start: int) -> None:
         self.top = head[:start]
@@ -82,15 +96,9 @@ def sort_records(paths: list[str], options: Options, budget: Budget, output: Out
         job = Job(input=records, order_by=keys, values=RECORD)
     encoding = options.one("encoding")
     encoder = codecs.getincrementalencoder(encoding)() if encoding and not is_utf8(encoding) else None
-    settings = RunOptions(
-        memory=budget.total,
-        threads=budget.workers,
-        tmp=options.spill_folder(),
-        encoding=encoding,
-        delimiter=options.separator().decode("latin-1") or None,
-        decimal_mark=options.one("decimal-mark"),
-        date_order=options.one("date-order"),
-    )
+    settings = {"memory": budget.total, "threads": budget.workers, "tmp": options.spill_folder()}
+    settings |= {"delimiter": options.separator().decode("latin-1") or None}
+    settings |= reading.keywords(lambda flag: options.all(flag.name))
     with open_job(job, paths, settings, options.all("k")) as execution:
         chunks = execution.output(Verbatim(records))
         output.write(encoder.encode(records.top.decode()) if encoder else records.top)
@@ -99,7 +107,7 @@ def sort_records(paths: list[str], options: Options, budget: Budget, output: Out
     return execution.result
 
 
-def open_job(job: Job, paths: list[str], settings: RunOptions, keys: list[str]) -> Execution:
+def open_job(job: Job, paths: list[str], settings: Any, keys: list[str]) -> Execution:
     try:
         return job._execution(paths, settings)
     except Mismatch as error:
@@ -121,8 +129,8 @@ def split_key(text: str) -> tuple[str, ...]:
 def parse_key(text: str, options: Options) -> Expression:
     """What the key leaves out comes from -f, -g, -n and -r."""
     name, kind, direction = split_key(text)
-    kind = kind or next((kind for letter, kind in DEFAULT_TYPES.items() if letter in options), "text")
-    if "no-header" in options and not re.fullmatch("[1-9][0-9]{0,8}", name):
+    kind = kind or next((kind for letter, kind in DEFAULT_TYPES.items() if letter in options), "")
+    if "no-header" in options and not re.fullmatch(POSITION, name):
         raise JobError(f"-k {text}: with --no-header, a column is given by its number, from 1")
     key = col(int(name) - 1 if "no-header" in options else name)
     key = key.cast(TYPES[kind]) if kind in TYPES else key.upper() if kind == "nocase" else key

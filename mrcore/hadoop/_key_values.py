@@ -6,8 +6,9 @@ import codecs
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from mrcore._formats.base import Conventions, Format, Mismatch, Schema, Sizing, Split, Table
-from mrcore._formats.columns import Columns, Name, describe_missing, find_column, typed
+from mrcore._formats.base import Format, Schema, Sizing, Split, Table
+from mrcore._formats.columns import Columns, Name, Titles
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Input
 from mrcore._native.batch import Source
 from mrcore._native.key_value_lines import KeyValueSource
@@ -38,13 +39,8 @@ class KeyValueText(Format):
             raise JobError(f"key-tab-value lines have two columns, not {len(self.columns)}")
 
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table:
-        names = list(self.columns)
-        fields = {}
-        for name in [*names, *wanted]:
-            if (field := find_column([str(name) for name in names], name, None, file.name)) is None:
-                raise Mismatch(f"{file.name}: {describe_missing(name, None, names)}")
-            fields[name] = field
-        return KeyValueTable(file, Schema(names, typed(self.columns), conventions, is_text=True), fields)
+        schema, fields = self._place(Titles(list(map(str, self.columns)), file.name), wanted, conventions)
+        return KeyValueTable(file, schema._replace(is_text=True), fields)
 
 
 class KeyValueTable(Table):

@@ -10,9 +10,10 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, BinaryIO, Self
 
-from mrcore._formats.base import Conventions, Sizing, Split
+from mrcore._formats.base import Sizing, Split
 from mrcore._formats.codecs import Write
 from mrcore._formats.columns import Column
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Path, open_input
 from mrcore._formats.parts import write_all
 from mrcore._native.expressions import Input

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from mrcore._formats.base import Conventions, Format, Schema, Sizing, Split, Table
+from mrcore._formats.base import Format, Mismatch, Schema, Sizing, Split, Table
 from mrcore._formats.codecs import Damaged
-from mrcore._formats.columns import Columns, Name, describe_missing, find_column, typed
+from mrcore._formats.columns import Columns, Name, Titles
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.files import Input
 from mrcore._native.batch import Source
 from mrcore._native.sequence_reading import ORIGINS_PER_BLOCK, BlockSource, RecordSource
@@ -36,18 +37,13 @@ class SequenceFile(Format):
         header = read_header(file.name, file.head())
         key = self.writables.get(header.key_class) or Scalar(header.key_class, "key")
         value = self.writables.get(header.value_class) or Scalar(header.value_class, "value")
-        titles = column_names(key, value)
-        names: list[Name] = [*self.columns] or [*titles]
-        fields = {}
-        for name in dict.fromkeys([*names, *wanted]):
-            if (field := find_column(titles, name, self.columns.get(name), file.name)) is None:
-                # No Mismatch: the next format would only say that this is not text.
-                missing = describe_missing(name, self.columns.get(name), titles)
-                raise InputError(f"{file.name}: {missing} ({key.name} and {value.name})")
-            fields[name] = field
-        types, declared = [*key.fields.values(), *value.fields.values()], typed(self.columns)
-        is_text = all(types[fields[name]] in ("Text", "UTF") for name in declared if declared[name].type is str)
-        schema = Schema(names, declared, conventions, is_text=is_text)
+        try:
+            schema, fields = self._place(Titles(column_names(key, value), file.name), wanted, conventions)
+        except Mismatch as error:  # the next format would only say that this is not text
+            raise InputError(f"{error} ({key.name} and {value.name})") from None
+        types = [*key.fields.values(), *value.fields.values()]
+        texts = [name for name, column in schema.columns.items() if column.type is str]
+        schema = schema._replace(is_text=all(types[fields[name]] in ("Text", "UTF") for name in texts))
         return SequenceTable(file, Contents(header, key, value, schema, fields))
 
 

@@ -7,29 +7,28 @@ import pickle
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mrcore._engine.budget import Budget
 from mrcore._formats.base import Split
-from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._formats.url_staging import choose_parts
 from mrcore._formats.urls import is_url, resolve
-from mrcore._jobs.execution import Chunks, Execution, Packed, describe
-from mrcore._jobs.inputs import FileInput, declared_input, plan_for
+from mrcore._jobs.audit import Audit
+from mrcore._jobs.execution import Chunks, Execution, Packed
+from mrcore._jobs.inputs import FileInput
 from mrcore._jobs.options import Options
 from mrcore._jobs.plan import Plan, Step
 from mrcore._jobs.result import phase
-from mrcore._jobs.tasks import Mapped, MapTask
+from mrcore._jobs.tasks import Mapped, MapTask, Naming
 from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore.errors import BadRecord, InputError, JobError, WorkerError
+from mrcore.errors import JobError, WorkerError
 from mrcore.spark._cluster import Rdd, each_partition, exchange, perform, spark_context, task_memory
 from mrcore.spark._inputs import (
     Parcels,
-    Piece,
     check_shared,
     is_guess,
     may_guess_wrong,
@@ -37,7 +36,7 @@ from mrcore.spark._inputs import (
     span_of,
     without_guesses,
 )
-from mrcore.spark._tasks import Fault, MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_chunks, cut
+from mrcore.spark._tasks import MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_chunks, cut
 from mrcore.spark._transport import Scratch
 
 ATTEMPTS = "_attempts"
@@ -94,10 +93,8 @@ class SparkExecution(Execution):
         exchanged = self._map_files(self.input)
         for place, step in enumerate(self.steps[1:], 1):
             rows, reports = self._kept(exchanged, Packed())
-            names = exchanged.stage.plan.output_names
-            table = UpstreamTable([], names, declared_input(step), self.options.conventions)
-            plan = plan_for(step, table.schema.names)
-            table.pick(plan.input_names)
+            self.follow(step, exchanged.stage.plan, [])
+            plan, table = self.later[-1]
             upstream = Upstream(table, list(accumulate((report.rows for report in reports), initial=0)))
             exchanged = self._exchange(rows, place, plan, upstream)
             self._accept(exchanged.reports, None)
@@ -107,6 +104,7 @@ class SparkExecution(Execution):
         """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
         parcels, step = parcels_of(files, self.context.defaultParallelism), files.plan.step
         must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(parcels)))
+        self.result.warnings += files.warnings
         while True:
             if must_survey:
                 parcels = without_guesses(parcels, self._survey)
@@ -142,18 +140,17 @@ class SparkExecution(Execution):
 
     def _accept(self, reports: list[MapReport], parcels: Parcels | None) -> bool:
         """Raises the input's first fault, or else counts the reports. False if a split began on a wrong guess."""
-        position, skipped = 0, None
+        position, audit = 0, Audit()
         for report in reports:
             for place, verdict in enumerate(report.verdicts):
                 piece = parcels[report.number][place] if parcels else None
                 if piece and is_guess(piece) and verdict.began != position:
                     return False
-                if verdict.fault:
-                    raise InputError(in_words(piece, verdict.fault))
-                if verdict.first_skipped and not skipped:
-                    skipped = in_words(piece, verdict.first_skipped)
+                locate = piece.split.locate if isinstance(piece, MapTask) else None
+                audit.accept(piece.number if piece else 0, verdict.clues, locate)
                 position = verdict.ended
-        self.result.first_skipped = self.result.first_skipped or skipped
+        audit.report_to(self.result)
+        self._number_columns = audit.number_columns()
         for report in reports:
             self.result.counters.update({k: n for k, n in report.counters.items() if parcels or k != "rows_read"})
             self.result.user_counters.update(report.user_counters)
@@ -161,7 +158,8 @@ class SparkExecution(Execution):
 
     def _reduce_stage(self, exchanged: Exchanged, format: OutputFormat) -> ReduceStage:
         stage = exchanged.stage
-        return ReduceStage(stage.plan, stage.partitioner.label_size, exchanged.partitions, format, self.scratch)
+        plan = stage.plan.taking_numbers(self._number_columns)
+        return ReduceStage(plan, stage.partitioner.label_size, exchanged.partitions, format, self.scratch)
 
     def _kept(self, exchanged: Exchanged, format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
         """Runs a reduce phase, whose chunks stay on the executors' disks."""
@@ -172,6 +170,7 @@ class SparkExecution(Execution):
         with phase(self.result, "reduce", None, False):
             reports: list[ReduceReport] = perform(self.context, rdd.collect)
         result, sent = self.result, sum(report.counters["records_shuffled"] for report in exchanged.reports)
+        self.naming = reduce(Naming.then, (report.naming for report in reports))
         result.partition_records = [report.records for report in reports]
         result.partition_rows = [report.rows for report in reports]
         result.counters["rows_written"] = sum(result.partition_rows)
@@ -221,10 +220,6 @@ def join_summaries(first: Summary, second: Summary) -> Summary:
 def deal(before: list[int], number: int, items: Iterator[Any]) -> Iterator[tuple[int, bytes]]:
     for place, chunk in enumerate((item for item in items if isinstance(item, bytes)), before[number]):
         yield place // CHUNKS_PER_PAGE, pickle.dumps((place, number, chunk))
-
-
-def in_words(piece: Piece | None, fault: Fault) -> str:
-    return describe(piece.split, fault) if isinstance(piece, MapTask) and isinstance(fault, BadRecord) else str(fault)
 
 
 def make_folder(path: str) -> None:

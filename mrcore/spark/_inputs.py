@@ -12,10 +12,10 @@ from mrcore._formats.base import Sizing, Split
 from mrcore._formats.files import InputFile, regular_size
 from mrcore._formats.text_splits import FileSplit
 from mrcore._formats.urls import absolute, is_url
-from mrcore._jobs.execution import describe
+from mrcore._jobs.audit import Audit, clues_of
 from mrcore._jobs.inputs import FileInput, Opener
 from mrcore._jobs.tasks import Mapped, MapTask
-from mrcore.errors import BadRecord, InputError, JobError
+from mrcore.errors import BadRecord, JobError
 
 SMALLEST_SPLIT, USUAL_SPLIT = 64 * KIB, 128 * MIB
 MOST_SPLITS = 10_000  # beyond that they grow, since a shuffle has a block for each map task and partition
@@ -31,9 +31,8 @@ class WholeFile(NamedTuple):
 
     def tasks(self, budget: Budget) -> Iterator[MapTask]:
         chunk = min(max(budget.share // 16, 128 * KIB), 8 * MIB)
-        with self.opener.open(self.path) as table:
-            for split in table.splits(Sizing(1, chunk, chunk)) if table else ():
-                yield MapTask(self.number, split)
+        with self.opener.open(self.path) as opened:
+            yield from opened.tasks(self.number, Sizing(1, chunk, chunk)) if opened else ()
 
 
 Piece = MapTask | WholeFile
@@ -47,7 +46,7 @@ def parcels_of(files: FileInput, cores: int) -> Parcels:
     parcels: Parcels = [[]]
     filled = 0
     for number, path in enumerate(files.paths):
-        pieces = pieces_of(files.opener, number, path, size)
+        pieces = pieces_of(files, number, path, size)
         weight = regular_size(path) // max(len(pieces), 1)
         for piece in pieces:
             if filled and filled + weight > size:
@@ -58,13 +57,14 @@ def parcels_of(files: FileInput, cores: int) -> Parcels:
     return parcels
 
 
-def pieces_of(opener: Opener, number: int, path: str, size: int) -> list[Piece]:
-    with opener.open(path) as table:
-        if table is None:
+def pieces_of(files: FileInput, number: int, path: str, size: int) -> list[Piece]:
+    with files.opener.open(path) as opened:
+        if opened is None:
             return []
-        if not isinstance(getattr(table, "file", None), InputFile):
-            return [WholeFile(number, absolute(path), opener)]
-        return [MapTask(number, split) for split in table.splits(Sizing(UNCOUNTED_WORKERS, size, 0))]
+        files.check_columns(number, opened)
+        if not isinstance(getattr(opened.table, "file", None), InputFile):
+            return [WholeFile(number, absolute(path), files.opener)]
+        return list(opened.tasks(number, Sizing(UNCOUNTED_WORKERS, size, 0)))
 
 
 def check_shared(paths: Sequence[str]) -> None:
@@ -80,7 +80,7 @@ def is_guess(piece: Piece) -> bool:
 def may_guess_wrong(piece: Piece) -> bool:
     """Without quotes and escapes every line end ends a row."""
     if isinstance(piece, MapTask) and isinstance(split := piece.split, FileSplit):
-        return split.is_guess and bool(split.layout.dialect.quote or split.layout.dialect.escape)
+        return split.is_guess and split.layout.hides_line_ends
     return False
 
 
@@ -97,12 +97,12 @@ def without_guesses(parcels: Parcels, survey: Survey) -> Parcels:
         unread = {
             place: splits[place].starting_at(before.ended)
             for place in guessed
-            if not (before := spans[place - 1]).fault and spans[place].began != before.ended
+            if not (before := spans[place - 1]).has_fault and spans[place].began != before.ended
         }
     for place, split in splits.items():
-        if fault := spans[place].fault:
-            raise InputError(describe(split, fault))
-        pieces[place] = MapTask(pieces[place].number, split.starting_at(spans[place].began))
+        Audit().accept(0, spans[place].clues, split.locate)
+        if isinstance(task := pieces[place], MapTask):
+            pieces[place] = task._replace(split=split.starting_at(spans[place].began))
     return [pieces[start:stop] for start, stop in pairwise(accumulate(map(len, parcels), initial=0))]
 
 
@@ -114,5 +114,5 @@ def span_of(split: FileSplit) -> Mapped:
             while scanner.skip_rows():
                 pass
         except BadRecord as fault:
-            return Mapped(began, fault=fault)
+            return Mapped(began, clues=clues_of(split, [], fault))
         return Mapped(began, scanner.position)

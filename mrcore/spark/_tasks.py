@@ -16,24 +16,22 @@ from mrcore._engine.crew import Lane
 from mrcore._engine.merging import STEP
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
-from mrcore._formats.base import Sizing, Split
+from mrcore._formats.base import Clue, Sizing, Split
 from mrcore._formats.objects import UpstreamSplit, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._formats.parts import write_part
 from mrcore._formats.urls import is_url
-from mrcore._jobs.execution import describe
+from mrcore._jobs.audit import where
 from mrcore._jobs.functions import take_counts
 from mrcore._jobs.plan import Plan
-from mrcore._jobs.tasks import Mapped, MapTask, MapWork, Reduced, ReduceWork
+from mrcore._jobs.tasks import Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork
 from mrcore._native.memory import Buffer
 from mrcore._native.merge import Merge
 from mrcore._native.partitioning import KeySample, Partitioner
 from mrcore._native.runs import ChunkReader, Run
-from mrcore.errors import BadRecord, OutputError
+from mrcore.errors import OutputError
 from mrcore.spark._inputs import Piece, WholeFile
 from mrcore.spark._transport import Scratch, receive, send
-
-Fault = BadRecord | str | None  # in words if only the task has the split; else the driver finds the line, if it must
 
 
 class Verdict(NamedTuple):
@@ -41,8 +39,7 @@ class Verdict(NamedTuple):
 
     began: int = 0
     ended: int = 0
-    fault: Fault = None
-    first_skipped: Fault = None
+    clues: Sequence[Clue] = ()  # their places are in words if only the task has the split
 
 
 class MapReport:
@@ -58,6 +55,7 @@ class ReduceReport:
     def __init__(self) -> None:
         self.records = self.rows = self.chunks = 0
         self.user_counters: Counter[str] = Counter()
+        self.naming = Naming()
         self.attempt = ""  # the file that it wrote
 
 
@@ -131,23 +129,22 @@ class Mapping:
     def add(self, task: MapTask) -> None:
         if not self.has_failed:
             mapped = self._map(task)
-            self.report.verdicts.append(Verdict(mapped.began, mapped.ended, mapped.fault, mapped.first_skipped))
+            self.report.verdicts.append(Verdict(mapped.began, mapped.ended, mapped.clues))
 
     def add_series(self, tasks: Iterable[MapTask]) -> None:
-        verdict = Verdict()
+        firsts: dict[Clue, Clue] = {}
         for task in () if self.has_failed else tasks:
-            mapped = self._map(task)
-            if mapped.first_skipped and not verdict.first_skipped:
-                verdict = Verdict(first_skipped=describe(task.split, mapped.first_skipped))
-            if mapped.fault:
-                verdict = Verdict(fault=describe(task.split, mapped.fault))
+            for clue in self._map(task).clues:
+                if (kind := clue._replace(place=0, text="")) not in firsts:
+                    firsts[kind] = clue._replace(place=where(clue, task.split.locate))
+            if self.has_failed:
                 break
-        self.report.verdicts.append(verdict)
+        self.report.verdicts.append(Verdict(clues=list(firsts.values())))
 
     def _map(self, task: MapTask) -> Mapped:
         mapped: Mapped
         [mapped] = (item for item in self.work(task, self.lane) if isinstance(item, Mapped))
-        self.has_failed = mapped.fault is not None
+        self.has_failed = mapped.has_fault
         self.runs += mapped.runs
         self.report.counters.update(mapped.counters or {})
         if mapped.sample:
@@ -218,6 +215,7 @@ class ReduceStage(NamedTuple):
                         lane.give_back(item)
                     elif isinstance(item, Reduced):
                         report.rows += item.rows
+                        report.naming = report.naming.then(item.naming)
             report.user_counters = end(work)
 
 

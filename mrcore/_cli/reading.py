@@ -1,0 +1,74 @@
+"""The flags that say how an input is written, for every command that reads tables."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import argparse
+
+    from mrcore._jobs.result import Result
+
+
+class Flag(NamedTuple):
+    name: str
+    value: str  # what --help calls it; empty if it takes none
+    help: str
+    choices: tuple[str, ...] | None = None
+
+    @property
+    def keyword(self) -> str:
+        return self.name.replace("-", "_")
+
+
+FLAGS = [
+    Flag("encoding", "NAME", "default: UTF-8"),
+    Flag("delimiter", "CHAR", "default: found among , ; | and tab"),
+    Flag("quote", "CHAR", 'default: "; or none, if quotes are plain text'),
+    Flag("comment", "CHAR", "pass over the lines that start with this"),
+    Flag("trim", "", "drop blanks around fields"),
+    Flag("ragged", "", "fill up short rows with empty fields"),
+    Flag("null", "WORD", "one more word for a missing value, besides NA, NULL and the like"),
+    Flag("decimal-mark", "MARK", ". or , (needed only for numbers such as 1,250)", (".", ",")),
+    Flag("date-order", "ORDER", "dmy or mdy (needed only for dates such as 01/02/2017)", ("dmy", "mdy")),
+    Flag("date-format", "FORMAT", "as for strptime, or epoch or epoch-ms"),
+    Flag("time-zone", "NAME", "of times that have none, such as Europe/Oslo"),
+    Flag("skip-bad-records", "", "count bad records instead of stopping at the first"),
+]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("how the input is written")
+    for flag in FLAGS:
+        taking: dict[str, Any] = {"metavar": flag.value, "choices": flag.choices} if flag.value else {"const": ""}
+        group.add_argument(
+            f"--{flag.name}", action="append" if flag.value else "append_const", help=flag.help, **taking
+        )
+    return group
+
+
+def keywords(values_of: Callable[[Flag], list[str] | None]) -> dict[str, Any]:
+    """Turns the flags that were given into keywords of `Job.run`."""
+    given: dict[str, Any] = {}
+    for flag in FLAGS:
+        if values := values_of(flag):
+            given[flag.keyword] = values if flag.name == "null" else values[-1] if flag.value else True
+    if given.get("delimiter") in ("\\t", "tab"):
+        given["delimiter"] = "\t"
+    return given
+
+
+def keywords_in(args: argparse.Namespace) -> dict[str, Any]:
+    return keywords(lambda flag: getattr(args, flag.keyword))
+
+
+def report(result: Result) -> None:
+    """Says on standard error what may not have been read as it was meant."""
+    from mrcore._jobs.result import describe_skipped
+
+    for text in result.warnings:
+        print(f"mrcore: warning: {text}", file=sys.stderr)
+    if result.first_skipped:
+        print(f"mrcore: {describe_skipped(result)}", file=sys.stderr)

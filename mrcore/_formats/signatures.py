@@ -1,0 +1,36 @@
+"""Telling the user what a file is, when it was taken for text and is not."""
+
+import re
+
+from mrcore._formats.files import Input
+from mrcore.errors import InputError
+
+SAVE_AS_CSV = "save it as CSV"
+COMPRESSED = "expand it first, or read it from a file whose name ends in"
+SIGNATURES = [
+    (rb"\x1f\x8b\x08", "gzip data", f"{COMPRESSED} .gz"),
+    (rb"BZh[1-9](1AY&SY|\x17rE8P)", "bzip2 data", f"{COMPRESSED} .bz2"),
+    (rb"\xfd7zXZ\0", "xz data", f"{COMPRESSED} .xz"),
+    (rb"\x28\xb5\x2f\xfd", "Zstandard data", f"{COMPRESSED} .zst"),
+    (rb"PK\x03\x04.{26}(\[Content_Types\]|_rels/|docProps/|xl/)", "an Excel workbook (.xlsx)", SAVE_AS_CSV),
+    (rb"PK\x03\x04.{26}mimetypeapplication/vnd.oasis", "an OpenDocument file", SAVE_AS_CSV),
+    (rb"PK(\x03\x04|\x05\x06)", "a zip archive", f"{COMPRESSED} .zip"),
+    (rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook (.xls) or another Office file", SAVE_AS_CSV),
+    (rb"PAR1\x15", "a Parquet file", "read it with pyarrow, and give the job its batches"),
+    (rb"ARROW1\0\0", "an Arrow file", "open it with pyarrow, and give the job its batches"),
+    (rb"SEQ\x06", "a SequenceFile", "read it with mrcore.hadoop.SequenceFile or mrcore cat"),
+    (rb"SQLite format 3\0", "an SQLite database", "export a table as CSV"),
+    (rb"%PDF-\d", "a PDF file", "export its table as CSV"),
+    (rb"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "unpack it first"),
+    (rb".{257}ustar(\0|  \0)", "a tar archive", "unpack it first"),
+]
+
+
+def refuse_binary(file: Input) -> None:
+    start = file.first_bytes()
+    # Each of these formats soon has a byte that text has not, which spares compiling the patterns for most files.
+    if start.isascii() and b"\0" not in start and not start.startswith((b"%PDF", b"BZh", b"PAR1", b"SEQ")):
+        return
+    for signature, kind, remedy in SIGNATURES:
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"{file.name} is {kind}, and not text; {remedy}")

@@ -1,0 +1,91 @@
+"""Weighing the clues that tasks find, in the input's order, so that the verdict does not depend on how it was split."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from mrcore._formats.base import Clue, Split
+from mrcore._jobs.result import Result
+from mrcore._native.batch import Batch
+from mrcore.errors import BadRecord, InputError
+
+FAULT, SKIPPED = "fault", "skipped"
+REMEDIES = {
+    "decimal mark": "a column has one decimal mark: name it with --decimal-mark . or --decimal-mark ,",
+    "date order": "a column has one order: name it with --date-order dmy or --date-order mdy",
+    "time zone": "name the zone of the times that have none with --time-zone",
+    "time unit": "give them one unit, or declare the column as datetime",
+}
+
+
+def clues_of(split: Split, batches: Sequence[Batch], fault: BadRecord | None) -> list[Clue]:
+    """Gathers a task's clues in their order, up to its fault. The second batch, if any, is of rows from `map`."""
+    clues = [
+        Clue(origin, *clue, text, is_mapped=number > 0)
+        for number, batch in enumerate(batches)
+        for clue, (origin, text) in batch.clues.items()
+    ]
+    faults = [fault] if fault else [batch.first_fault for batch in batches if batch.first_fault]
+    clues += [Clue(bad.origin, FAULT if fault else SKIPPED, "", "", bad.cause) for bad in faults]
+    clues = sorted(clue for clue in clues if not fault or clue.topic == FAULT or int(clue.place) < fault.origin)
+    return clues if fault else split.clues() + clues
+
+
+def where(clue: Clue, locate: Callable[[int], str] | None) -> str:
+    return locate(clue.place) if locate and isinstance(clue.place, int) else str(clue.place)
+
+
+class Audit:
+    """Serves one job of a chain."""
+
+    def __init__(self) -> None:
+        self._sides: dict[tuple[object, ...], dict[str, str]] = {}  # the first value on each side of each question
+        self._doubts: dict[str, str] = {}
+        self._first_skipped: str | None = None
+
+    def accept(self, input_number: int, clues: Iterable[Clue], locate: Callable[[int], str] | None) -> None:
+        """Takes one split's clues. Raises InputError for a bad record, or a value that contradicts its column."""
+        for clue in clues:
+            if clue.topic == FAULT:
+                raise InputError(f"{where(clue, locate)}: {clue.text}")
+            if clue.topic == SKIPPED:
+                self._first_skipped = self._first_skipped or f"{where(clue, locate)}: {clue.text}"
+            elif clue.topic == "doubt":
+                if clue.subject not in self._doubts:
+                    self._doubts[clue.subject] = f"{where(clue, locate)}: {clue.text}"
+            elif clue.topic not in REMEDIES:
+                self._sides.setdefault((clue.topic, clue.subject), {}).setdefault(clue.side, clue.text)
+            else:
+                # Each file may spell values in its own way, but times with and without a zone never sort together.
+                file = None if clue.topic == "time zone" else input_number
+                sides = self._sides.setdefault((clue.topic, clue.subject, clue.is_mapped, file), {})
+                sides.setdefault(clue.side, clue.text)
+                side, text = next(iter(sides.items()))
+                if side != clue.side:
+                    cause = f"{clue.text} has {clue.side}, but the earlier {text} has {side}"
+                    raise InputError(f"{where(clue, locate)}: {clue.subject}: {cause}; {REMEDIES[clue.topic]}")
+
+    def number_columns(self) -> set[str]:
+        """Names the columns with no declared type, under `min` or `max`, whose text is all numbers."""
+        return {str(key[1]) for key, sides in self._sides.items() if key[0] == "extreme" and are_numbers(sides)}
+
+    def report_to(self, result: Result) -> None:
+        result.first_skipped = result.first_skipped or self._first_skipped
+        result.warnings += self._doubts.values()
+        for (topic, subject, *_), sides in self._sides.items():
+            remedy = f"declare its type, as in Csv(types={{{str(subject).removeprefix('column ')!r}: float}})"
+            if topic == "order" and are_numbers(sides) and len(sides.keys() - {"point", "comma"}) > 1:
+                result.warnings.append(
+                    f"{subject} holds numbers but is ordered as text, so that 10 comes before 9; "
+                    f"{remedy}, or add :number to its -k"
+                )
+            if topic == "extreme" and not are_numbers(sides) and sides.keys() != {"other"}:
+                odd = sides.get("other") or sides["comma"]
+                result.warnings.append(
+                    f"{subject} holds numbers and also {odd}, so its least and greatest are found as text; "
+                    f"{remedy}, or use --null or --decimal-mark"
+                )
+
+
+def are_numbers(sides: dict[str, str]) -> bool:
+    return "other" not in sides and not {"point", "comma"} <= sides.keys()

@@ -1,0 +1,1 @@
+EPOCH_PLACES: dict[str, int]

@@ -1,0 +1,1 @@
+USUAL_WORDS: tuple[str, ...]
