@@ -420,7 +420,6 @@ cdef class Scanner(Source):
         cdef const uint32_t* ends = <uint32_t*>self.exact_ends.data
         cdef const uint8_t* text = unread(self.reader)
         cdef bint good = outcome == WHOLE and self.shape.fits(row)
-        cdef const uint8_t* line_feed = text
         cdef size_t column, start, end
         cdef Pick pick
         batch.origins[number] = position(self.reader)
@@ -436,10 +435,9 @@ cdef class Scanner(Source):
         if not good:
             with gil:
                 return batch.reject(number, self.shape.fault(outcome, row, text[0]))
-        while self.dialect.quote and line_feed:
-            line_feed = <const uint8_t*>memchr(line_feed + 1, c"\n", max(text + row.size - line_feed - 2, 0))
-            if line_feed:
-                self.shape.check_inner_line(batch, text, line_feed, text + row.size, position(self.reader))
+        for end in range(row.size - 1):
+            if text[end] == c"\n":
+                self.shape.check_inner_line(batch, text, text + end, text + row.size, position(self.reader))
         return 0
 
     cdef int fail_unfinished_row(self) except -1 with gil:

@@ -82,6 +82,7 @@ def test_all_rows_are_read(text, rows, read):
         ("id,name / 1,Al, / 2,Bo, / 3,Cy,Jr", "line 2: 3 fields where 2 are expected; --ragged"),
         ("id,name / " + "1,Al, / " * 200 + "3,Cy,Jr", "line 202: 3 fields where 2"),
         ('id,name / 1,"Al" Bo', "line 2: field 2 has text after its closing quote.*--quote none"),
+        ('"id"x / 1', "line 1: the header has text after a closing quote.*--quote none"),
         ('id,name / 1,"Al', "line 2: an unclosed quote.*--quote none"),
         ("a,b;c,d / x,y;z,w", "line 1: both ';' and ',' split the rows evenly.*--delimiter"),
     ],

@@ -90,6 +90,9 @@ class Csv(Format):
         reading, header = guess.reading, guess.header
         if header:
             head.check_encoding(header)
+            if not header.fields:
+                cause = "the header has text after a closing quote, or an unclosed quote"
+                raise head.mismatch(header, f"{cause}; use --quote none if quotes are plain text here")
             titles = [title.strip() for title in header.fields]
             while len(titles) > max(reading.width, 1) and not titles[-1] and guess.below:
                 titles.pop()  # only the header has a delimiter at its end
