@@ -27,6 +27,8 @@ class Column:
     text, the words NA, N/A, #N/A, NULL, None and \\N count as empty.
     """
 
+    format: str | None = None  # also for one that an earlier release pickled
+
     def __init__(
         self,
         type: Any = str,

@@ -35,6 +35,10 @@ class Csv(Format):
     """
 
     _translates = False
+    # These are also for one that an earlier release pickled.
+    null: tuple[str, ...] = ()
+    comment: str | None = None
+    ragged = False
 
     def __init__(
         self,
@@ -139,7 +143,7 @@ class Csv(Format):
             return None
         if self.header is False:
             return found.without_header(self.columns)
-        named = {name: None for name in wanted if self.header} | self.types | self.columns
+        named = {name: None for name in wanted if self.header} | {**self.types, **self.columns}
         named = {name: column for name, column in named.items() if isinstance(name, str)}
         if not named:
             return found.by_shape()
