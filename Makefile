@@ -29,8 +29,10 @@ test: build .venv/has-test
 lint: build .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint ext/*.pyx ext/*.pxd
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint ext/*/*.pyx ext/*/*.pxd
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --concise --allowlist mrcore/_native/stubtest.txt mrcore._native
+	$(BIN)/lint-imports --no-cache
 
 bench: build .venv/has-bench
 	$(BIN)/python -m pytest benchmarks --rows $(ROWS) --benchmark-json build/benchmarks.json
@@ -52,7 +54,7 @@ $(SANITIZED): | .venv/installed
 	cd $@ && MRCORE_SANITIZE=1 "$(CURDIR)/$(BIN)/python" setup.py --quiet build_ext --inplace
 
 clean:
-	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*.so
+	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*/*.so
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -61,7 +63,7 @@ clean:
 	$(PIP) --no-build-isolation --editable . --config-settings editable_mode=compat
 	touch $@ .venv/built
 
-.venv/built: setup.py $(wildcard ext/*) | .venv/installed
+.venv/built: setup.py $(wildcard ext/*/*) | .venv/installed
 	@test $@ -nt $(lastword $(shell ls -tr $^)) || $(BIN)/python setup.py --quiet build_ext --inplace
 	@touch $@
 

@@ -1,4 +1,4 @@
-"""Builds ext/*.pyx as mrcore._native.*. MRCORE_SANITIZE=1 adds bounds checks, ASan and UBSan."""
+"""Builds ext/LAYER/*.pyx as mrcore._native.LAYER.*. MRCORE_SANITIZE=1 adds bounds checks, ASan and UBSan."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SA
 OPTIMIZE = ["-O1", "-g1", "-DMR_SANITIZE"] if SANITIZE else ["-O3", "-g0"]
 # Exact float sums need each operation rounded on its own, so no fused multiply-add.
 COMPILE = [*OPTIMIZE, *SANITIZERS, "-ffp-contract=off", "-Wno-unused-function"]
-HEADERS = sorted(map(str, Path("ext").glob("*.h")))
+HEADERS = sorted(map(str, Path("ext").glob("*/*.h")))
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": SANITIZE,
@@ -48,14 +48,14 @@ def cimport_root() -> str:
 
 extensions = [
     Extension(
-        f"mrcore._native.{source.stem}",
+        f"mrcore._native.{source.parent.name}.{source.stem}",
         [str(source)],
         include_dirs=["ext"],
         depends=HEADERS,  # Cython does not see those that only another header includes
         extra_compile_args=COMPILE,
         extra_link_args=SANITIZERS,
     )
-    for source in sorted(Path("ext").glob("*.pyx"))
+    for source in sorted(Path("ext").glob("*/*.pyx"))
 ]
 jobs = os.cpu_count() or 1
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from mrcore._native import cpu
+from mrcore._native.base import cpu
 
 ROW, LEFT, WIDTH = 22, 170, 420
 FLOORS = {"sort": 3, "sum": 1.5, "job": 1.5}

@@ -18,7 +18,7 @@ from pyspark.sql import Window, functions
 import mrcore
 import mrcore.spark
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/helpers"))
 from spark_cluster import local_cluster
 
 SESSION_GAP = 1800

@@ -12,11 +12,11 @@ from mrcore import Csv, Job, col, compare_keys, count, desc, encode_key
 from mrcore._engine.budget import Budget
 from mrcore._engine.ranges import whole
 from mrcore._engine.store import Store
-from mrcore._native import cpu
-from mrcore._native.memory import Buffer
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.runs import RunWriter
-from mrcore._native.sorter import Sorter
+from mrcore._native.base import cpu
+from mrcore._native.base.memory import Buffer
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.sort.runs import RunWriter
+from mrcore._native.sort.sort_buffer import Sorter
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,6 @@ parser.add_argument("targets", metavar="TARGET", nargs="+", choices=TARGETS, hel
 parser.add_argument("--seconds", type=float, default=600, help="for each target; 0 tries one seed")
 parser.add_argument("--seed", type=int, default=0, help="the first")
 arguments = parser.parse_args()
-sys.path.append(str(Path(__file__).parent.parent / "tests"))  # for its makers of sample values
+sys.path.append(str(Path(__file__).parent.parent / "tests/helpers"))  # for its makers of sample values
 for name in arguments.targets:
     fuzz(name, arguments.seed, arguments.seconds)

@@ -15,7 +15,7 @@ from unittest import mock
 from fuzz.damage import damaged
 from mrcore import Csv, InputError, Job, Lines, Tsv
 from mrcore._formats.base import Sizing
-from mrcore._native import cpu
+from mrcore._native.base import cpu
 
 PIECES = ["a", "bc", "", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\r", "\\", "é", "漢字", "x" * 70, '",\n"']
 JUNK = [*(piece.encode() for piece in PIECES), b"\0", b"\xc3", b"\xef\xbb\xbf", b"-", b"#", b".", b"e", b"9" * 40]

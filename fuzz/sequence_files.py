@@ -10,7 +10,7 @@ from sequence_samples import MODES, TYPES, VISIT, rows_by_split, sample, write
 from fuzz.damage import damaged
 from mrcore import InputError
 from mrcore._cli import cat
-from mrcore._formats.codecs import CODECS
+from mrcore._io.codecs import CODECS
 from mrcore.hadoop import KeyValueText, SequenceFile, Writable
 
 JUNK = [b"\0", b"\xff" * 4, b"\x7f\xff\xff\xff", b"\x80", b"\x88", b"\x8f", b"\xc0\x80", b"\xed\xa0", b"\xf0", b"\r"]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mrcore._formats.columns import Column
-    from mrcore._formats.text import Csv, Lines, Tsv
-    from mrcore._jobs.expressions import Aggregate, Expression, col, count, first
-    from mrcore._jobs.functions import increment
-    from mrcore._jobs.job import Job
-    from mrcore._jobs.result import Result
-    from mrcore._native.object_keys import decode_key, desc, encode_key
+    from mrcore._formats.delimited.formats import Csv, Lines, Tsv
+    from mrcore._jobs.api.job import Job
+    from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first
+    from mrcore._jobs.run.functions import increment
+    from mrcore._jobs.run.result import Result
+    from mrcore._native.keys.py_keys import decode_key, desc, encode_key
     from mrcore._shuffle.keys import compare_keys, partition_of
     from mrcore._shuffle.shuffle import Shuffle
     from mrcore._shuffle.sorting import groupby, merge, sorted
@@ -53,12 +53,12 @@ __all__ = [
 # Each is imported when one of its names is first used, so that a command loads only what it runs.
 _MODULES = {
     "_formats.columns": "Column",
-    "_formats.text": "Csv Lines Tsv",
-    "_jobs.expressions": "Aggregate Expression col count first",
-    "_jobs.functions": "increment",
-    "_jobs.job": "Job",
-    "_jobs.result": "Result",
-    "_native.object_keys": "decode_key desc encode_key",
+    "_formats.delimited.formats": "Csv Lines Tsv",
+    "_jobs.plan.expressions": "Aggregate Expression col count first",
+    "_jobs.run.functions": "increment",
+    "_jobs.api.job": "Job",
+    "_jobs.run.result": "Result",
+    "_native.keys.py_keys": "decode_key desc encode_key",
     "_shuffle.keys": "compare_keys partition_of",
     "_shuffle.shuffle": "Shuffle",
     "_shuffle.sorting": "groupby merge sorted",

@@ -43,6 +43,10 @@ class RemoteTraceback(Exception):
     """Holds the traceback of an error in a worker process, and is shown as its cause."""
 
 
+class Damaged(Exception):
+    """Compressed data is not what it should be. Whoever knows the file and the offset makes an InputError of it."""
+
+
 class SpillFileFailure(OSError):
     """Told apart from an OSError of the user's function, through which it may pass."""
 

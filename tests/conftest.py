@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mrcore._native import cpu
+from mrcore._native.base import cpu
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,7 +6,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 
-cdef extern from "bits.h" nogil:
+cdef extern from "base/bits.h" nogil:
     ctypedef long long int128_t "mr_i128"
     ctypedef unsigned long long uint128_t "mr_u128"
 

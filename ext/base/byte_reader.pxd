@@ -4,7 +4,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.memory cimport Buffer
 
 
 @cython.final

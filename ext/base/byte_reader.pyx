@@ -7,7 +7,7 @@ from libc.errno cimport EINTR, errno
 from libc.string cimport memmove
 from posix.unistd cimport pread
 
-from mrcore._native.memory cimport room
+from mrcore._native.base.memory cimport room
 
 import os
 

@@ -3,7 +3,7 @@
 import os
 
 
-cdef extern from "cpu.h" nogil:
+cdef extern from "base/cpu.h" nogil:
     int best_kernel "mr_best_kernel"()
     bint pext_is_fast "mr_pext_is_fast"()
 

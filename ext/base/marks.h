@@ -1,7 +1,7 @@
 /* Where a byte value is among 64 bytes, as a bit for each. */
 #ifndef MR_MARKS_H
 #define MR_MARKS_H
-#include "bits.h"
+#include "base/bits.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

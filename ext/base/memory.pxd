@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from mrcore._native.bits cimport copy, unlikely
+from mrcore._native.base.bits cimport copy, unlikely
 
 
 @cython.final

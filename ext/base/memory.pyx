@@ -3,10 +3,10 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 
-from mrcore._native.bits cimport SLACK
+from mrcore._native.base.bits cimport SLACK
 
 
-cdef extern from "pages.h" nogil:
+cdef extern from "base/pages.h" nogil:
     const size_t HUGE_PAGE "MR_HUGE_PAGE"
     void* resize_pages "mr_resize_pages"(void* old, size_t old_size, size_t used, size_t size)
     void free_pages "mr_free_pages"(void* data, size_t size)

@@ -8,15 +8,15 @@ from libc.errno cimport EIO
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from mrcore._native.arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema
-from mrcore._native.bits cimport SLACK
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.bits cimport SLACK
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.columns.arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema
 
 
 cdef extern from "Python.h" nogil:
     bint is_running "Py_IsInitialized"()
 
-cdef extern from "pages.h" nogil:
+cdef extern from "base/pages.h" nogil:
     void free_pages "mr_free_pages"(void* data, size_t size)
 
 

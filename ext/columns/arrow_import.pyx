@@ -4,12 +4,12 @@ cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport uint8_t, uintptr_t
 
-from mrcore._native.arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema
-from mrcore._native.bits cimport load32
+from mrcore._native.base.bits cimport load32
+from mrcore._native.columns.arrow_abi cimport ArrowArray, ArrowArrayStream, ArrowSchema
 
 import os
 
-from mrcore._batches.model import Array, Field
+from mrcore._native.columns.model import Array, Field
 from mrcore.errors import InputError
 
 

@@ -3,17 +3,17 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.bits cimport int128_t
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Buffer
-from mrcore._native.storage cimport Storage
+from mrcore._native.base.bits cimport int128_t
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.columns.column_storage cimport Storage
+from mrcore._native.values.cells cimport Cell
 
 
 @cython.final
 cdef class Dictionary:
     cdef ColumnWriter values
     cdef Buffer packed  # the values again, each after its size
-    cdef Buffer slots  # open addressing: an Entry each
+    cdef Buffer slots  # open addressing: an DictionaryEntry each
     cdef size_t mask
     cdef size_t limit  # how many values its indices can tell apart
 

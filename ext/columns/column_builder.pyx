@@ -5,7 +5,7 @@ from libc.math cimport fabs, isinf
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from mrcore._native.bits cimport (
+from mrcore._native.base.bits cimport (
     copy,
     hash_bytes,
     likely,
@@ -16,22 +16,8 @@ from mrcore._native.bits cimport (
     store64,
     uint128_t,
 )
-from mrcore._native.cells cimport (
-    BOOL,
-    DATE,
-    DECIMAL,
-    FLOAT,
-    NOTHING,
-    OBJECT,
-    POWERS_OF_TEN,
-    TEXT,
-    is_exact,
-    magnitude,
-)
-from mrcore._native.memory cimport Arena, append, room
-from mrcore._native.objects cimport time_to_cell, to_cell, to_object
-from mrcore._native.packing cimport pack_cell
-from mrcore._native.storage cimport (
+from mrcore._native.base.memory cimport Arena, append, room
+from mrcore._native.columns.column_storage cimport (
     BITS,
     FIXED,
     INLINE_BYTES,
@@ -46,16 +32,30 @@ from mrcore._native.storage cimport (
     WIDE,
     is_valid_text,
 )
+from mrcore._native.values.cell_packing cimport pack_cell
+from mrcore._native.values.cells cimport (
+    BOOL,
+    DATE,
+    DECIMAL,
+    FLOAT,
+    NOTHING,
+    OBJECT,
+    POWERS_OF_TEN,
+    TEXT,
+    is_exact,
+    magnitude,
+)
+from mrcore._native.values.py_values cimport time_to_cell, to_cell, to_object
 
 from datetime import datetime
 
-from mrcore._batches.model import Built
+from mrcore._native.columns.model import Built
 
 
 cdef extern from "Python.h" nogil:
     int PyFloat_Pack2(double real, char* p, int little_endian)
 
-cdef struct Entry:
+cdef struct DictionaryEntry:
     uint32_t start  # of its packed value; 0 if the slot is empty
     uint32_t index
 
@@ -256,13 +256,13 @@ cdef class Dictionary:
         pack_cell(self.packed, cell)
         cdef size_t size = self.packed.size - start
         store32(self.packed.data + start - 4, size)
-        cdef Entry* entry = find(self, start)
+        cdef DictionaryEntry* entry = find(self, start)
         if entry.start or self.values.length == self.limit:
             self.packed.size = start - 4
             return <Py_ssize_t>entry.index if entry.start else <Py_ssize_t>NO_ROOM
         if not self.values.add(cell):
             return MISFIT
-        entry[0] = Entry(start, self.values.length - 1)
+        entry[0] = DictionaryEntry(start, self.values.length - 1)
         if 2 * self.values.length > self.mask:
             self.grow()
         return self.values.length - 1
@@ -271,18 +271,18 @@ cdef class Dictionary:
         cdef size_t start = 4, index
         self.mask = 2 * self.mask + 1 if self.mask else 63
         self.slots.size = 0
-        memset(room(self.slots, (self.mask + 1) * sizeof(Entry)), 0, (self.mask + 1) * sizeof(Entry))
-        self.slots.size = (self.mask + 1) * sizeof(Entry)
+        memset(room(self.slots, (self.mask + 1) * sizeof(DictionaryEntry)), 0, (self.mask + 1) * sizeof(DictionaryEntry))
+        self.slots.size = (self.mask + 1) * sizeof(DictionaryEntry)
         for index in range(self.values.length):
-            find(self, start)[0] = Entry(start, index)
+            find(self, start)[0] = DictionaryEntry(start, index)
             start += 4 + load32(self.packed.data + start - 4)
         return 0
 
 
-cdef inline Entry* find(Dictionary dictionary, size_t start) noexcept nogil:
+cdef inline DictionaryEntry* find(Dictionary dictionary, size_t start) noexcept nogil:
     """The slot of the value packed at `start`, or the empty one where it belongs."""
     cdef const uint8_t* packed = dictionary.packed.data
-    cdef Entry* slots = <Entry*>dictionary.slots.data
+    cdef DictionaryEntry* slots = <DictionaryEntry*>dictionary.slots.data
     cdef size_t size = load32(packed + start - 4)
     cdef uint64_t place = hash_bytes(packed + start, size) & dictionary.mask
     while slots[place].start and not same_bytes(packed + slots[place].start - 4, packed + start - 4, size + 4):

@@ -5,9 +5,27 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
-from mrcore._native.bits cimport SLACK, int128_t, load32, load64, uint128_t, unlikely
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport SLACK, int128_t, load32, load64, uint128_t, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, append_foreign, keep, take
+from mrcore._native.columns.column_storage cimport (
+    BITS,
+    INLINE_BYTES,
+    NANOSECONDS,
+    NULLS,
+    OBJECTS,
+    OFFSETS,
+    PADDED,
+    REAL,
+    SIGNED,
+    UNSIGNED,
+    VIEW_SIZE,
+    VIEWS,
+    WIDE,
+    Storage,
+    is_valid_text,
+)
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.values.cells cimport (
     BOOL,
     DATE,
     DAY,
@@ -27,25 +45,7 @@ from mrcore._native.cells cimport (
     set_float,
     set_time,
 )
-from mrcore._native.memory cimport Arena, Buffer, append_foreign, keep, take
-from mrcore._native.objects cimport to_cell
-from mrcore._native.storage cimport (
-    BITS,
-    INLINE_BYTES,
-    NANOSECONDS,
-    NULLS,
-    OBJECTS,
-    OFFSETS,
-    PADDED,
-    REAL,
-    SIGNED,
-    UNSIGNED,
-    VIEW_SIZE,
-    VIEWS,
-    WIDE,
-    Storage,
-    is_valid_text,
-)
+from mrcore._native.values.py_values cimport to_cell
 
 
 cdef extern from "Python.h" nogil:

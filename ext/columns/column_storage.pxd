@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport HIGHS, first_bytes, load64
-from mrcore._native.cells cimport Cell
-from mrcore._native.utf8 cimport is_utf8
-from mrcore._native.zones cimport Zone
+from mrcore._native.base.bits cimport HIGHS, first_bytes, load64
+from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.zones cimport Zone
 
 cpdef enum Encoding:
     NULLS  # no buffers

@@ -2,9 +2,9 @@
 
 cimport cython
 
-from mrcore._native.cells cimport MAX_DIGITS, NOTHING, ZONED
+from mrcore._native.values.cells cimport MAX_DIGITS, NOTHING, ZONED
 
-from mrcore._native.cells import KINDS
+from mrcore._native.values.cells import KINDS
 
 
 @cython.final

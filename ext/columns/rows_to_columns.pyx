@@ -3,8 +3,13 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport int128_t, uint128_t, unlikely
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport int128_t, uint128_t, unlikely
+from mrcore._native.base.memory cimport Buffer, append_foreign, room
+from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter, unwrap_time
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport Record, value_of
+from mrcore._native.values.cell_packing cimport unpack_cell
+from mrcore._native.values.cells cimport (
     BYTES,
     MAX_DIGITS,
     NOTHING,
@@ -18,14 +23,9 @@ from mrcore._native.cells cimport (
     kind_name,
     magnitude,
 )
-from mrcore._native.column_writing cimport NO_ROOM, ColumnWriter, unwrap_time
-from mrcore._native.memory cimport Buffer, append_foreign, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.objects cimport to_object
-from mrcore._native.packing cimport unpack_cell
-from mrcore._native.records cimport Record, value_of
+from mrcore._native.values.py_values cimport to_object
 
-from mrcore._batches.model import Built, Findings
+from mrcore._native.columns.model import Built, Findings
 from mrcore.errors import OutputError, abridged
 
 cdef enum:

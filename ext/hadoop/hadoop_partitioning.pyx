@@ -5,11 +5,11 @@ from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from mrcore._native.bits cimport compare_bytes, double_bits
-from mrcore._native.cells cimport BYTES, Cell, set_bytes
-from mrcore._native.formatting cimport append_text
-from mrcore._native.keyfields cimport KeyFieldPartitioner, extend_hash, partition_for, string_hash
-from mrcore._native.keys cimport (
+from mrcore._native.base.bits cimport compare_bytes, double_bits
+from mrcore._native.base.memory cimport Arena, Buffer, append_foreign
+from mrcore._native.hadoop.keyfields cimport KeyFieldPartitioner, extend_hash, partition_for, string_hash
+from mrcore._native.hadoop.writables cimport AS_BOOLEAN, AS_DOUBLE, AS_FLOAT, AS_UTF, FieldType, fit_number
+from mrcore._native.keys.key_encoding cimport (
     DESCENDING,
     LONG_NUMBER,
     TAG_BYTES,
@@ -24,16 +24,16 @@ from mrcore._native.keys cimport (
     read_number,
     skip_field,
 )
-from mrcore._native.memory cimport Arena, Buffer, append_foreign
-from mrcore._native.object_keys cimport read_object_field, read_object_key
-from mrcore._native.objects cimport to_cell
-from mrcore._native.partitioning cimport Partitioner
-from mrcore._native.writables cimport AS_BOOLEAN, AS_DOUBLE, AS_FLOAT, AS_UTF, FieldType, fit_number
+from mrcore._native.keys.partitioning cimport Partitioner
+from mrcore._native.keys.py_keys cimport read_object_field, read_object_key
+from mrcore._native.values.cell_printing cimport append_text
+from mrcore._native.values.cells cimport BYTES, Cell, set_bytes
+from mrcore._native.values.py_values cimport to_cell
 
 import threading
 from decimal import Decimal
 
-from mrcore._native.writables import FIELD_TYPES
+from mrcore._native.hadoop.writables import FIELD_TYPES
 from mrcore.errors import JobError, abridged
 
 
@@ -45,7 +45,7 @@ cdef object scratch_owners = threading.local()
 
 
 @cython.final
-cdef class Scratch:
+cdef class KeyScratch:
     """A partitioner serves several threads at once, so each thread has one of these."""
 
     cdef Buffer text, encoded
@@ -57,7 +57,7 @@ cdef class Scratch:
 
 cdef int make_scratch() except -1 with gil:
     global thread_scratch
-    scratch_owners.scratch = scratch = Scratch()
+    scratch_owners.scratch = scratch = KeyScratch()
     thread_scratch = <void*>scratch
     return 0
 
@@ -74,19 +74,19 @@ cdef class WritablePartitioner(Partitioner):
         self.type_name, self.type, self.separator = type_name, FIELD_TYPES[type_name], Buffer()
         self.separator.extend(separator)
 
-    cdef Py_ssize_t place(self, const Cell* key, Scratch scratch) except -1 nogil:
+    cdef Py_ssize_t place(self, const Cell* key, KeyScratch scratch) except -1 nogil:
         return 0
 
     cdef Py_ssize_t assign(self, const uint8_t* natural_key, size_t size) except -1 nogil:
         cdef Cell key
         if not thread_scratch:
             make_scratch()
-        (<Scratch>thread_scratch).arena.reset()
-        if not self.read_key(natural_key, natural_key + size, &key, <Scratch>thread_scratch):
+        (<KeyScratch>thread_scratch).arena.reset()
+        if not self.read_key(natural_key, natural_key + size, &key, <KeyScratch>thread_scratch):
             return self.refuse(natural_key, size)
-        return self.place(&key, <Scratch>thread_scratch)
+        return self.place(&key, <KeyScratch>thread_scratch)
 
-    cdef bint read_key(self, const uint8_t* p, const uint8_t* end, Cell* key, Scratch scratch) except -1 nogil:
+    cdef bint read_key(self, const uint8_t* p, const uint8_t* end, Cell* key, KeyScratch scratch) except -1 nogil:
         if self.type < AS_UTF:
             if skip_field(p, end) != end:
                 return False
@@ -136,7 +136,7 @@ cdef class ByHash(WritablePartitioner):
     def __reduce__(self):
         return ByHash, (self.partitions, self.type_name)
 
-    cdef Py_ssize_t place(self, const Cell* key, Scratch scratch) except -1 nogil:
+    cdef Py_ssize_t place(self, const Cell* key, KeyScratch scratch) except -1 nogil:
         cdef uint32_t code
         cdef float single
         if self.type >= AS_UTF:
@@ -163,7 +163,7 @@ cdef class ByKeyFields(WritablePartitioner):
     def __reduce__(self):
         return ByKeyFields, (self.partitions, self.inner.fields)
 
-    cdef Py_ssize_t place(self, const Cell* key, Scratch scratch) except -1 nogil:
+    cdef Py_ssize_t place(self, const Cell* key, KeyScratch scratch) except -1 nogil:
         return self.inner.assign(key.data, key.size)
 
 
@@ -184,7 +184,7 @@ cdef class BySplitPoints(WritablePartitioner):
     def __reduce__(self):
         return BySplitPoints, (self.type_name, self.points)
 
-    cdef Py_ssize_t place(self, const Cell* key, Scratch scratch) except -1 nogil:
+    cdef Py_ssize_t place(self, const Cell* key, KeyScratch scratch) except -1 nogil:
         cdef const size_t* offsets = <size_t*>self.offsets.data
         cdef size_t low = 0, high = self.partitions - 1, middle, size
         scratch.encoded.size = 0

@@ -8,12 +8,12 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport atoi, strtod, strtof
 from libc.string cimport strchr, strlen
 
-from mrcore._native.bits cimport leading_zeros
-from mrcore._native.cells cimport BOOL, BYTES, FLOAT, NOTHING, TEXT, Cell, is_exact, set_float
-from mrcore._native.formatting cimport append_escaped, append_text
-from mrcore._native.memory cimport append_byte, append_foreign
-from mrcore._native.objects cimport to_object
-from mrcore._native.sinks cimport Sink
+from mrcore._native.base.bits cimport leading_zeros
+from mrcore._native.base.memory cimport append_byte, append_foreign
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.values.cell_printing cimport append_escaped, append_text
+from mrcore._native.values.cells cimport BOOL, BYTES, FLOAT, NOTHING, TEXT, Cell, is_exact, set_float
+from mrcore._native.values.py_values cimport to_object
 
 from mrcore.errors import OutputError, abridged
 

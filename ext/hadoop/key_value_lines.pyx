@@ -4,13 +4,13 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
-from mrcore._native.bits cimport bytes_equal, load64, trailing_zeros
-from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, set_bytes
-from mrcore._native.memory cimport Buffer
-from mrcore._native.reading cimport ByteReader, position, unread, unread_size
-from mrcore._native.utf8 cimport is_utf8
-from mrcore._native.writables cimport MAX_RECORD
+from mrcore._native.base.bits cimport bytes_equal, load64, trailing_zeros
+from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.hadoop.writables cimport MAX_RECORD
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, set_bytes
 
 from mrcore.errors import BadRecord, abridged
 

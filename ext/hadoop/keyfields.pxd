@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport int8_t, uint8_t, uint32_t
 
-from mrcore._native.memory cimport Buffer
-from mrcore._native.partitioning cimport Partitioner
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.keys.partitioning cimport Partitioner
 
-cdef struct Span:
+cdef struct FieldSpan:
     # Counted from 1. A last field of 0 is the end of the key, and a last byte of 0 is the end of that field.
     size_t first_field, first_byte, last_field, last_byte
     bint numeric, reverse
@@ -20,12 +20,12 @@ cdef class KeyFields:
     cdef const uint8_t* mark  # the separator's bytes
     cdef size_t mark_size
     cdef Buffer storage
-    cdef const Span* spans  # without a -k option, one that covers the key
+    cdef const FieldSpan* spans  # without a -k option, one that covers the key
     cdef size_t count
     cdef bint has_keys  # whether there was a -k option
 
     # The span's size, or 0 if it is empty or missing. `start` is set to its first byte.
-    cdef size_t locate(self, const Span* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil
+    cdef size_t locate(self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil
 
 
 # Both take a key's own bytes, as a Text holds them, and not an encoded key.

@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memchr, memcmp
 
-from mrcore._native.memory cimport append_foreign
+from mrcore._native.base.memory cimport append_foreign
 
 import re
 
@@ -24,17 +24,17 @@ cdef class KeyFields:
         keys, global_flags = parse(options)
         self.has_keys = bool(keys)
         self.storage = Buffer()
-        cdef Span span
+        cdef FieldSpan span
         for first_field, first_byte, last_field, last_byte, flags in keys or [(1, 1, 0, 0, "")]:
             flags = flags or global_flags
-            span = Span(first_field, first_byte, last_field, last_byte, "n" in flags, "r" in flags)
-            append_foreign(self.storage, &span, sizeof(Span))
-        self.spans, self.count = <const Span*>self.storage.data, self.storage.size // sizeof(Span)
+            span = FieldSpan(first_field, first_byte, last_field, last_byte, "n" in flags, "r" in flags)
+            append_foreign(self.storage, &span, sizeof(FieldSpan))
+        self.spans, self.count = <const FieldSpan*>self.storage.data, self.storage.size // sizeof(FieldSpan)
 
     def __reduce__(self):
         return KeyFields, (self.options, self.separator)
 
-    cdef size_t locate(self, const Span* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil:
+    cdef size_t locate(self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil:
         cdef size_t first = field_start(self, span.first_field, key, size) + span.first_byte - 1, stop = size
         if span.last_byte:
             stop = min(field_start(self, span.last_field, key, size) + span.last_byte, size)

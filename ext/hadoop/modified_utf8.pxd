@@ -4,7 +4,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from mrcore._native.utf8 cimport is_utf8
+from mrcore._native.base.utf8 cimport is_utf8
 
 
 cdef inline Py_ssize_t from_modified(uint8_t* out, const uint8_t* p, size_t size) noexcept nogil:

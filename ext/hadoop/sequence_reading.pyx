@@ -8,13 +8,13 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memmove
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source
-from mrcore._native.bits cimport SLACK, unlikely
-from mrcore._native.memory cimport Buffer, keep
-from mrcore._native.reading cimport ByteReader, position, unread, unread_size
-from mrcore._native.writables cimport MAX_RECORD, MAX_VINT, FieldReader, read_int, read_vint, vint_size
+from mrcore._native.base.bits cimport SLACK, unlikely
+from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
+from mrcore._native.base.memory cimport Buffer, keep
+from mrcore._native.hadoop.writables cimport MAX_RECORD, MAX_VINT, FieldReader, read_int, read_vint, vint_size
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source
 
-from mrcore._formats.codecs import Damaged
+from mrcore.errors import Damaged
 
 cdef enum:
     SYNC_SIZE = 20
@@ -211,7 +211,7 @@ cdef class Side:
 
 
 @cython.final
-cdef class BlockSource(Source):
+cdef class BlockRecords(Source):
     """`blocks` gives (offset, size, records, buffers) for each. `buffers(n)` is the nth, as an Inflow begins with."""
 
     cdef object blocks

@@ -3,14 +3,14 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.cells cimport TEXT, Cell, set_bytes
-from mrcore._native.formatting cimport append_escaped
-from mrcore._native.memory cimport Arena, Buffer, append_byte, append_foreign, room
-from mrcore._native.objects cimport to_cell, to_object
-from mrcore._native.sinks cimport Sink
-from mrcore._native.writables cimport MAX_RECORD, FieldType, append_vint, append_writable, read_int, write_int
+from mrcore._native.base.memory cimport Arena, Buffer, append_byte, append_foreign, room
+from mrcore._native.hadoop.writables cimport MAX_RECORD, FieldType, append_vint, append_writable, read_int, write_int
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.values.cell_printing cimport append_escaped
+from mrcore._native.values.cells cimport TEXT, Cell, set_bytes
+from mrcore._native.values.py_values cimport to_cell, to_object
 
-from mrcore._native.writables import FIELD_TYPES
+from mrcore._native.hadoop.writables import FIELD_TYPES
 from mrcore.errors import OutputError, abridged
 
 cdef enum:

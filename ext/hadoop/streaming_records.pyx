@@ -11,15 +11,15 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr, memmove
 
-from mrcore._native.bits cimport load32, same_bytes, store32
-from mrcore._native.collation cimport append_numeric
-from mrcore._native.keyfields cimport KeyFields, Span, find_separator
-from mrcore._native.keys cimport TAG_BYTES, append_plain_string, invert
-from mrcore._native.memory cimport Buffer, append, append_byte, append_foreign, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.partitioning cimport Partitioner, write_label
-from mrcore._native.records cimport MAX_RECORD, SAME_KEY, value_of
-from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record
+from mrcore._native.base.bits cimport load32, same_bytes, store32
+from mrcore._native.base.memory cimport Buffer, append, append_byte, append_foreign, room
+from mrcore._native.hadoop.keyfields cimport FieldSpan, KeyFields, find_separator
+from mrcore._native.keys.key_encoding cimport TAG_BYTES, append_plain_string, invert
+from mrcore._native.keys.partitioning cimport Partitioner, write_label
+from mrcore._native.lines.gnu_orders cimport append_numeric
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport MAX_RECORD, SAME_KEY, value_of
+from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_record
 
 from mrcore.errors import InputError
 
@@ -147,7 +147,7 @@ cdef class LineCollector(LineCutter):
 
 
 cdef int append_spans(Buffer out, KeyFields order, const uint8_t* key, size_t size) except -1 nogil:
-    cdef const Span* span
+    cdef const FieldSpan* span
     cdef const uint8_t* start
     cdef size_t i, length, before
     for i in range(order.count):

@@ -4,10 +4,10 @@
 cimport cython
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch
-from mrcore._native.bits cimport leading_zeros, likely, load32, load64, store32, store64, swap32, swap64
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Buffer, room
+from mrcore._native.base.bits cimport leading_zeros, likely, load32, load64, store32, store64, swap32, swap64
+from mrcore._native.base.memory cimport Buffer, room
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch
+from mrcore._native.values.cells cimport Cell
 
 cdef enum FieldType:
     AS_NULL

@@ -10,9 +10,14 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport strtod, strtof
 from libc.string cimport memcpy
 
-from mrcore._native.batch cimport column_of
-from mrcore._native.bits cimport HIGHS, bits_double, double_bits, first_bytes, int128_t, unlikely
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport HIGHS, bits_double, double_bits, first_bytes, int128_t, unlikely
+from mrcore._native.base.memory cimport append, append_foreign, keep, take
+from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.hadoop.hadoop_printing cimport append_java_float
+from mrcore._native.hadoop.modified_utf8 cimport from_modified, to_modified
+from mrcore._native.rows.batch cimport column_of
+from mrcore._native.values.cell_printing cimport append_text
+from mrcore._native.values.cells cimport (
     BOOL,
     BYTES,
     DECIMAL,
@@ -27,12 +32,7 @@ from mrcore._native.cells cimport (
     set_exact,
     set_float,
 )
-from mrcore._native.formatting cimport append_text
-from mrcore._native.hadoop_printing cimport append_java_float
-from mrcore._native.memory cimport append, append_foreign, keep, take
-from mrcore._native.modified_utf8 cimport from_modified, to_modified
-from mrcore._native.numerals cimport FINE, parse_bool, parse_literal, trim
-from mrcore._native.utf8 cimport is_utf8
+from mrcore._native.values.number_parsing cimport FINE, parse_bool, parse_literal, trim
 
 from mrcore.errors import abridged
 
@@ -58,7 +58,7 @@ cdef size_t[10] WIDTHS = [0, 1, 1, 2, 4, 8, 4, 8, 4, 8]  # of the numbers, by ty
 cdef enum:
     TILE_ROWS = 64  # their bytes stay in the first-level cache from field to field
 
-cdef struct Pick:
+cdef struct FieldPick:
     size_t field
     size_t column
     Kind kind  # of a text: TEXT is checked to be UTF-8, BYTES is not
@@ -69,12 +69,12 @@ cdef struct Pick:
 cdef class FieldReader:
     def __init__(self, writable, picks):
         """`picks` has (field number, column of the batch, its declared type or None) for each column to fill."""
-        cdef Pick pick
+        cdef FieldPick pick
         self.writable, self.types, self.picks, self.spelled = writable, Buffer(), Buffer(), Buffer()
         self.types.extend(bytes([FIELD_TYPES[name] for name in writable.fields.values()]))
         for pick.field, pick.column, declared in sorted(picks):
             pick.kind, pick.spelled = BYTES if declared is bytes else TEXT, declared is str
-            append_foreign(self.picks, &pick, sizeof(Pick))
+            append_foreign(self.picks, &pick, sizeof(FieldPick))
 
     cdef int decode(self, Batch batch, size_t rows) except -1 nogil:
         cdef size_t first = 0
@@ -88,8 +88,8 @@ cdef class FieldReader:
         cdef uintptr_t* starts = self.starts + first
         cdef uintptr_t* stops = spare
         cdef const uintptr_t* ends = self.ends + first
-        cdef const Pick* pick = <Pick*>self.picks.data
-        cdef const Pick* last_pick = <Pick*>(self.picks.data + self.picks.size)
+        cdef const FieldPick* pick = <FieldPick*>self.picks.data
+        cdef const FieldPick* last_pick = <FieldPick*>(self.picks.data + self.picks.size)
         cdef size_t field, row
         cdef FieldType type
         cdef Cell* cells

@@ -1,8 +1,8 @@
 # The order of two cells, which is that of their key fields. The GIL is taken only for an OBJECT.
 
-from mrcore._native.bits cimport compare_bytes
-from mrcore._native.cells cimport DATE, FLOAT, TEXT, Cell, is_exact
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.bits cimport compare_bytes
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.values.cells cimport DATE, FLOAT, TEXT, Cell, is_exact
 
 cdef int compare_as_keys(const Cell* a, const Cell* b, Buffer scratch) except -2 nogil
 

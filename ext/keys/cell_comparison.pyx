@@ -1,8 +1,8 @@
 """Comparing cells of different kinds."""
 
-from mrcore._native.bits cimport int128_t, multiply_overflows
-from mrcore._native.cells cimport POWERS_OF_TEN
-from mrcore._native.object_keys cimport append_cell_key
+from mrcore._native.base.bits cimport int128_t, multiply_overflows
+from mrcore._native.keys.py_keys cimport append_cell_key
+from mrcore._native.values.cells cimport POWERS_OF_TEN
 
 
 cdef int compare_as_keys(const Cell* a, const Cell* b, Buffer scratch) except -2 nogil:

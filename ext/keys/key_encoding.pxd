@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from mrcore._native.bits cimport (
+from mrcore._native.base.bits cimport (
     bytes_below,
     first_bytes,
     likely,
@@ -15,8 +15,8 @@ from mrcore._native.bits cimport (
     trailing_zeros,
     uint128_t,
 )
-from mrcore._native.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
-from mrcore._native.memory cimport Arena, Buffer, room
+from mrcore._native.base.memory cimport Arena, Buffer, room
+from mrcore._native.values.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
 
 cdef enum:
     END = 0x00  # of text, bytes or a tuple

@@ -3,17 +3,9 @@
 from libc.math cimport fabs, floor, fma, frexp, isinf, isnan, ldexp
 from libc.string cimport memchr, memset
 
-from mrcore._native.bits cimport bits_double, double_bits, int128_t, leading_zeros, load32, trailing_zeros
-from mrcore._native.cells cimport (
-    FLOAT,
-    POWERS_OF_TEN,
-    ZONED,
-    magnitude,
-    set_bytes,
-    set_exact,
-    set_time,
-)
-from mrcore._native.memory cimport append_byte, take
+from mrcore._native.base.bits cimport bits_double, double_bits, int128_t, leading_zeros, load32, trailing_zeros
+from mrcore._native.base.memory cimport append_byte, take
+from mrcore._native.values.cells cimport FLOAT, POWERS_OF_TEN, ZONED, magnitude, set_bytes, set_exact, set_time
 
 cdef int64_t SECONDS_BIAS = <int64_t>1 << 39
 

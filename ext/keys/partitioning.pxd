@@ -6,7 +6,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.bits cimport unlikely
+from mrcore._native.base.bits cimport unlikely
 
 
 cdef class Partitioner:

@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdint cimport UINT64_MAX
 
-from mrcore._native.bits cimport hash_bytes, uint128_t
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.bits cimport hash_bytes, uint128_t
+from mrcore._native.base.memory cimport Buffer
 
 cdef enum:
     SAMPLE_SIZE = 1 << 14

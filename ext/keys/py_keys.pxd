@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.bits cimport unlikely
-from mrcore._native.cells cimport OBJECT, Cell
-from mrcore._native.keys cimport append_field
-from mrcore._native.memory cimport Arena, Buffer
+from mrcore._native.base.bits cimport unlikely
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.keys.key_encoding cimport append_field
+from mrcore._native.values.cells cimport OBJECT, Cell
 
 
 @cython.final

@@ -1,13 +1,13 @@
-"""Keys made of Python values. What fits a cell is left to keys.pyx; longer numbers are written here."""
+"""Keys made of Python values. What fits a cell is left to key_encoding.pyx; longer numbers are written here."""
 
 cimport cython
 from cpython.object cimport PyObject_RichCompare
 from libc.math cimport INFINITY, NAN, floor, isnan
 from libc.string cimport memcpy
 
-from mrcore._native.bits cimport double_bits
-from mrcore._native.cells cimport FIRST_DAY, LAST_DAY, set_float
-from mrcore._native.keys cimport (
+from mrcore._native.base.bits cimport double_bits
+from mrcore._native.base.memory cimport append_byte, append_foreign, room
+from mrcore._native.keys.key_encoding cimport (
     DESCENDING,
     END,
     INFINITE,
@@ -29,9 +29,9 @@ from mrcore._native.keys cimport (
     read_number,
     skip_field,
 )
-from mrcore._native.memory cimport append_byte, append_foreign, room
-from mrcore._native.numerals cimport MAX_KEY_EXPONENT
-from mrcore._native.objects cimport from_numpy, int_to_cell, time_to_cell, to_cell, to_object, utf8_of
+from mrcore._native.values.cells cimport FIRST_DAY, LAST_DAY, set_float
+from mrcore._native.values.number_parsing cimport MAX_KEY_EXPONENT
+from mrcore._native.values.py_values cimport from_numpy, int_to_cell, time_to_cell, to_cell, to_object, utf8_of
 
 from datetime import date, datetime
 from decimal import Decimal

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from mrcore._native.object_keys cimport desc
+from mrcore._native.keys.py_keys cimport desc
 
 import sys
 

@@ -3,10 +3,10 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport ONES, trailing_zeros, unlikely
+from mrcore._native.base.bits cimport ONES, trailing_zeros, unlikely
 
 
-cdef extern from "marks.h" nogil:
+cdef extern from "base/marks.h" nogil:
     uint64_t marks_of "mr_marks_of"(const uint8_t* p, uint64_t pattern, bint uses_vectors)
 
 cdef enum:

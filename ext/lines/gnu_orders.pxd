@@ -3,8 +3,8 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport eight_digits, leading_zeros, store64, swap64
-from mrcore._native.memory cimport Buffer, room
+from mrcore._native.base.bits cimport eight_digits, leading_zeros, store64, swap64
+from mrcore._native.base.memory cimport Buffer, room
 
 cdef enum:
     ZERO = 0x80

@@ -4,7 +4,7 @@
      Past 18 digits the start is 89 | their count | the digits, and the 00 is always there. Negatives are inverted.
          0 -> 80      7 -> 81 0E      2.50 -> 81 05 35 00      -7 -> 7E F1
 -h   80 + the unit's rank, taken away for a negative | as -n
--g   a Kind | for a finite number other than 0, its binary exponent and mantissa, inverted for a negative
+-g   a KeyKind | for a finite number other than 0, its binary exponent and mantissa, inverted for a negative
 -V   a rank for leading dots | the name without its suffixes | the whole name
      A name is text, BREAK, the count of digits and the digits, over and over; then BREAK.
 """
@@ -15,9 +15,9 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport strtold
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport HIGHS, ONES, copy, likely, load64, store32, swap32, trailing_zeros
-from mrcore._native.keys cimport invert
-from mrcore._native.memory cimport append, append_byte, room
+from mrcore._native.base.bits cimport HIGHS, ONES, copy, likely, load64, store32, swap32, trailing_zeros
+from mrcore._native.base.memory cimport append, append_byte, room
+from mrcore._native.keys.key_encoding cimport invert
 
 cdef enum:
     LONG_NUMBER = ZERO + 9
@@ -27,7 +27,7 @@ cdef enum:
     BREAK = 1
     LONG_COUNT = 0xFF
 
-cdef enum Kind:
+cdef enum KeyKind:
     NOT_A_NUMBER
     NAN
     MINUS_INFINITY
@@ -36,7 +36,7 @@ cdef enum Kind:
     POSITIVE
     INFINITY
 
-cdef struct Numeral:
+cdef struct SortNumeral:
     # Without leading zeros in the whole part or trailing ones in the fraction.
     bint negative
     const uint8_t* whole
@@ -78,7 +78,7 @@ cdef inline const uint8_t* skip_zeros(const uint8_t* p, const uint8_t* end) noex
     return p
 
 
-cdef inline void read_numeral(const uint8_t* p, const uint8_t* end, Numeral* numeral) noexcept nogil:
+cdef inline void read_numeral(const uint8_t* p, const uint8_t* end, SortNumeral* numeral) noexcept nogil:
     p = skip_blanks(p, end)
     numeral.negative = (p < end) & (p[0] == c"-")
     numeral.whole = skip_zeros(p + numeral.negative, end)
@@ -104,7 +104,7 @@ cdef inline uint64_t value_of_digits(const uint8_t* p, size_t count) noexcept no
     return value
 
 
-cdef inline int append_numeral(Buffer out, const Numeral* numeral) except -1 nogil:
+cdef inline int append_numeral(Buffer out, const SortNumeral* numeral) except -1 nogil:
     cdef size_t start = out.size
     cdef uint64_t doubled
     if likely(numeral.whole_size <= WORD_DIGITS):
@@ -126,13 +126,13 @@ cdef inline int append_numeral(Buffer out, const Numeral* numeral) except -1 nog
 
 
 cdef int append_numeric(Buffer out, const uint8_t* p, size_t size) except -1 nogil:
-    cdef Numeral numeral
+    cdef SortNumeral numeral
     read_numeral(p, p + size, &numeral)
     return append_numeral(out, &numeral)
 
 
 cdef int append_human(Buffer out, const uint8_t* p, size_t size) except -1 nogil:
-    cdef Numeral numeral
+    cdef SortNumeral numeral
     cdef const char* unit = NULL
     read_numeral(p, p + size, &numeral)
     if numeral.end < p + size and numeral.whole_size + numeral.fraction_size:

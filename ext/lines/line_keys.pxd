@@ -13,22 +13,22 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.memory cimport Buffer
-from mrcore._native.records cimport Record
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.sort.records cimport Record
 
 
-cdef extern from "shift.h" nogil:
+cdef extern from "lines/shift.h" nogil:
     ctypedef struct Shifting "mr_shifting":
         uint8_t[16] terminator
         uint8_t[16] flip  # 0xFF to descend
 
-cdef struct Place:
+cdef struct KeyPlace:
     size_t field  # from 0
     size_t byte  # how many to pass; as an end, 0 is the whole field
     bint skips_blanks
 
 cdef struct SortKey:
-    Place start, end
+    KeyPlace start, end
     uint8_t ordering  # the option's letter, or 0 for text
     Shifting shifting
     bint folds

@@ -4,8 +4,12 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from mrcore._native.bits cimport get_varint, likely, put_varint
-from mrcore._native.collation cimport (
+from mrcore._native.base.bits cimport get_varint, likely, put_varint
+from mrcore._native.base.cpu cimport PORTABLE, active_kernel
+from mrcore._native.base.memory cimport append, append_byte, room
+from mrcore._native.keys.key_encoding cimport invert
+from mrcore._native.lines.field_cursor cimport BLANKS, Marks, marks_in, next_mark
+from mrcore._native.lines.gnu_orders cimport (
     append_general,
     append_human,
     append_if_digits,
@@ -13,14 +17,10 @@ from mrcore._native.collation cimport (
     append_version,
     skip_blanks,
 )
-from mrcore._native.cpu cimport PORTABLE, active_kernel
-from mrcore._native.keys cimport invert
-from mrcore._native.marks cimport BLANKS, Marks, marks_in, next_mark
-from mrcore._native.memory cimport append, append_byte, room
-from mrcore._native.records cimport value_of
+from mrcore._native.sort.records cimport value_of
 
 
-cdef extern from "shift.h" nogil:
+cdef extern from "lines/shift.h" nogil:
     void shift "mr_shift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
     void unshift "mr_unshift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
 
@@ -55,7 +55,7 @@ cdef inline void go_to_field(Fields* fields, size_t number) noexcept nogil:
         fields.number += 1
 
 
-cdef inline const uint8_t* find_place(Fields* fields, const Place* place) noexcept nogil:
+cdef inline const uint8_t* find_place(Fields* fields, const KeyPlace* place) noexcept nogil:
     go_to_field(fields, place.field)
     cdef const uint8_t* p = skip_blanks(fields.start, fields.ends.end) if place.skips_blanks else fields.start
     return p + min(place.byte, <size_t>(fields.ends.end - p))
@@ -135,9 +135,9 @@ cdef Shifting shifting_of(uint8_t terminator, bint descends) noexcept:
     return shifting
 
 
-cdef Place place_of(place) except *:
+cdef KeyPlace place_of(place) except *:
     field, byte, skips_blanks = place
-    return Place(field, byte, skips_blanks)
+    return KeyPlace(field, byte, skips_blanks)
 
 
 @cython.final

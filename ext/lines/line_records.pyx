@@ -4,13 +4,13 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport common_prefix, copy, prefetch
-from mrcore._native.line_keys cimport LineCoder
-from mrcore._native.marks cimport Marks, marks_in, next_mark
-from mrcore._native.memory cimport Buffer, append, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.records cimport FIRST_WORD, MAX_RECORD, SAME_KEY, Record, append_record, novelty_of, value_of
-from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record, open_key
+from mrcore._native.base.bits cimport common_prefix, copy, prefetch
+from mrcore._native.base.memory cimport Buffer, append, room
+from mrcore._native.lines.field_cursor cimport Marks, marks_in, next_mark
+from mrcore._native.lines.line_keys cimport LineCoder
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport FIRST_WORD, MAX_RECORD, SAME_KEY, Record, append_record, novelty_of, value_of
+from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_record, open_key
 
 from mrcore.errors import InputError
 

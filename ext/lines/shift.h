@@ -2,7 +2,7 @@
    value moves up by one, so none is 0 and their order holds. They read and write up to 32 bytes too many. */
 #ifndef MR_SHIFT_H
 #define MR_SHIFT_H
-#include "bits.h"
+#include "base/bits.h"
 
 /* Each is one value in every byte. The shifted text is XORed with `flip`. */
 typedef struct { uint8_t terminator[16], flip[16]; } mr_shifting;

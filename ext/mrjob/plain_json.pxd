@@ -1,6 +1,6 @@
 # JSON exactly as the `json` module writes and reads it by default, errors included. Both need the GIL, and no slack.
 
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.memory cimport Buffer
 
 cdef int encode(Buffer out, value) except -1
 cdef object decode(const char* p, Py_ssize_t size)

@@ -8,7 +8,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.math cimport isfinite
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.memory cimport append_byte, append_foreign
+from mrcore._native.base.memory cimport append_byte, append_foreign
 
 import json
 

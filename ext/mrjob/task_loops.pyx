@@ -4,13 +4,13 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeLatin1, PyUnicode_DecodeUTF8
 from libc.string cimport memchr, memcmp
 
-from mrcore._native.memory cimport Buffer, append, append_byte
-from mrcore._native.plain_json cimport decode, encode
+from mrcore._native.base.memory cimport Buffer, append, append_byte
+from mrcore._native.mrjob.plain_json cimport decode, encode
 
 from itertools import groupby
 from operator import itemgetter
 
-cdef enum Kind:
+cdef enum ProtocolKind:
     OTHER, JSON, JSON_VALUE, TEXT_VALUE
 
 # By the name of the class in mrjob.protocol. For any other, the protocol's own methods are called.
@@ -19,7 +19,7 @@ KINDS = {"StandardJSONProtocol": JSON, "StandardJSONValueProtocol": JSON_VALUE, 
 
 def read_pairs(pieces, read, protocol):
     """The pairs on the lines of `pieces`, which may be cut anywhere."""
-    cdef Kind kind = KINDS.get(protocol, OTHER)
+    cdef ProtocolKind kind = KINDS.get(protocol, OTHER)
     cdef bytes text, last_key = None
     cdef const char* line
     cdef const char* end
@@ -78,7 +78,7 @@ cdef class PairWriter:
     cdef Buffer out, line
     cdef size_t limit
     cdef object flush, write
-    cdef Kind kind
+    cdef ProtocolKind kind
 
     def __init__(self, Buffer out not None, size_t limit, flush, write, protocol):
         self.out, self.limit, self.flush, self.write = out, limit, flush, write

@@ -1,13 +1,11 @@
-"""Rows into a Shuffle's records (pairs.pxd), and those records as rows again, without the GIL."""
+"""Rows into a Shuffle's records (shuffle_codec.pxd), and those records as rows again, without the GIL."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.batch cimport Batch, settle
-from mrcore._native.bits cimport get_varint, put_varint
-from mrcore._native.cells cimport BYTES, NOTHING, Cell, set_bytes
-from mrcore._native.collector cimport Collector
-from mrcore._native.keys cimport (
+from mrcore._native.base.bits cimport get_varint, put_varint
+from mrcore._native.base.memory cimport Arena, Buffer, append, append_byte, room
+from mrcore._native.keys.key_encoding cimport (
     DESCENDING,
     TAG_INSTANT,
     TAG_NONE,
@@ -19,19 +17,21 @@ from mrcore._native.keys cimport (
     read_number,
     survives_key,
 )
-from mrcore._native.layout cimport append_key
-from mrcore._native.memory cimport Arena, Buffer, append, append_byte, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.object_keys cimport desc
-from mrcore._native.objects cimport to_cell
-from mrcore._native.packing cimport pack_cell, unpack_cell
-from mrcore._native.pairs cimport FIELDS_FOLLOW, SCALAR_KEY, RawCodec
-from mrcore._native.records cimport Record, value_of
-from mrcore._native.sinks cimport Sink
-from mrcore._native.sorter cimport end_record
+from mrcore._native.keys.py_keys cimport desc
+from mrcore._native.pairs.shuffle_codec cimport FIELDS_FOLLOW, SCALAR_KEY, RawCodec
+from mrcore._native.rows.batch cimport Batch, settle
+from mrcore._native.rows.mapper cimport Collector
+from mrcore._native.rows.row_layout cimport append_key
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport Record, value_of
+from mrcore._native.sort.sort_buffer cimport end_record
+from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
+from mrcore._native.values.cells cimport BYTES, NOTHING, Cell, set_bytes
+from mrcore._native.values.py_values cimport to_cell
 
 cdef enum:
-    TUPLE = 32  # as objects.pyx packs one; its other tags are higher
+    TUPLE = 32  # as py_values.pyx packs one; its other tags are higher
 
 
 @cython.final

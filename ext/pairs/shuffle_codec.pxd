@@ -1,4 +1,4 @@
-# The records of a Shuffle. Everything here needs the GIL; pair_rows.pyx writes and reads them without it.
+# The records of a Shuffle. Everything here needs the GIL; shuffle_batches.pyx writes and reads them without it.
 #
 # The key is a partition label and the key's fields. Unless the shuffle is raw, the value is
 #
@@ -7,11 +7,11 @@
 
 from libc.stdint cimport uint8_t
 
-from mrcore._native.cursors cimport Codec
-from mrcore._native.memory cimport Buffer
-from mrcore._native.partitioning cimport KeySample, Partitioner
-from mrcore._native.records cimport Record
-from mrcore._native.sorter cimport Sorter
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.keys.partitioning cimport KeySample, Partitioner
+from mrcore._native.sort.py_cursors cimport ItemCodec
+from mrcore._native.sort.records cimport Record
+from mrcore._native.sort.sort_buffer cimport Sorter
 
 cdef enum:
     # The bits of the form.
@@ -19,7 +19,7 @@ cdef enum:
     FIELDS_FOLLOW = 2  # decoding the key would change a type, as from 2.0 to 2
 
 
-cdef class RawCodec(Codec):
+cdef class RawCodec(ItemCodec):
     cdef readonly Partitioner partitioner
     cdef readonly KeySample sample  # None unless split keys are wanted
     cdef readonly size_t added

@@ -3,26 +3,26 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.bits cimport get_varint, hash_bytes, mix, put_varint
-from mrcore._native.calling cimport KeyedWriter
-from mrcore._native.cursors cimport breathe
-from mrcore._native.grouping cimport Grouping, next_member
-from mrcore._native.keys cimport WHOLE_KEY, fields_size
-from mrcore._native.memory cimport Arena, append, append_byte, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.object_keys cimport append_object_key, desc, read_object_field, read_object_key
-from mrcore._native.objects cimport pack_object, unpack_object
-from mrcore._native.partitioning cimport label_key, offer
-from mrcore._native.records cimport value_of
-from mrcore._native.rows cimport each_result
-from mrcore._native.runs cimport RunWriter
-from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key, open_size
-from mrcore._native.time_units cimport TimeUnits
+from mrcore._native.base.bits cimport get_varint, hash_bytes, mix, put_varint
+from mrcore._native.base.memory cimport Arena, append, append_byte, room
+from mrcore._native.keys.key_encoding cimport WHOLE_KEY, fields_size
+from mrcore._native.keys.partitioning cimport label_key, offer
+from mrcore._native.keys.py_keys cimport append_object_key, desc, read_object_field, read_object_key
+from mrcore._native.keys.time_units cimport TimeUnits
+from mrcore._native.rows.py_reducer cimport KeyedWriter
+from mrcore._native.rows.py_rows cimport each_result
+from mrcore._native.sort.grouping cimport Grouping, next_member
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.py_cursors cimport breathe
+from mrcore._native.sort.records cimport value_of
+from mrcore._native.sort.runs cimport RunWriter
+from mrcore._native.sort.sort_buffer cimport begin_record, end_key, end_record, open_key, open_size
+from mrcore._native.values.py_values cimport pack_object, unpack_object
 
 from mrcore.errors import abridged
 
 
-cdef class RawCodec(Codec):
+cdef class RawCodec(ItemCodec):
     """Keys and values are bytes, and stay as they are."""
 
     def __init__(self, Partitioner partitioner not None, int group_fields, KeySample sample):

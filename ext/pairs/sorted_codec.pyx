@@ -7,18 +7,18 @@ decodes to itself. Before it `groupby` has a byte that says whether the packed n
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.cursors cimport Codec, breathe
-from mrcore._native.keys cimport invert
-from mrcore._native.memory cimport Arena, append_byte
-from mrcore._native.object_keys cimport append_object_field, read_object_field
-from mrcore._native.objects cimport pack_object, unpack_object
-from mrcore._native.records cimport Record, value_of
-from mrcore._native.sorter cimport Sorter, begin_record, end_key, end_record
-from mrcore._native.time_units cimport TimeUnits
+from mrcore._native.base.memory cimport Arena, append_byte
+from mrcore._native.keys.key_encoding cimport invert
+from mrcore._native.keys.py_keys cimport append_object_field, read_object_field
+from mrcore._native.keys.time_units cimport TimeUnits
+from mrcore._native.sort.py_cursors cimport ItemCodec, breathe
+from mrcore._native.sort.records cimport Record, value_of
+from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_record
+from mrcore._native.values.py_values cimport pack_object, unpack_object
 
 
 @cython.final
-cdef class RecordCodec(Codec):
+cdef class RecordCodec(ItemCodec):
     cdef object key, order
     cdef uint8_t flip
     cdef bint keeps_keys

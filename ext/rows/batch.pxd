@@ -3,9 +3,9 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
-from mrcore._native.bits cimport unlikely
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Arena, Buffer
+from mrcore._native.base.bits cimport unlikely
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.values.cells cimport Cell
 
 cdef enum:
     BATCH_ROWS = 128  # a few columns of them fit the first-level cache

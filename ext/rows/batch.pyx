@@ -52,4 +52,5 @@ cdef class Batch:
 
 cdef class Source:
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)

@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch
-from mrcore._native.cells cimport Cell
-from mrcore._native.layout cimport Layout
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch
+from mrcore._native.rows.row_layout cimport Layout
+from mrcore._native.values.cells cimport Cell
 
 
 @cython.final

@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.bits cimport unlikely
-from mrcore._native.keys cimport SHORT_FIELD, put_short_field
-from mrcore._native.memory cimport room
-from mrcore._native.object_keys cimport append_cell_key
+from mrcore._native.base.bits cimport unlikely
+from mrcore._native.base.memory cimport room
+from mrcore._native.keys.key_encoding cimport SHORT_FIELD, put_short_field
+from mrcore._native.keys.py_keys cimport append_cell_key
 
 
 @cython.final

@@ -3,12 +3,12 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.bits cimport HIGHS, ONES, first_bytes, likely, load64, store64
-from mrcore._native.cells cimport NOTHING, TEXT, Cell, set_bytes
-from mrcore._native.expressions cimport Node, evaluate
-from mrcore._native.memory cimport Arena, take
-from mrcore._native.objects cimport to_cell, to_object
+from mrcore._native.base.bits cimport HIGHS, ONES, first_bytes, likely, load64, store64
+from mrcore._native.base.memory cimport Arena, take
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.values.cells cimport NOTHING, TEXT, Cell, set_bytes
+from mrcore._native.values.py_values cimport to_cell, to_object
 
 cdef enum:
     CASED_BELOW = 0x20000

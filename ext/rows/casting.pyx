@@ -4,9 +4,14 @@ cimport cython
 from libc.math cimport fabs, floor, fma, isfinite
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.bits cimport likely, multiply_overflows, uint128_t, unlikely
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport likely, multiply_overflows, uint128_t, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, keep
+from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.rows.habits cimport note_habits, rules_of
+from mrcore._native.values.cell_printing cimport append_text
+from mrcore._native.values.cells cimport (
     BOOL,
     BYTES,
     DATE,
@@ -32,14 +37,10 @@ from mrcore._native.cells cimport (
     set_float,
     set_time,
 )
-from mrcore._native.date_formats cimport DateFormat
-from mrcore._native.dates cimport ISO_SIZE, LastDate, no_last_date, parse_timestamp, read_iso
-from mrcore._native.expressions cimport Node, evaluate
-from mrcore._native.formatting cimport append_text
-from mrcore._native.habits cimport note_habits, rules_of
-from mrcore._native.memory cimport Arena, Buffer, keep
-from mrcore._native.missing cimport MissingWords
-from mrcore._native.numerals cimport (
+from mrcore._native.values.date_formats cimport DateFormat
+from mrcore._native.values.date_parsing cimport ISO_SIZE, LastDate, no_last_date, parse_timestamp, read_iso
+from mrcore._native.values.missing_words cimport MissingWords
+from mrcore._native.values.number_parsing cimport (
     AMBIGUOUS,
     DECIMAL_POINT,
     FINE,
@@ -47,8 +48,8 @@ from mrcore._native.numerals cimport (
     TOO_LARGE,
     WITH_ZONE,
     WITHOUT_ZONE,
-    Conventions,
     Problem,
+    Spelling,
     long_number,
     parse_bool,
     parse_letter,
@@ -58,13 +59,12 @@ from mrcore._native.numerals cimport (
     plain_digits,
     trim,
 )
-from mrcore._native.objects cimport text_of, to_cell
-from mrcore._native.utf8 cimport is_utf8
-from mrcore._native.zones cimport Zone
+from mrcore._native.values.py_values cimport text_of, to_cell
+from mrcore._native.values.zones cimport Zone
 
 from numbers import Number, Real
 
-from mrcore._native.cells import KINDS
+from mrcore._native.values.cells import KINDS
 
 cdef enum:
     # Targets beyond the kinds.
@@ -86,7 +86,7 @@ cdef class Cast(Node):
     cdef uint32_t fitting_kinds  # a bit for each kind that needs no change
     cdef bint required, takes_long_numbers
     cdef Cell fallback
-    cdef Conventions rules
+    cdef Spelling rules
     cdef MissingWords missing
     cdef DateFormat format  # or None
     cdef Zone zone, zone_of_counts  # by local time and by UTC; None if no zone was named
@@ -168,7 +168,7 @@ cdef class Cast(Node):
         cdef const uint16_t* rows = batch.rows
         cdef Cell* cells = self.cells
         cdef const Cell* value
-        cdef Conventions rules = self.rules
+        cdef Spelling rules = self.rules
         cdef LastDate last = no_last_date()
         cdef size_t count = batch.count, i
         cdef int64_t number

@@ -8,16 +8,15 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memmove, memset
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch
-from mrcore._native.bits cimport compare_bytes, hash_bytes, likely, prefetch, same_bytes, unlikely
-from mrcore._native.cells cimport NOTHING, Cell, has_bytes
-from mrcore._native.collector cimport Collector
-from mrcore._native.folds cimport GREATEST, LEAST, beats
-from mrcore._native.layout cimport append_values
-from mrcore._native.memory cimport Arena, Buffer, append, append_byte, keep, room
-from mrcore._native.packing cimport pack_cell
-from mrcore._native.sorter cimport end_record
-from mrcore._native.sums cimport add_exactly
+from mrcore._native.base.bits cimport compare_bytes, hash_bytes, likely, prefetch, same_bytes, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, append, append_byte, room
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch
+from mrcore._native.rows.folds cimport Fold, Folds, Partials
+from mrcore._native.rows.mapper cimport Collector
+from mrcore._native.rows.row_layout cimport append_values
+from mrcore._native.sort.sort_buffer cimport end_record
+from mrcore._native.values.cell_packing cimport pack_cell
+from mrcore._native.values.cells cimport NOTHING, Cell
 
 cdef enum:
     FIRST_SLOTS = 4096
@@ -63,14 +62,16 @@ cdef class Combiner(Collector):
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
         """Merge each row into the entry in `found`."""
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
     cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
         """What a new entry keeps of its first row."""
         return 0
 
     cdef int emit(self, const Entry* entry) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
         if self.rows_to_pass:
@@ -182,48 +183,37 @@ cdef class Combiner(Collector):
 cdef class FoldCombiner(Combiner):
     """Folds the leading values of equal keys. The state is a cell for each fold, and the tail is the other values."""
 
-    cdef bytes fold_letters
-    cdef const char* folds
-    cdef size_t fold_count
-    cdef Buffer scratch
+    cdef Folds folds
 
-    def __init__(self, size_t limit, bytes folds not None, *collector):
+    def __init__(self, size_t limit, folds, *collector):
         super().__init__(*collector)
-        self.fold_letters, self.fold_count = folds, len(folds)
-        self.folds = self.fold_letters
-        self.scratch = Buffer()
-        self.set_up(limit, self.fold_count * sizeof(Cell), self.keys.starts + 1)
+        self.folds = Folds(folds)
+        self.set_up(limit, self.folds.count * sizeof(Cell), self.keys.starts + 1)
 
     cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
-        return append_values(self.entries, self.layout, values, row, self.fold_count)
+        return append_values(self.entries, self.layout, values, row, self.folds.count)
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
+        cdef Partials partials
         cdef size_t fold, i
-        cdef uint8_t* states
-        cdef Cell* state
-        cdef const Cell* value
-        for fold in range(self.fold_count):
-            states = self.entries.data + sizeof(Entry) + fold * sizeof(Cell)
-            for i in range(batch.count):
-                state, value = <Cell*>(states + self.found[i]), &values[fold][batch.rows[i]]
-                if self.folds[fold] == LEAST or self.folds[fold] == GREATEST:
-                    if beats(self.folds[fold], value, state, self.scratch):
-                        state[0] = value[0]
-                        if has_bytes(value):
-                            state.data = keep(self.arena, value.data, value.size)
-                elif unlikely(not add_exactly(state, value)):
-                    self.emit_folds(<Entry*>(self.entries.data + self.found[i]), fold, fold + 1)
-                    state[0] = value[0]
+        for fold in range(self.folds.count):
+            partials = Partials(values[fold], batch.rows, self.entries.data, self.found, batch.count)
+            partials.cells += sizeof(Entry) + fold * sizeof(Cell)
+            i = 0
+            while (i := (<Fold>self.folds.items[fold]).absorb(&partials, i, self.arena)) < batch.count:
+                # The partial result is full, so it goes to the sorter and starts again.
+                self.emit_folds(<Entry*>(self.entries.data + self.found[i]), fold, fold + 1)
+                (<Cell*>(partials.cells + self.found[i])).kind = NOTHING
         return 0
 
     cdef int emit(self, const Entry* entry) except -1 nogil:
-        return self.emit_folds(entry, 0, self.fold_count)
+        return self.emit_folds(entry, 0, self.folds.count)
 
     cdef int emit_folds(self, const Entry* entry, size_t start, size_t stop) except -1 nogil:
         cdef const uint8_t* tail = self.begin_entry_record(entry)
         cdef size_t fold
         self.finish_key(entry.natural_size, 0)
-        for fold in range(self.fold_count):
+        for fold in range(self.folds.count):
             if start <= fold < stop:
                 pack_cell(self.sorter.records, <Cell*>(entry + 1) + fold)
             else:

@@ -2,11 +2,11 @@
 
 cimport cython
 
-from mrcore._native.batch cimport Batch, Source, settle
-from mrcore._native.cells cimport Cell
-from mrcore._native.expressions cimport Nodes
-from mrcore._native.memory cimport Buffer
-from mrcore._native.sinks cimport Sink
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.rows.batch cimport Batch, Source, settle
+from mrcore._native.rows.expressions cimport Nodes
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.values.cells cimport Cell
 
 from mrcore.errors import BadRecord, OutputError
 

@@ -3,9 +3,9 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.values.cells cimport Cell
 
 
 cdef class Node:

@@ -2,10 +2,10 @@
 
 cimport cython
 
-from mrcore._native.batch cimport BATCH_ROWS, column_of
-from mrcore._native.cells cimport DATE, INTEGER, NOTHING, TIMESTAMP, ZONED, day_of, set_exact, set_time
-from mrcore._native.memory cimport Arena
-from mrcore._native.objects cimport to_cell, to_object
+from mrcore._native.base.memory cimport Arena
+from mrcore._native.rows.batch cimport BATCH_ROWS, column_of
+from mrcore._native.values.cells cimport DATE, INTEGER, NOTHING, TIMESTAMP, ZONED, day_of, set_exact, set_time
+from mrcore._native.values.py_values cimport to_cell, to_object
 
 from mrcore.errors import abridged
 
@@ -17,7 +17,8 @@ cdef class Node:
         self.cells = <Cell*>self.storage.data
 
     cdef int compute(self, Batch batch) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
     cdef int refuse(self, Batch batch, size_t row, const Cell* value, const char* problem) except -1 with gil:
         batch.reject(row, f"{self.label}: {abridged(to_object(value))} {problem.decode()}")
@@ -43,7 +44,7 @@ cdef class Nodes:
 
 
 @cython.final
-cdef class Input(Node):
+cdef class InputColumn(Node):
     """A column of the batch."""
 
     cdef size_t column

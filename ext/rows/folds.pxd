@@ -1,22 +1,47 @@
 # How the values of one key are folded into one. A partial result has the same form as a value, so the map side may fold
-# as much or as little as it likes. The GIL is taken only to compare an OBJECT.
+# as much or as little as it likes. A fold serves one thread, and takes the GIL only to compare an OBJECT.
 
-from mrcore._native.cells cimport NOTHING, Cell
-from mrcore._native.memory cimport Buffer
-from mrcore._native.ordering cimport compare_cells
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
-cdef enum Fold:
-    # The letters by which Python names them.
-    SUM = 115  # s
-    LEAST = 108  # l
-    GREATEST = 103  # g
-    MEAN = 109  # m: a SUM, divided in the end by the next value, which is a COUNT_FOR_MEAN
-    COUNT_FOR_MEAN = 99  # c
-    RUNNING_TOTAL = 114  # r: a SUM that goes on through all the keys of a group
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.exact_sums cimport Total
+
+cdef struct Partials:
+    # A batch on the map side: values[rows[i]] belongs to the partial result at cells + offsets[i].
+    const Cell* values
+    const uint16_t* rows
+    uint8_t* cells
+    const uint32_t* offsets
+    size_t count
+
+cdef struct State:
+    # One key's fold on the reduce side. The states of a job's folds lie one after another.
+    Total total
+    Cell best
+    uint8_t* best_bytes  # These are reused for each new best that fits, so a long group needs no more memory.
+    size_t best_room
 
 
-cdef inline int beats(int fold, const Cell* value, const Cell* best, Buffer scratch) except -1 nogil:
-    """For LEAST and GREATEST, which pass over NOTHING and keep the first of equal values."""
-    if value.kind == NOTHING or best.kind == NOTHING:
-        return value.kind != NOTHING
-    return compare_cells(value, best, scratch) == (-1 if fold == LEAST else 1)
+cdef class Fold:
+    cdef bint is_running  # Its state goes on through all the keys of a group.
+
+    # Folds the values from number `start` on into their partial results, which may borrow from `arena`. Returns the
+    # number of the first value that its partial result cannot hold, or else the count.
+    cdef Py_ssize_t absorb(self, const Partials* partials, size_t start, Arena arena) except -1 nogil
+
+    # Adds a value or a partial result to a state, which may borrow from `arena`.
+    cdef int add(self, State* state, const Cell* value, Arena arena) except -1 nogil
+
+    # Sets the result, which may borrow from the state.
+    cdef int read(self, const State* state, Cell* result) except -1 nogil
+
+
+@cython.final
+cdef class Folds:
+    # A list of folds that can be walked without the GIL. Each of `items` is a Fold that `folds` keeps alive.
+    cdef list folds
+    cdef Buffer pointers
+    cdef void** items
+    cdef size_t count

@@ -1,6 +1,6 @@
 """Passing a column's conventions between Python and the parsers."""
 
-from mrcore._native.numerals cimport (
+from mrcore._native.values.number_parsing cimport (
     DAY_BEFORE_MONTH,
     DAY_FIRST,
     DECIMAL_COMMA,
@@ -11,7 +11,7 @@ from mrcore._native.numerals cimport (
     WITH_ZONE,
     WITHOUT_ZONE,
 )
-from mrcore._native.objects cimport to_object
+from mrcore._native.values.py_values cimport to_object
 
 from mrcore.errors import abridged
 

@@ -2,12 +2,12 @@
 
 from libc.stdint cimport uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.batch_keys cimport BatchKeys
-from mrcore._native.cells cimport Cell
-from mrcore._native.layout cimport Layout
-from mrcore._native.partitioning cimport KeySample, Partitioner
-from mrcore._native.sorter cimport Sorter
+from mrcore._native.keys.partitioning cimport KeySample, Partitioner
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.batch_keys cimport BatchKeys
+from mrcore._native.rows.row_layout cimport Layout
+from mrcore._native.sort.sort_buffer cimport Sorter
+from mrcore._native.values.cells cimport Cell
 
 
 cdef class Collector:

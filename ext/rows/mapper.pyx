@@ -3,14 +3,14 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.batch cimport Source, settle
-from mrcore._native.bits cimport hash_bytes, mix, prefetch
-from mrcore._native.cells cimport BOOL
-from mrcore._native.expressions cimport Node, Nodes, evaluate
-from mrcore._native.layout cimport append_values
-from mrcore._native.memory cimport append, room
-from mrcore._native.partitioning cimport label_key, offer
-from mrcore._native.sorter cimport begin_record, end_key, end_record, open_key
+from mrcore._native.base.bits cimport hash_bytes, mix, prefetch
+from mrcore._native.base.memory cimport append, room
+from mrcore._native.keys.partitioning cimport label_key, offer
+from mrcore._native.rows.batch cimport Source, settle
+from mrcore._native.rows.expressions cimport Node, Nodes, evaluate
+from mrcore._native.rows.row_layout cimport append_values
+from mrcore._native.sort.sort_buffer cimport begin_record, end_key, end_record, open_key
+from mrcore._native.values.cells cimport BOOL
 
 cdef enum:
     STEP_BYTES = 4 << 20

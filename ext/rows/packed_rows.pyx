@@ -4,9 +4,9 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
-from mrcore._native.memory cimport Buffer, append_byte
-from mrcore._native.packing cimport pack_cell, unpack_cell
+from mrcore._native.base.memory cimport Buffer, append_byte
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 
 
 def pack_parcel(Source source not None):

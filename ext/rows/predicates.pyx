@@ -4,16 +4,16 @@ cimport cython
 from libc.math cimport isnan
 from libc.stdint cimport uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.bits cimport compare_bytes, likely
-from mrcore._native.cells cimport BOOL, FLOAT, NOTHING, OBJECT, TEXT, Cell, kind_name, set_exact
-from mrcore._native.expressions cimport Node, evaluate
-from mrcore._native.memory cimport Arena, Buffer, append_foreign
-from mrcore._native.object_keys cimport append_cell_key
-from mrcore._native.objects cimport to_cell
-from mrcore._native.ordering cimport compare_cells
+from mrcore._native.base.bits cimport compare_bytes, likely
+from mrcore._native.base.memory cimport Arena, Buffer, append_foreign
+from mrcore._native.keys.cell_comparison cimport compare_cells
+from mrcore._native.keys.py_keys cimport append_cell_key
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.values.cells cimport BOOL, FLOAT, NOTHING, OBJECT, TEXT, Cell, kind_name, set_exact
+from mrcore._native.values.py_values cimport to_cell
 
-from mrcore._native.object_keys import encode_key
+from mrcore._native.keys.py_keys import encode_key
 
 # Which outcomes make each comparison true.
 cdef enum:

@@ -2,9 +2,9 @@
 
 cimport cython
 
-from mrcore._native.memory cimport Buffer
-from mrcore._native.records cimport Record
-from mrcore._native.runs cimport RunWriter
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.sort.records cimport Record
+from mrcore._native.sort.runs cimport RunWriter
 
 
 @cython.final

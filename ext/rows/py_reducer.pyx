@@ -3,20 +3,20 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.grouping cimport Grouping, next_member
-from mrcore._native.keys cimport WHOLE_KEY, survives_key
-from mrcore._native.layout cimport Layout, RowDecoder
-from mrcore._native.memory cimport Arena, append, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.objects cimport to_cell
-from mrcore._native.packing cimport pack_cell
-from mrcore._native.records cimport FIRST_WORD, novelty_after
-from mrcore._native.reducers cimport Reducer
-from mrcore._native.rows cimport each_result, names_of, to_row
-from mrcore._native.runs cimport write_record
+from mrcore._native.base.memory cimport Arena, append, room
+from mrcore._native.keys.key_encoding cimport WHOLE_KEY, survives_key
+from mrcore._native.rows.py_rows cimport each_result, names_of, to_row
+from mrcore._native.rows.reducers cimport Reducer
+from mrcore._native.rows.row_layout cimport Layout, RowDecoder
+from mrcore._native.sort.grouping cimport Grouping, next_member
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport FIRST_WORD, novelty_after
+from mrcore._native.sort.runs cimport write_record
+from mrcore._native.values.cell_packing cimport pack_cell
+from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.py_values cimport to_cell
 
-from mrcore._rows import arrangement, rows_of_frame
+from mrcore._native.rows.named_rows import arrangement, rows_of_frame
 from mrcore.errors import JobError, abridged
 
 cdef object END = object()

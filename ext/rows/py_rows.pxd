@@ -4,8 +4,8 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.objects cimport to_object
+from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.py_values cimport to_object
 
 
 cdef extern from "Python.h":

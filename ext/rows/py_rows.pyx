@@ -4,19 +4,19 @@ cimport cython
 from cpython.iterator cimport PyIter_Check
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
-from mrcore._native.cells cimport DATE, NOTHING, TIMESTAMP
-from mrcore._native.expressions cimport Nodes
-from mrcore._native.memory cimport Buffer, room
-from mrcore._native.merge cimport Merge
-from mrcore._native.objects cimport to_cell
-from mrcore._native.packing cimport unpack_cell
-from mrcore._native.records cimport value_of
+from mrcore._native.base.memory cimport Buffer, room
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
+from mrcore._native.rows.expressions cimport Nodes
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport value_of
+from mrcore._native.values.cell_packing cimport unpack_cell
+from mrcore._native.values.cells cimport DATE, NOTHING, TIMESTAMP
+from mrcore._native.values.py_values cimport to_cell
 
 from collections.abc import Iterable, Mapping
 from datetime import date
 
-from mrcore._rows import rows_of_frame
+from mrcore._native.rows.named_rows import rows_of_frame
 from mrcore.errors import abridged
 
 cdef enum:

@@ -2,11 +2,11 @@
 
 from libc.stdint cimport uint64_t
 
-from mrcore._native.grouping cimport Grouping
-from mrcore._native.layout cimport Layout, RowDecoder
-from mrcore._native.memory cimport Buffer
-from mrcore._native.merge cimport Merge
-from mrcore._native.sinks cimport Sink
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.rows.row_layout cimport Layout, RowDecoder
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.sort.grouping cimport Grouping
+from mrcore._native.sort.merge cimport Merge
 
 
 cdef class Reducer:

@@ -1,15 +1,13 @@
 """The native reducers."""
 
 cimport cython
-from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
-from mrcore._native.cells cimport NOTHING, Cell, has_bytes
-from mrcore._native.folds cimport COUNT_FOR_MEAN, GREATEST, LEAST, MEAN, RUNNING_TOTAL, beats
-from mrcore._native.grouping cimport next_member
-from mrcore._native.memory cimport Arena, append, append_foreign, take
-from mrcore._native.records cimport SAME_KEY, Record
-from mrcore._native.sums cimport Total, add_to_total, clear_total, read_mean, read_total
+from mrcore._native.base.memory cimport Arena, append, append_foreign
+from mrcore._native.rows.folds cimport Fold, Folds, State
+from mrcore._native.sort.grouping cimport next_member
+from mrcore._native.sort.records cimport SAME_KEY, Record
+from mrcore._native.values.cells cimport NOTHING, Cell
+from mrcore._native.values.exact_sums cimport clear_total
 
 cdef enum:
     STEP_RECORDS = 1 << 20  # then Python gets a chance to stop the job
@@ -67,35 +65,26 @@ cdef class FirstReducer(Reducer):
         return 1
 
 
-cdef struct State:
-    Total total
-    Cell best
-    uint8_t* best_bytes  # reused for each new best that fits, so that a long group needs no more memory
-    size_t best_room
-
-
 @cython.final
 cdef class FoldReducer(Reducer):
     """A row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
 
-    cdef bytes fold_letters
-    cdef const char* folds
-    cdef size_t fold_count, width
+    cdef Folds folds
+    cdef size_t width
     cdef Buffer states
-    cdef Buffer columns, row, scratch
+    cdef Buffer columns, row
     cdef Buffer first_bytes
     cdef Record first  # a copy of the key's first record, whose other values the row shows
     cdef bint is_open
     cdef readonly size_t fold_at_hand  # tells whose sum it was, after a BadSum
     cdef Arena arena
 
-    def __init__(self, bytes folds not None, columns, *reducer):
+    def __init__(self, folds, columns, *reducer):
         cdef size_t column
         super().__init__(*reducer)
-        self.fold_letters, self.fold_count, self.width = folds, len(folds), len(columns)
-        self.folds = self.fold_letters
-        self.states, self.row = Buffer(self.fold_count * sizeof(State)), Buffer(self.width * sizeof(Cell))
-        self.columns, self.scratch, self.first_bytes, self.arena = Buffer(), Buffer(), Buffer(), Arena()
+        self.folds, self.width = Folds(folds), len(columns)
+        self.states, self.row = Buffer(self.folds.count * sizeof(State)), Buffer(self.width * sizeof(Cell))
+        self.columns, self.first_bytes, self.arena = Buffer(), Buffer(), Arena()
         for column in columns:
             append_foreign(self.columns, &column, sizeof(size_t))
 
@@ -118,8 +107,8 @@ cdef class FoldReducer(Reducer):
     cdef inline void clear_states(self, bint running) noexcept nogil:
         cdef State* states = <State*>self.states.data
         cdef size_t fold
-        for fold in range(self.fold_count):
-            if (self.folds[fold] == RUNNING_TOTAL) == running:
+        for fold in range(self.folds.count):
+            if (<Fold>self.folds.items[fold]).is_running == running:
                 clear_total(&states[fold].total)
                 states[fold].best.kind, states[fold].best_room = NOTHING, 0
 
@@ -136,21 +125,9 @@ cdef class FoldReducer(Reducer):
         cdef State* states = <State*>self.states.data
         cdef const Cell* values = self.decoder.values
         cdef size_t fold
-        self.decoder.decode(self.merge.record, self.fold_count)
-        for fold in range(self.fold_count):
-            if self.folds[fold] != LEAST and self.folds[fold] != GREATEST:
-                add_to_total(&states[fold].total, &values[fold])
-            elif beats(self.folds[fold], &values[fold], &states[fold].best, self.scratch):
-                self.keep_best(&states[fold], &values[fold])
-        return 0
-
-    cdef inline int keep_best(self, State* state, const Cell* value) except -1 nogil:
-        state.best = value[0]
-        if has_bytes(value):
-            if value.size >= state.best_room:
-                state.best_room = 2 * value.size + 1
-                state.best_bytes = take(self.arena, state.best_room)
-            state.best.data = <uint8_t*>memcpy(state.best_bytes, value.data, value.size)
+        self.decoder.decode(self.merge.record, self.folds.count)
+        for fold in range(self.folds.count):
+            (<Fold>self.folds.items[fold]).add(&states[fold], &values[fold], self.arena)
         return 0
 
     cdef inline int close_key(self, Buffer out) except -1 nogil:
@@ -162,14 +139,9 @@ cdef class FoldReducer(Reducer):
             return 0
         self.is_open = False
         self.decoder.decode(&self.first, self.layout.values)
-        for i in range(self.fold_count):
+        for i in range(self.folds.count):
             self.fold_at_hand = i
-            if self.folds[i] == LEAST or self.folds[i] == GREATEST:
-                values[i] = states[i].best
-            elif self.folds[i] == MEAN:
-                read_mean(&states[i].total, states[i + 1].total.exact.number, &values[i])
-            elif self.folds[i] != COUNT_FOR_MEAN:
-                read_total(&states[i].total, &values[i])
+            (<Fold>self.folds.items[i]).read(&states[i], &values[i])
         for i in range(self.width):
             row[i] = values[(<size_t*>self.columns.data)[i]]
         self.rows_out += 1

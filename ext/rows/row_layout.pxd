@@ -6,12 +6,12 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.keys cimport survives_key
-from mrcore._native.memory cimport Arena, Buffer, append_byte
-from mrcore._native.object_keys cimport append_cell_key
-from mrcore._native.packing cimport SAME_AS_KEY, pack_cell
-from mrcore._native.records cimport Record
+from mrcore._native.base.memory cimport Arena, Buffer, append_byte
+from mrcore._native.keys.key_encoding cimport survives_key
+from mrcore._native.keys.py_keys cimport append_cell_key
+from mrcore._native.sort.records cimport Record
+from mrcore._native.values.cell_packing cimport SAME_AS_KEY, pack_cell
+from mrcore._native.values.cells cimport Cell
 
 
 @cython.final

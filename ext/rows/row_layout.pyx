@@ -2,9 +2,9 @@
 
 cimport cython
 
-from mrcore._native.keys cimport read_field
-from mrcore._native.packing cimport unpack_cell
-from mrcore._native.records cimport value_of
+from mrcore._native.keys.key_encoding cimport read_field
+from mrcore._native.sort.records cimport value_of
+from mrcore._native.values.cell_packing cimport unpack_cell
 
 
 @cython.final

@@ -1,7 +1,7 @@
 # Where a job's output rows go: each is appended to a chunk in some format. A sink serves one thread.
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.values.cells cimport Cell
 
 
 cdef class Sink:

@@ -3,13 +3,13 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of
-from mrcore._native.cells cimport NOTHING
-from mrcore._native.formatting cimport append_escaped
-from mrcore._native.memory cimport append_byte, append_foreign, keep
-from mrcore._native.merge cimport Merge
-from mrcore._native.packing cimport pack_cell, unpack_cell
-from mrcore._native.records cimport SAME_KEY, Record, append_record, value_of
+from mrcore._native.base.memory cimport append_byte, append_foreign, keep
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport SAME_KEY, Record, append_record, value_of
+from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
+from mrcore._native.values.cell_printing cimport append_escaped
+from mrcore._native.values.cells cimport NOTHING
 
 cdef enum:
     BATCH_BYTES = 256 << 10
@@ -17,7 +17,8 @@ cdef enum:
 
 cdef class Sink:
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
     cdef int finish(self, Buffer out) except -1 nogil:
         return 0

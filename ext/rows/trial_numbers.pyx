@@ -3,8 +3,10 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.cells cimport (
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.rows.habits cimport rules_of
+from mrcore._native.values.cells cimport (
     DECIMAL,
     FLOAT,
     INTEGER,
@@ -15,22 +17,20 @@ from mrcore._native.cells cimport (
     Cell,
     magnitude,
 )
-from mrcore._native.expressions cimport Node, evaluate
-from mrcore._native.habits cimport rules_of
-from mrcore._native.missing cimport MissingWords
-from mrcore._native.numerals cimport (
+from mrcore._native.values.missing_words cimport MissingWords
+from mrcore._native.values.number_parsing cimport (
     AMBIGUOUS,
     DECIMAL_COMMA,
     DECIMAL_POINT,
     FINE,
     TOO_LARGE,
-    Conventions,
     Problem,
+    Spelling,
     is_digit,
     parse_number,
     trim,
 )
-from mrcore._native.objects cimport to_object
+from mrcore._native.values.py_values cimport to_object
 
 from mrcore.errors import abridged
 
@@ -54,7 +54,7 @@ cdef class TrialNumbers(Node):
     """
 
     cdef Node operand
-    cdef Conventions rules
+    cdef Spelling rules
     cdef MissingWords missing
     cdef bint samples
     cdef uint64_t rows, seen

@@ -1,7 +1,7 @@
 /* A block's checksum. Each step is a bijection of its lane, so damage within one word is always seen. */
 #ifndef MR_CHECKSUM_H
 #define MR_CHECKSUM_H
-#include "bits.h"
+#include "base/bits.h"
 
 MR_INLINE uint64_t mr_stir(uint64_t lane, uint64_t word) {
     lane = (lane ^ word) * MR_GOLDEN;

@@ -3,11 +3,11 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.bits cimport same_bytes
-from mrcore._native.keys cimport WHOLE_KEY
-from mrcore._native.memory cimport Buffer
-from mrcore._native.merge cimport Merge
-from mrcore._native.records cimport FIRST_WORD, SAME_KEY
+from mrcore._native.base.bits cimport same_bytes
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.keys.key_encoding cimport WHOLE_KEY
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport FIRST_WORD, SAME_KEY
 
 
 @cython.final

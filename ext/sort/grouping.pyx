@@ -2,9 +2,9 @@
 
 cimport cython
 
-from mrcore._native.keys cimport fields_size
-from mrcore._native.memory cimport append
-from mrcore._native.records cimport Record
+from mrcore._native.base.memory cimport append
+from mrcore._native.keys.key_encoding cimport fields_size
+from mrcore._native.sort.records cimport Record
 
 ALL_FIELDS = WHOLE_KEY
 

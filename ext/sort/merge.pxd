@@ -3,9 +3,9 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.records cimport Record
+from mrcore._native.sort.records cimport Record
 
-cdef struct Head:
+cdef struct SourceHead:
     Record record
     const uint8_t* next
     const uint8_t* end
@@ -20,7 +20,7 @@ cdef class Merge:
     cdef readonly uint64_t records  # read so far
 
     cdef list sources
-    cdef Head* heads
+    cdef SourceHead* heads
     cdef uint64_t* losers
     cdef size_t width
     cdef size_t winner

@@ -8,9 +8,9 @@ Keys are read only when two codes tie.
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from mrcore._native.bits cimport common_prefix, first_bytes, likely, load32, prefetch_far, swap32, unlikely
-from mrcore._native.memory cimport Buffer
-from mrcore._native.records cimport (
+from mrcore._native.base.bits cimport common_prefix, first_bytes, likely, load32, prefetch_far, swap32, unlikely
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.sort.records cimport (
     FIRST_WORD,
     LATE_DIFFERENCE,
     NOVELTY_LIMIT,
@@ -19,7 +19,7 @@ from mrcore._native.records cimport (
     novelty_of,
     read_record,
 )
-from mrcore._native.runs cimport BlockSource, RunWriter, write_record
+from mrcore._native.sort.runs cimport BlockSource, RunWriter, write_record
 
 cdef enum:
     SOURCE_BITS = 10
@@ -44,7 +44,7 @@ cdef inline uint32_t novelty_in(uint64_t code) noexcept nogil:
     return rank if rank <= LATE_DIFFERENCE else MIRROR - rank
 
 
-cdef inline int step(Head* head, uint32_t* novelty) except -1 nogil:
+cdef inline int step(SourceHead* head, uint32_t* novelty) except -1 nogil:
     if unlikely(head.next >= head.end) and not (<BlockSource>head.source).next_block(&head.next, &head.end):
         return 0
     head.next = read_record(head.next, novelty, &head.record)
@@ -55,7 +55,7 @@ cdef inline int step(Head* head, uint32_t* novelty) except -1 nogil:
     return 1
 
 
-cdef uint64_t break_tie(const Head* heads, uint64_t first, uint64_t second, uint64_t* loser) noexcept nogil:
+cdef uint64_t break_tie(const SourceHead* heads, uint64_t first, uint64_t second, uint64_t* loser) noexcept nogil:
     """Compares two keys with equal codes, `first` from the earlier source, and codes the loser against the winner."""
     cdef const Record* a = &heads[first & SOURCE_MASK].record
     cdef const Record* b = &heads[second & SOURCE_MASK].record
@@ -69,7 +69,7 @@ cdef uint64_t break_tie(const Head* heads, uint64_t first, uint64_t second, uint
     return first
 
 
-cdef inline uint64_t play(const Head* heads, uint64_t code, uint64_t* loser) noexcept nogil:
+cdef inline uint64_t play(const SourceHead* heads, uint64_t code, uint64_t* loser) noexcept nogil:
     """One match: the winner is returned and the loser stays in the tree."""
     cdef uint64_t other = loser[0]
     cdef uint64_t low = code if code < other else other
@@ -87,7 +87,7 @@ cdef class Merge:
         self.width = len(self.sources)
         if self.width > MAX_FAN_IN:
             raise ValueError(f"a merge takes at most {MAX_FAN_IN} sources")
-        self.heads = <Head*>PyMem_Calloc(self.width, sizeof(Head))
+        self.heads = <SourceHead*>PyMem_Calloc(self.width, sizeof(SourceHead))
         self.losers = <uint64_t*>PyMem_Calloc(3 * self.width, sizeof(uint64_t))
         if not self.heads or not self.losers:
             raise MemoryError()
@@ -116,7 +116,7 @@ cdef class Merge:
     cdef int advance(self) except -1 nogil:
         if unlikely(not self.record):
             return 0 if self.started else self.start()
-        cdef Head* heads = self.heads
+        cdef SourceHead* heads = self.heads
         cdef uint64_t* losers = self.losers
         cdef size_t source = self.winner, node = (self.width + source) >> 1
         cdef uint32_t novelty

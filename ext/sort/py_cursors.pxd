@@ -1,9 +1,9 @@
 # Sorted records as Python iterators. Everything here needs the GIL.
 
-from mrcore._native.records cimport Record
+from mrcore._native.sort.records cimport Record
 
 
-cdef class Codec:
+cdef class ItemCodec:
     # How a front end's Python objects lie in records. Neither method keeps what it borrows.
     cdef readonly size_t label_size
     cdef readonly int group_fields  # or WHOLE_KEY

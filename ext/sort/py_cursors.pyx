@@ -3,8 +3,8 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 
-from mrcore._native.grouping cimport Grouping, next_member
-from mrcore._native.merge cimport Merge
+from mrcore._native.sort.grouping cimport Grouping, next_member
+from mrcore._native.sort.merge cimport Merge
 
 from types import GenericAlias
 
@@ -41,7 +41,7 @@ cdef int skip_members(Grouping grouping) except -1:
     return 0
 
 
-cdef class Codec:
+cdef class ItemCodec:
     cdef object item(self, const Record* record):
         raise NotImplementedError
 
@@ -56,14 +56,14 @@ cdef class Cursor:
     """
 
     cdef Merge merge
-    cdef Codec codec
+    cdef ItemCodec codec
     cdef object release
     cdef str refusal
     cdef bint is_busy
     cdef readonly size_t spills
     cdef object __weakref__
 
-    def __init__(self, Merge merge not None, Codec codec not None, release, size_t spills):
+    def __init__(self, Merge merge not None, ItemCodec codec not None, release, size_t spills):
         self.merge, self.codec, self.release, self.spills = merge, codec, release, spills
 
     @classmethod

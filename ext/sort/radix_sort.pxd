@@ -2,13 +2,13 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.bits cimport first_bytes, load64, swap64
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.bits cimport first_bytes, load64, swap64
+from mrcore._native.base.memory cimport Buffer
 
 cdef enum:
     PREFIX_BYTES = 7
 
-cdef struct Entry:
+cdef struct SortEntry:
     uint64_t prefix  # see key_prefix
     uint32_t offset  # of the key, from the start of the records
     uint32_t key_size
@@ -23,5 +23,5 @@ cdef inline uint64_t key_prefix(const uint8_t* rest, size_t size) noexcept nogil
 # All keys share their first `depth` bytes, and each prefix is that of the bytes after them.
 # `scratch` has room for `count` entries. `pending` is working space.
 cdef int sort_entries(
-    const uint8_t* records, Entry* entries, Entry* scratch, size_t count, size_t depth, Buffer pending
+    const uint8_t* records, SortEntry* entries, SortEntry* scratch, size_t count, size_t depth, Buffer pending
 ) except -1 nogil

@@ -6,12 +6,12 @@ their records for the next seven bytes.
 
 from libc.string cimport memcpy, memset
 
-from mrcore._native.bits cimport common_prefix, leading_zeros, prefetch
-from mrcore._native.cpu cimport has_fast_bit_gather
-from mrcore._native.memory cimport room
+from mrcore._native.base.bits cimport common_prefix, leading_zeros, prefetch
+from mrcore._native.base.cpu cimport has_fast_bit_gather
+from mrcore._native.base.memory cimport room
 
 
-cdef extern from "cpu.h" nogil:
+cdef extern from "base/cpu.h" nogil:
     uint64_t gather_bits "mr_gather_bits"(uint64_t word, uint64_t mask)
 
 cdef enum:
@@ -34,11 +34,11 @@ cdef struct Digit:
 
 
 cdef int sort_entries(
-    const uint8_t* records, Entry* entries, Entry* scratch, size_t count, size_t depth, Buffer pending
+    const uint8_t* records, SortEntry* entries, SortEntry* scratch, size_t count, size_t depth, Buffer pending
 ) except -1 nogil:
     cdef bint gathered = has_fast_bit_gather()
     cdef Span span
-    cdef Entry* part
+    cdef SortEntry* part
     cdef uint64_t differing
     pending.size = 0
     if count > 1:
@@ -75,7 +75,7 @@ cdef inline bint goes_on(uint64_t prefix) noexcept nogil:
     return prefix & 0xFF > PREFIX_BYTES
 
 
-cdef inline void load_prefixes(const uint8_t* records, Entry* entries, size_t count, size_t depth) noexcept nogil:
+cdef inline void load_prefixes(const uint8_t* records, SortEntry* entries, size_t count, size_t depth) noexcept nogil:
     cdef size_t i
     for i in range(count):
         if i + PREFETCH_AHEAD < count:
@@ -83,7 +83,7 @@ cdef inline void load_prefixes(const uint8_t* records, Entry* entries, size_t co
         entries[i].prefix = key_prefix(records + entries[i].offset + depth, entries[i].key_size - depth)
 
 
-cdef inline size_t shared_depth(const uint8_t* records, Entry* entries, size_t count, size_t depth) noexcept nogil:
+cdef inline size_t shared_depth(const uint8_t* records, SortEntry* entries, size_t count, size_t depth) noexcept nogil:
     """How far all the keys agree, given that they do up to `depth`."""
     cdef const uint8_t* first = records + entries[0].offset + depth
     cdef size_t shared = entries[0].key_size - depth
@@ -94,7 +94,7 @@ cdef inline size_t shared_depth(const uint8_t* records, Entry* entries, size_t c
     return depth + shared
 
 
-cdef inline uint64_t differing_bits(const Entry* entries, size_t count) noexcept nogil:
+cdef inline uint64_t differing_bits(const SortEntry* entries, size_t count) noexcept nogil:
     cdef uint64_t differing = 0
     cdef size_t i
     for i in range(count):
@@ -102,7 +102,7 @@ cdef inline uint64_t differing_bits(const Entry* entries, size_t count) noexcept
     return differing
 
 
-cdef inline bint is_sorted(const Entry* entries, size_t count) noexcept nogil:
+cdef inline bint is_sorted(const SortEntry* entries, size_t count) noexcept nogil:
     cdef size_t i
     for i in range(1, count):
         if entries[i].prefix < entries[i - 1].prefix:
@@ -110,7 +110,7 @@ cdef inline bint is_sorted(const Entry* entries, size_t count) noexcept nogil:
     return True
 
 
-cdef inline bint is_reversed(const Entry* entries, size_t count) noexcept nogil:
+cdef inline bint is_reversed(const SortEntry* entries, size_t count) noexcept nogil:
     cdef size_t i
     for i in range(1, count):
         if entries[i].prefix > entries[i - 1].prefix:
@@ -118,13 +118,13 @@ cdef inline bint is_reversed(const Entry* entries, size_t count) noexcept nogil:
     return True
 
 
-cdef inline void reverse(Entry* entries, size_t count) noexcept nogil:
+cdef inline void reverse(SortEntry* entries, size_t count) noexcept nogil:
     cdef size_t i
     for i in range(count // 2):
         entries[i], entries[count - 1 - i] = entries[count - 1 - i], entries[i]
 
 
-cdef void reverse_stably(Entry* entries, size_t count) noexcept nogil:
+cdef void reverse_stably(SortEntry* entries, size_t count) noexcept nogil:
     cdef size_t first = 0, i
     reverse(entries, count)
     for i in range(1, count + 1):
@@ -133,9 +133,9 @@ cdef void reverse_stably(Entry* entries, size_t count) noexcept nogil:
             first = i
 
 
-cdef inline void insertion_sort(Entry* to, const Entry* source, size_t count) noexcept nogil:
+cdef inline void insertion_sort(SortEntry* to, const SortEntry* source, size_t count) noexcept nogil:
     cdef size_t i, at
-    cdef Entry entry
+    cdef SortEntry entry
     for i in range(count):
         entry = source[i]
         at = i
@@ -145,7 +145,7 @@ cdef inline void insertion_sort(Entry* to, const Entry* source, size_t count) no
         to[at] = entry
 
 
-cdef inline int push_ties(const uint8_t* records, const Entry* entries, Span span, Buffer pending) except -1 nogil:
+cdef inline int push_ties(const uint8_t* records, const SortEntry* entries, Span span, Buffer pending) except -1 nogil:
     """Queue each stretch of a sorted span whose keys may still differ further on."""
     cdef size_t depth = span.depth + PREFIX_BYTES
     cdef size_t at = span.start + 1, end = span.start + span.count, first, i
@@ -184,12 +184,12 @@ cdef inline size_t bucket_of(uint64_t prefix, Digit digit) noexcept nogil:
 
 
 cdef int distribute(
-    const uint8_t* records, Entry* entries, Entry* scratch, Span span, Digit digit, Buffer pending
+    const uint8_t* records, SortEntry* entries, SortEntry* scratch, Span span, Digit digit, Buffer pending
 ) except -1 nogil:
     """One radix pass. Large buckets are queued; each stretch of small ones is finished by one insertion sort."""
     cdef uint32_t[1 << MAX_DIGIT_BITS] places
     cdef Span[1 << MAX_DIGIT_BITS] large
-    cdef Entry* part = entries + span.start
+    cdef SortEntry* part = entries + span.start
     cdef size_t i, bucket, large_count = 0
     cdef uint32_t size, total = 0, done = 0
     memset(places, 0, digit.buckets * sizeof(uint32_t))
@@ -212,7 +212,7 @@ cdef int distribute(
         insertion_sort(part + done, scratch + done, size)
         push_ties(records, entries, Span(span.start + done, size, span.depth, False), pending)
         if i < large_count:
-            memcpy(part + large[i].start, scratch + large[i].start, large[i].count * sizeof(Entry))
+            memcpy(part + large[i].start, scratch + large[i].start, large[i].count * sizeof(SortEntry))
             push(pending, Span(span.start + large[i].start, large[i].count, span.depth, False))
             done = large[i].start + large[i].count
     return 0

@@ -7,8 +7,8 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.bits cimport common_prefix, copy, get_varint, likely, load32, put_varint, store32
-from mrcore._native.memory cimport Buffer, room
+from mrcore._native.base.bits cimport common_prefix, copy, get_varint, likely, load32, put_varint, store32
+from mrcore._native.base.memory cimport Buffer, room
 
 cdef enum:
     MAX_RECORD = 256 << 20  # key and value together

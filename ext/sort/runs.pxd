@@ -8,10 +8,10 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.bits cimport unlikely
-from mrcore._native.memory cimport Buffer
-from mrcore._native.records cimport Record, append_record
-from mrcore._native.spill cimport SpillFile, Window
+from mrcore._native.base.bits cimport unlikely
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.sort.records cimport Record, append_record
+from mrcore._native.sort.spill_file cimport SpillFile, Window
 
 
 @cython.final

@@ -4,24 +4,31 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memmove
 
-from mrcore._native.bits cimport compare_bytes, load32, load64, store32, store64
-from mrcore._native.memory cimport append_foreign, room
-from mrcore._native.records cimport MAX_HEADER, read_record
+from mrcore._native.base.bits cimport compare_bytes, load32, load64, store32, store64
+from mrcore._native.base.memory cimport append_foreign, room
+from mrcore._native.sort.records cimport MAX_HEADER, read_record
+
+from collections import namedtuple
 
 from mrcore.errors import SpillError
 
 
-cdef extern from "checksum.h" nogil:
+cdef extern from "sort/checksum.h" nogil:
     uint64_t checksum "mr_checksum"(const uint8_t* data, size_t size)
 
-cdef extern from "pages.h" nogil:
+cdef extern from "base/pages.h" nogil:
     void drop_pages "mr_drop_pages"(void* start, size_t size)
 
 cdef enum:
     WRITE_SIZE = 256 << 10  # and writes end at multiples of it, which lets the page cache use large pages
     USUAL_BLOCK = BLOCK_SIZE + 1024  # with the record that filled it
 
-START = (0, 0)
+Position = namedtuple("Position", "block record")  # The offsets in a run of a record's block, and of the record.
+START = Position(0, 0)
+
+
+cdef object position(uint64_t block, uint64_t record):
+    return tuple.__new__(Position, (block, record))
 
 
 def size_bound(uint64_t record_bytes):
@@ -48,7 +55,7 @@ cdef class Run:
     @property
     def end(self):
         """The position after the last record."""
-        return self.size, self.size
+        return position(self.size, self.size)
 
     def discard(self, uint64_t start, uint64_t size):
         """Give back the room of a stretch that nothing will read again. True if that had to wait for a disk."""
@@ -235,7 +242,7 @@ cdef class RunSearch:
         cdef uint64_t offset
         self.run.locate_block(number, &offset)
         self.passed = number
-        return offset, offset
+        return position(offset, offset)
 
     def find(self, bytes key, bint after_equal):
         """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
@@ -256,7 +263,7 @@ cdef class RunSearch:
                 if offset != self.checked:
                     reader.next_block(&start, &end)
                 block = self.checked = offset
-        return block, offset
+        return position(block, offset)
 
     cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1 nogil:
         """Gallops from the guess, in whichever direction, and bisects once the answer is enclosed."""

@@ -5,10 +5,10 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.bits cimport common_prefix, load32, store32, unlikely
-from mrcore._native.memory cimport Buffer, room
-from mrcore._native.records cimport MAX_RECORD
-from mrcore._native.runs cimport RunWriter
+from mrcore._native.base.bits cimport common_prefix, load32, store32, unlikely
+from mrcore._native.base.memory cimport Buffer, room
+from mrcore._native.sort.records cimport MAX_RECORD
+from mrcore._native.sort.runs cimport RunWriter
 
 cdef enum:
     SIZES = 8  # before each record: its key's size and its value's, 32 bits each

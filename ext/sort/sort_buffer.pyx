@@ -3,11 +3,11 @@
 cimport cython
 from libc.stdint cimport SIZE_MAX, uint32_t
 
-from mrcore._native.bits cimport prefetch, prefetch_far
-from mrcore._native.memory cimport append_foreign
-from mrcore._native.records cimport FIRST_WORD, Record, novelty_after
-from mrcore._native.runs cimport write_record
-from mrcore._native.runsort cimport Entry, key_prefix, sort_entries
+from mrcore._native.base.bits cimport prefetch, prefetch_far
+from mrcore._native.base.memory cimport append_foreign
+from mrcore._native.sort.radix_sort cimport SortEntry, key_prefix, sort_entries
+from mrcore._native.sort.records cimport FIRST_WORD, Record, novelty_after
+from mrcore._native.sort.runs cimport write_record
 
 from mrcore.errors import InputError
 
@@ -62,16 +62,16 @@ cdef class Sorter:
 
     cdef int write_sorted(self, RunWriter writer, Buffer pending) except -1 nogil:
         cdef size_t count = self.count, shared = self.shared, offset = SIZES, i
-        cdef size_t padding = -self.finished % sizeof(Entry)
+        cdef size_t padding = -self.finished % sizeof(SortEntry)
         self.records.size = self.finished
-        cdef Entry* entries = <Entry*>(room(self.records, padding + count * SORT_SPACE) + padding)
+        cdef SortEntry* entries = <SortEntry*>(room(self.records, padding + count * SORT_SPACE) + padding)
         cdef const uint8_t* records = self.records.data
         cdef uint32_t key_size
         for i in range(count):
             prefetch_far(records + offset + 4096)
             prefetch_far(records + offset + 4160)
             key_size = load32(records + offset - SIZES)
-            entries[i] = Entry(key_prefix(records + offset + shared, key_size - shared), offset, key_size)
+            entries[i] = SortEntry(key_prefix(records + offset + shared, key_size - shared), offset, key_size)
             offset += SIZES + key_size + load32(records + offset - 4)
         sort_entries(records, entries, entries + count, count, shared, pending)
 

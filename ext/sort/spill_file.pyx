@@ -10,11 +10,11 @@ import os
 from mrcore.errors import SpillError, SpillFileFailure
 
 
-cdef extern from "guard.h" nogil:
+cdef extern from "sort/guard.h" nogil:
     void install_guard "mr_install_guard"()
     bint guarded_copy "mr_guarded_copy"(void* to, const void* source, size_t size)
 
-cdef extern from "files.h" nogil:
+cdef extern from "sort/files.h" nogil:
     const int MAP_AT_ONCE "MR_MAP_AT_ONCE"
     void reserve "mr_reserve"(int descriptor, uint64_t offset, uint64_t size)
     bint punch_hole "mr_punch_hole"(int descriptor, uint64_t offset, uint64_t size)

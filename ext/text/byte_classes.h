@@ -1,7 +1,7 @@
 /* Which bytes of delimited text mean something, as a word for each block of 64 and a bit for each byte. */
 #ifndef MR_BYTE_CLASSES_H
 #define MR_BYTE_CLASSES_H
-#include "marks.h"
+#include "base/marks.h"
 
 #define MR_STRIP 64 /* the most blocks that one call takes; one word must have a bit for each */
 

@@ -3,10 +3,10 @@
 
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Arena
+from mrcore._native.base.memory cimport Arena
+from mrcore._native.values.cells cimport Cell
 
-cdef struct Dialect:
+cdef struct DialectBytes:
     uint8_t delimiter  # a line feed, where a line is one field
     uint8_t quote  # 0 if none
     uint8_t escape  # 0 if none; it makes the next byte ordinary, inside quotes too
@@ -28,13 +28,13 @@ cdef struct Row:
 # With TEXT_AFTER_QUOTE,
 # `row.fields` counts the fields before the fault. A row that ends the text with a CR is CUT_SHORT.
 cdef Outcome read_row(
-    const uint8_t* start, const uint8_t* end, Dialect dialect, uint32_t* ends, size_t room, Row* row
+    const uint8_t* start, const uint8_t* end, DialectBytes dialect, uint32_t* ends, size_t room, Row* row
 ) noexcept nogil
 
 # The size of the first line, with its line end, whatever the quotes.
 cdef size_t line_size(const uint8_t* start, const uint8_t* end) noexcept nogil
 
 # Turns a field as it was written into its value, which borrows from the text or from `arena`.
-cdef int unquote(Cell* field, Dialect dialect, Arena arena) except -1 nogil
+cdef int unquote(Cell* field, DialectBytes dialect, Arena arena) except -1 nogil
 
-cdef Dialect dialect_of(object dialect) except *  # needs the GIL
+cdef DialectBytes dialect_of(object dialect) except *  # needs the GIL

@@ -1,26 +1,26 @@
 """Delimited text, read exactly. A quote opens a quoted field only at a field's start; elsewhere it is a character."""
 
-from mrcore._native.cells cimport TEXT, set_bytes
-from mrcore._native.memory cimport Buffer, append_byte, take
-from mrcore._native.numerals cimport is_blank, trim
+from mrcore._native.base.memory cimport Buffer, append_byte, take
+from mrcore._native.values.cells cimport TEXT, set_bytes
+from mrcore._native.values.number_parsing cimport is_blank, trim
 
 
-cdef Dialect dialect_of(object dialect) except *:
+cdef DialectBytes dialect_of(object dialect) except *:
     quote, escape, comment = (ord(mark or "\0") for mark in (dialect.quote, dialect.escape, dialect.comment))
-    return Dialect(ord(dialect.delimiter), quote, escape, comment, dialect.trims, dialect.translates)
+    return DialectBytes(ord(dialect.delimiter), quote, escape, comment, dialect.trims, dialect.translates)
 
 
-cdef inline bint ends_field(uint8_t byte, Dialect dialect) noexcept nogil:
+cdef inline bint ends_field(uint8_t byte, DialectBytes dialect) noexcept nogil:
     return byte == dialect.delimiter or byte == c"\n" or byte == c"\r"
 
 
-cdef inline const uint8_t* skip_padding(const uint8_t* p, const uint8_t* end, Dialect dialect) noexcept nogil:
+cdef inline const uint8_t* skip_padding(const uint8_t* p, const uint8_t* end, DialectBytes dialect) noexcept nogil:
     while dialect.trims and p < end and is_blank(p[0]) and p[0] != dialect.delimiter:
         p += 1
     return p
 
 
-cdef inline const uint8_t* skip_quoted(const uint8_t* p, const uint8_t* end, Dialect dialect) noexcept nogil:
+cdef inline const uint8_t* skip_quoted(const uint8_t* p, const uint8_t* end, DialectBytes dialect) noexcept nogil:
     """From after an opening quote to after its closing one, or to `end` or beyond."""
     while p < end:
         if p[0] == dialect.quote:
@@ -34,7 +34,7 @@ cdef inline const uint8_t* skip_quoted(const uint8_t* p, const uint8_t* end, Dia
 
 
 cdef Outcome read_row(
-    const uint8_t* start, const uint8_t* end, Dialect dialect, uint32_t* ends, size_t room, Row* row
+    const uint8_t* start, const uint8_t* end, DialectBytes dialect, uint32_t* ends, size_t room, Row* row
 ) noexcept nogil:
     cdef const uint8_t* p = start
     row[0] = Row(0, 0, 0)
@@ -63,7 +63,7 @@ cdef Outcome read_row(
         p += 1
 
 
-cdef int unquote(Cell* field, Dialect dialect, Arena arena) except -1 nogil:
+cdef int unquote(Cell* field, DialectBytes dialect, Arena arena) except -1 nogil:
     cdef size_t written_size = field.size
     cdef const uint8_t* written_end = field.data + field.size
     if dialect.trims:
@@ -100,7 +100,7 @@ def first_rows(data, dialect, bint is_whole, size_t limit):
 
     A row that cannot be read is taken to be one line, and has no fields.
     """
-    cdef Dialect rules = dialect_of(dialect)
+    cdef DialectBytes rules = dialect_of(dialect)
     cdef Buffer text = Buffer(), ends = Buffer()
     cdef Arena arena = Arena()
     cdef size_t at = 0, start, i

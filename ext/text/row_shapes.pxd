@@ -4,10 +4,10 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.batch cimport Batch
-from mrcore._native.bits cimport load64
-from mrcore._native.delimited cimport Dialect, Outcome, Row
-from mrcore._native.memory cimport Buffer
+from mrcore._native.base.bits cimport load64
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.text.exact_reader cimport DialectBytes, Outcome, Row
 
 cdef enum:
     BOM = 0xBFBBEF
@@ -16,7 +16,7 @@ cdef enum:
 
 @cython.final
 cdef class RowShape:
-    cdef Dialect dialect
+    cdef DialectBytes dialect
     cdef size_t columns
     cdef bint has_end_delimiter  # rows have one more field than there are columns, which is empty
     cdef bint is_ragged  # a row may lack fields at its end, or have any number of empty ones there

@@ -3,8 +3,8 @@
 cimport cython
 from libc.string cimport memchr
 
-from mrcore._native.bits cimport first_bytes, same_bytes
-from mrcore._native.delimited cimport WHOLE, dialect_of
+from mrcore._native.base.bits cimport first_bytes, same_bytes
+from mrcore._native.text.exact_reader cimport WHOLE, dialect_of
 
 
 @cython.final

@@ -1,37 +1,28 @@
 """Delimited text as batches of cells.
 
 A vector kernel lists the separators of a window of text, and rows of the right width are cut from that list. Anything
-else (a stray quote, an empty line, a very long or a bad row) is left to the exact reader in delimited.pyx.
+else (a stray quote, an empty line, a very long or a bad row) is left to the exact reader in exact_reader.pyx.
 """
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
-from mrcore._native.bits cimport load64, trailing_zeros, unlikely
-from mrcore._native.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
-from mrcore._native.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
-from mrcore._native.delimited cimport (
-    CUT_SHORT,
-    WHOLE,
-    Dialect,
-    Outcome,
-    Row,
-    line_size,
-    read_row,
-    unquote,
-)
-from mrcore._native.memory cimport Buffer, append_byte, append_foreign
-from mrcore._native.numerals cimport is_blank
-from mrcore._native.reading cimport ByteReader, position, unread, unread_size
-from mrcore._native.row_shapes cimport RowShape, ends_in_delimiter, may_be_header
-from mrcore._native.utf8 cimport is_utf8
+from mrcore._native.base.bits cimport load64, trailing_zeros, unlikely
+from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
+from mrcore._native.base.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
+from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
+from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
+from mrcore._native.text.exact_reader cimport CUT_SHORT, WHOLE, DialectBytes, Outcome, Row, line_size, read_row, unquote
+from mrcore._native.text.row_shapes cimport RowShape, ends_in_delimiter, may_be_header
+from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
+from mrcore._native.values.number_parsing cimport is_blank
 
 from mrcore.errors import BadRecord, abridged
 
 
-cdef extern from "separators.h" nogil:
+cdef extern from "text/separators.h" nogil:
     enum:
         WINDOW "MR_WINDOW"
 
@@ -79,7 +70,7 @@ cdef class Scanner(Source):
 
     cdef ByteReader reader
     cdef RowShape shape
-    cdef Dialect dialect
+    cdef DialectBytes dialect
     cdef size_t fields  # of a usual row
     cdef uint64_t stop
     cdef bint skips_empty_rows

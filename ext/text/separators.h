@@ -3,7 +3,7 @@
    closes or doubles, so the search stops at any other, and at a lone CR. */
 #ifndef MR_SEPARATORS_H
 #define MR_SEPARATORS_H
-#include "byte_classes.h"
+#include "text/byte_classes.h"
 
 #define MR_WINDOW (32 << 10) /* the most that one search takes */
 

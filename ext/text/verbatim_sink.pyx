@@ -2,9 +2,9 @@
 
 cimport cython
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Buffer, append
-from mrcore._native.sinks cimport Sink
+from mrcore._native.base.memory cimport Buffer, append
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.values.cells cimport Cell
 
 
 @cython.final

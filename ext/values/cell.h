@@ -1,7 +1,7 @@
 /* The layout of a Cell, which Cython cannot declare itself: it has no anonymous unions. See cells.pxd. */
 #ifndef MR_CELL_H
 #define MR_CELL_H
-#include "bits.h"
+#include "base/bits.h"
 
 typedef struct {
     union {

@@ -3,9 +3,9 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport copy, get_varint, likely, put_varint
-from mrcore._native.cells cimport BYTES, INTEGER, OBJECT, TEXT, Cell, has_bytes, set_exact
-from mrcore._native.memory cimport Buffer, room
+from mrcore._native.base.bits cimport copy, get_varint, likely, put_varint
+from mrcore._native.base.memory cimport Buffer, room
+from mrcore._native.values.cells cimport BYTES, INTEGER, OBJECT, TEXT, Cell, has_bytes, set_exact
 
 cdef enum:
     # A tag is a Kind or one of these.

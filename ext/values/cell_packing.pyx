@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy
 
-from mrcore._native.cells cimport BOOL, DATE, DECIMAL, FLOAT, NOTHING, ZONED, Kind, is_exact, set_time
+from mrcore._native.values.cells cimport BOOL, DATE, DECIMAL, FLOAT, NOTHING, ZONED, Kind, is_exact, set_time
 
 
 cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil:

@@ -4,8 +4,9 @@ from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from mrcore._native.bits cimport bytes_below, bytes_equal, double_bits, first_bytes, load64, store64, uint128_t
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport bytes_below, bytes_equal, double_bits, first_bytes, load64, store64, uint128_t
+from mrcore._native.base.memory cimport append, append_byte, append_foreign, room
+from mrcore._native.values.cells cimport (
     BOOL,
     BYTES,
     DATE,
@@ -23,8 +24,7 @@ from mrcore._native.cells cimport (
     is_exact,
     magnitude,
 )
-from mrcore._native.memory cimport append, append_byte, append_foreign, room
-from mrcore._native.objects cimport to_object
+from mrcore._native.values.py_values cimport to_object
 
 cdef char[200] DIGIT_PAIRS
 for pair in range(100):

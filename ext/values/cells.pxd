@@ -3,10 +3,10 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from mrcore._native.bits cimport int128_t, uint128_t
+from mrcore._native.base.bits cimport int128_t, uint128_t
 
 
-cdef extern from "cell.h" nogil:
+cdef extern from "values/cell.h" nogil:
     ctypedef struct Cell "mr_cell":
         int32_t kind  # a Kind; it says which of the overlapping fields below hold the value
         int32_t scale
@@ -31,7 +31,7 @@ cdef enum Kind:
     DATE  # ticks: days since 1970
     TIMESTAMP  # ticks: seconds since 1970; scale: nanoseconds
     ZONED  # a TIMESTAMP on the local clock; zone: seconds ahead of UTC
-    OBJECT  # data, size: any other Python value, as objects.pxd packs it
+    OBJECT  # data, size: any other Python value, as py_values.pxd packs it
 
 cdef enum:
     MAX_DIGITS = 38

@@ -2,8 +2,8 @@
 
 cimport cython
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.numerals cimport Problem
+from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.number_parsing cimport Problem
 
 
 @cython.final

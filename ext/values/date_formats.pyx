@@ -4,8 +4,8 @@ cimport cython
 from libc.math cimport fabs, llround
 from libc.stdint cimport uint8_t
 
-from mrcore._native.bits cimport int128_t
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport int128_t
+from mrcore._native.values.cells cimport (
     DAY,
     DECIMAL,
     FIRST_DAY,
@@ -20,15 +20,25 @@ from mrcore._native.cells cimport (
     set_exact,
     set_time,
 )
-from mrcore._native.dates cimport Part, Text, full_year, is_date, read_digits, read_fraction, read_part, skip, skip_word
-from mrcore._native.numerals cimport FINE, MALFORMED, parse_literal
-from mrcore._native.objects cimport text_of, time_to_cell
+from mrcore._native.values.date_parsing cimport (
+    Part,
+    Text,
+    full_year,
+    is_date,
+    read_digits,
+    read_fraction,
+    read_part,
+    skip,
+    skip_word,
+)
+from mrcore._native.values.number_parsing cimport FINE, MALFORMED, parse_literal
+from mrcore._native.values.py_values cimport text_of, time_to_cell
 
 from datetime import datetime
 
 EPOCH_PLACES = {"epoch": 0, "epoch-ms": 3}
 
-cdef struct Fields:
+cdef struct TimeFields:
     int year, month, day, hour, minute, second, nanoseconds, offset
     bint has_offset, has_half_days, is_afternoon
 
@@ -77,7 +87,7 @@ cdef class DateFormat:
 
 cdef bint read_usual(Text text, const char* format, Cell* cell) noexcept nogil:
     """Returns True only where strptime gives the same time."""
-    cdef Fields time = Fields(1900, 1, 1, 0, 0, 0, 0, 0, False, False, False)
+    cdef TimeFields time = TimeFields(1900, 1, 1, 0, 0, 0, 0, 0, False, False, False)
     while format[0]:
         if format[0] != c"%":
             if not skip(&text, format[0]):
@@ -108,7 +118,7 @@ cdef inline bint read_number(Text* text, int fewest, int most, int* value) noexc
     return part.digits >= fewest
 
 
-cdef bint read_directive(Text* text, uint8_t letter, Fields* time) noexcept nogil:
+cdef bint read_directive(Text* text, uint8_t letter, TimeFields* time) noexcept nogil:
     cdef const uint8_t* start = text.p
     cdef Part name
     if letter == c"Y":
@@ -135,7 +145,7 @@ cdef bint read_directive(Text* text, uint8_t letter, Fields* time) noexcept nogi
     return letter == c"z" and read_offset(text, time)
 
 
-cdef bint read_offset(Text* text, Fields* time) noexcept nogil:
+cdef bint read_offset(Text* text, TimeFields* time) noexcept nogil:
     cdef int sign = 1 if skip(text, c"+") else -1 if skip(text, c"-") else 0, hours, minutes
     time.has_offset = True
     if not sign:

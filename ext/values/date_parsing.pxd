@@ -2,9 +2,9 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport HIGHS, ONES, load64
-from mrcore._native.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, set_time
-from mrcore._native.numerals cimport DateOrder, Problem, is_digit
+from mrcore._native.base.bits cimport HIGHS, ONES, load64
+from mrcore._native.values.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, set_time
+from mrcore._native.values.number_parsing cimport DateOrder, Problem, is_digit
 
 cdef enum:
     ISO_SIZE = 19  # 2016-12-31 23:59:59

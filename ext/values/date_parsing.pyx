@@ -1,7 +1,7 @@
 """Reading timestamps: ISO ones quickly, and also `31.12.2016`, `12/31/2016 4:05 PM` and `31 Dec 2016`."""
 
-from mrcore._native.cells cimport DAY, TIMESTAMP, ZONED, days_since_1970, set_time
-from mrcore._native.numerals cimport (
+from mrcore._native.values.cells cimport DAY, TIMESTAMP, ZONED, days_since_1970, set_time
+from mrcore._native.values.number_parsing cimport (
     AMBIGUOUS,
     DAY_BEFORE_MONTH,
     DAY_FIRST,

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from mrcore._native.bits cimport add_overflows, int128_t, likely, uint128_t
-from mrcore._native.cells cimport FLOAT, NOTHING, Cell
+from mrcore._native.base.bits cimport add_overflows, int128_t, likely, uint128_t
+from mrcore._native.values.cells cimport FLOAT, NOTHING, Cell
 
 cdef enum:
     LIMBS = 70

@@ -3,8 +3,17 @@
 from libc.math cimport copysign, fabs, isfinite, ldexp
 from libc.string cimport memcpy, memset
 
-from mrcore._native.bits cimport double_bits, multiply_overflows
-from mrcore._native.cells cimport DECIMAL, INTEGER, MAX_DIGITS, POWERS_OF_TEN, Kind, magnitude, set_exact, set_float
+from mrcore._native.base.bits cimport double_bits, multiply_overflows
+from mrcore._native.values.cells cimport (
+    DECIMAL,
+    INTEGER,
+    MAX_DIGITS,
+    POWERS_OF_TEN,
+    Kind,
+    magnitude,
+    set_exact,
+    set_float,
+)
 
 from mrcore.errors import BadSum
 

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from mrcore._native.cells cimport Cell
+from mrcore._native.values.cells cimport Cell
 
 
 @cython.final

@@ -3,13 +3,13 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.bits cimport bytes_equal, eight_digits, int128_t, load64, trailing_zeros
-from mrcore._native.cells cimport BOOL, DECIMAL, POWERS_OF_TEN, Cell, Kind, set_exact
+from mrcore._native.base.bits cimport bytes_equal, eight_digits, int128_t, load64, trailing_zeros
+from mrcore._native.values.cells cimport BOOL, DECIMAL, POWERS_OF_TEN, Cell, Kind, set_exact
 
 cdef enum Problem:
     FINE
     MALFORMED
-    AMBIGUOUS  # has two readings, and the Conventions do not choose
+    AMBIGUOUS  # has two readings, and the Spelling do not choose
     TOO_LARGE
 
 cdef enum DateOrder:
@@ -20,7 +20,7 @@ cdef enum DateOrder:
 cdef enum:
     MAX_KEY_EXPONENT = 10000
 
-cdef struct Conventions:
+cdef struct Spelling:
     uint8_t decimal_mark  # '.', ',' or 0 if nobody has said
     uint8_t delimiter  # of the file, which hints at the mark; 0 if there is none
     DateOrder date_order
@@ -36,18 +36,18 @@ cdef enum Habit:
 
 # `kind` is DECIMAL or FLOAT. The Habit that the text shows, if it shows one, is added to `habits`.
 cdef Problem parse_number(
-    const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell, int* habits
+    const uint8_t* p, size_t size, Kind kind, Spelling rules, Cell* cell, int* habits
 ) noexcept nogil
 cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil
 
 # A number that is TOO_LARGE for a cell, as a Decimal; None if no key can hold it either. This one needs the GIL.
-cdef object long_number(const uint8_t* p, size_t size, Conventions rules)
+cdef object long_number(const uint8_t* p, size_t size, Spelling rules)
 
 
 cdef inline Problem parse_literal(const uint8_t* p, size_t size, Kind kind, Cell* cell) noexcept nogil:
     """Reads a number that a program has written, whose decimal mark is a point."""
     cdef int habits = 0
-    return parse_number(p, size, kind, Conventions(c".", 0, UNKNOWN_ORDER), cell, &habits)
+    return parse_number(p, size, kind, Spelling(c".", 0, UNKNOWN_ORDER), cell, &habits)
 
 
 cdef inline bint is_digit(uint8_t byte) noexcept nogil:
@@ -76,11 +76,11 @@ cdef inline int64_t plain_digits(const uint8_t* p, size_t size) noexcept nogil:
     return -1 if (high | low) < 0 else high * 100000000 + low
 
 
-cdef inline bint takes_point(size_t places, Conventions rules) noexcept nogil:
+cdef inline bint takes_point(size_t places, Spelling rules) noexcept nogil:
     return not (rules.decimal_mark == c"," or places == 3 and rules.delimiter == c";")
 
 
-cdef inline bint parse_short(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
+cdef inline bint parse_short(const uint8_t* p, size_t size, Spelling rules, Cell* cell) noexcept nogil:
     """Digits on both sides of a point, within one word. The point is squeezed out, and the rest read as one number."""
     cdef uint64_t word = load64(p), found = bytes_equal(word, c".")
     cdef size_t point = trailing_zeros(found | <uint64_t>1 << 63) // 8, places = size - 1 - point
@@ -94,7 +94,7 @@ cdef inline bint parse_short(const uint8_t* p, size_t size, Conventions rules, C
     return number >= 0
 
 
-cdef inline bint parse_plain(const uint8_t* p, size_t size, Conventions rules, Cell* cell) noexcept nogil:
+cdef inline bint parse_plain(const uint8_t* p, size_t size, Spelling rules, Cell* cell) noexcept nogil:
     """Digits with an optional minus and point."""
     if size - 1 < 8 and parse_short(p, size, rules, cell):
         return True

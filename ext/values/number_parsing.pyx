@@ -5,8 +5,8 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcmp, strlen
 
-from mrcore._native.bits cimport int128_t
-from mrcore._native.cells cimport DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
+from mrcore._native.base.bits cimport int128_t
+from mrcore._native.values.cells cimport DECIMAL, FLOAT, MAX_DIGITS, POWERS_OF_TEN, set_exact, set_float
 
 from decimal import Decimal
 
@@ -18,7 +18,7 @@ cdef enum:
     MAX_NUMERAL = 800  # more digits than any double has
     MAX_EXPONENT = 100000
 
-cdef struct Text:
+cdef struct NumberText:
     const uint8_t* p
     const uint8_t* end
 
@@ -32,7 +32,7 @@ cdef struct Numeral:
 
 
 cdef Problem parse_number(
-    const uint8_t* p, size_t size, Kind kind, Conventions rules, Cell* cell, int* habits
+    const uint8_t* p, size_t size, Kind kind, Spelling rules, Cell* cell, int* habits
 ) noexcept nogil:
     cdef Numeral numeral
     if parse_plain(p, size, rules, cell):
@@ -44,9 +44,9 @@ cdef Problem parse_number(
             if p[0] == c"-" and not cell.real:
                 cell.real = -0.0
             return FINE
-    if kind == FLOAT and parse_special(Text(p, p + size), cell):
+    if kind == FLOAT and parse_special(NumberText(p, p + size), cell):
         return FINE
-    cdef Problem problem = read_numeral(Text(p, p + size), rules, &numeral, habits)
+    cdef Problem problem = read_numeral(NumberText(p, p + size), rules, &numeral, habits)
     if problem != FINE:
         return problem
     if kind == DECIMAL:
@@ -57,20 +57,20 @@ cdef Problem parse_number(
     return FINE
 
 
-cdef object long_number(const uint8_t* p, size_t size, Conventions rules):
+cdef object long_number(const uint8_t* p, size_t size, Spelling rules):
     cdef Numeral numeral
     cdef int habits = 0
-    if read_numeral(Text(p, p + size), rules, &numeral, &habits) != FINE:
+    if read_numeral(NumberText(p, p + size), rules, &numeral, &habits) != FINE:
         return None
     number = Decimal(f"{'-' * numeral.negative}{numeral.digits[:numeral.count].decode()}e{numeral.exponent}")
     return number if not number or abs(number.adjusted()) <= MAX_KEY_EXPONENT else None
 
 
-cdef inline bint is_word(Text text, const char* word) noexcept nogil:
+cdef inline bint is_word(NumberText text, const char* word) noexcept nogil:
     return <size_t>(text.end - text.p) == strlen(word) and not strncasecmp(<const char*>text.p, word, strlen(word))
 
 
-cdef bint parse_special(Text text, Cell* cell) noexcept nogil:
+cdef bint parse_special(NumberText text, Cell* cell) noexcept nogil:
     cdef bint negative = skip(&text, "-")
     if not negative:
         skip(&text, "+")
@@ -83,7 +83,7 @@ cdef bint parse_special(Text text, Cell* cell) noexcept nogil:
     return True
 
 
-cdef inline bint skip(Text* text, const char* word) noexcept nogil:
+cdef inline bint skip(NumberText* text, const char* word) noexcept nogil:
     cdef size_t size = strlen(word)
     if <size_t>(text.end - text.p) < size or memcmp(text.p, word, size):
         return False
@@ -91,22 +91,22 @@ cdef inline bint skip(Text* text, const char* word) noexcept nogil:
     return True
 
 
-cdef inline bint skip_space(Text* text) noexcept nogil:
+cdef inline bint skip_space(NumberText* text) noexcept nogil:
     return skip(text, " ") or skip(text, "\xc2\xa0") or skip(text, "\xe2\x80\xaf")
 
 
-cdef inline bint skip_minus(Text* text) noexcept nogil:
+cdef inline bint skip_minus(NumberText* text) noexcept nogil:
     return skip(text, "-") or skip(text, "\xe2\x88\x92")
 
 
-cdef inline bint skip_currency(Text* text) noexcept nogil:
+cdef inline bint skip_currency(NumberText* text) noexcept nogil:
     return skip(text, "$") or skip(text, "\xe2\x82\xac") or skip(text, "\xc2\xa3")
 
 
-cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral, int* habits) noexcept nogil:
+cdef Problem read_numeral(NumberText text, Spelling rules, Numeral* numeral, int* habits) noexcept nogil:
     numeral.negative = text.end - text.p > 2 and text.p[0] == c"(" and (text.end - 1)[0] == c")"
     if numeral.negative:
-        text = Text(text.p + 1, text.end - 1)
+        text = NumberText(text.p + 1, text.end - 1)
     elif not skip(&text, "+"):
         numeral.negative = skip_minus(&text)
     cdef bint currency = skip_currency(&text)
@@ -132,11 +132,11 @@ cdef Problem read_numeral(Text text, Conventions rules, Numeral* numeral, int* h
     return problem
 
 
-cdef uint8_t infer_mark(Text text, Conventions rules) noexcept nogil:
+cdef uint8_t infer_mark(NumberText text, Spelling rules) noexcept nogil:
     """The last of `.` and `,`, unless it is repeated or could stand between thousands. 0 if either would do."""
     cdef const uint8_t* last = NULL
     cdef const uint8_t* p = text.p  # after the last digit or mark
-    cdef Text rest = text
+    cdef NumberText rest = text
     cdef int marks = 0
     cdef bint repeated = False
     while rest.p < rest.end:
@@ -162,9 +162,9 @@ cdef uint8_t infer_mark(Text text, Conventions rules) noexcept nogil:
     return c"." if last[0] == c"." or rules.delimiter == c"," else 0
 
 
-cdef inline bint skip_thousands_mark(Text* text, uint8_t decimal_mark) noexcept nogil:
+cdef inline bint skip_thousands_mark(NumberText* text, uint8_t decimal_mark) noexcept nogil:
     """Only before a group of exactly three digits."""
-    cdef Text rest = text[0]
+    cdef NumberText rest = text[0]
     if not (skip(&rest, "," if decimal_mark == c"." else ".") or skip(&rest, "'") or skip_space(&rest)):
         return False
     if rest.end - rest.p < 3 or plain_digits(rest.p, 3) < 0 or rest.end - rest.p > 3 and is_digit(rest.p[3]):
@@ -173,7 +173,7 @@ cdef inline bint skip_thousands_mark(Text* text, uint8_t decimal_mark) noexcept 
     return True
 
 
-cdef Problem read_digits(Text* text, uint8_t mark, Numeral* numeral) noexcept nogil:
+cdef Problem read_digits(NumberText* text, uint8_t mark, Numeral* numeral) noexcept nogil:
     cdef bint in_fraction = False, grouped = False
     numeral.count = numeral.exponent = numeral.has_marks = 0
     while text.p < text.end:
@@ -195,7 +195,7 @@ cdef Problem read_digits(Text* text, uint8_t mark, Numeral* numeral) noexcept no
     return FINE if numeral.count else MALFORMED
 
 
-cdef Problem read_exponent(Text* text, Numeral* numeral) noexcept nogil:
+cdef Problem read_exponent(NumberText* text, Numeral* numeral) noexcept nogil:
     cdef bint negative = not skip(text, "+") and skip(text, "-")
     cdef const uint8_t* start = text.p
     cdef int exponent = 0
@@ -221,7 +221,7 @@ cdef Problem to_decimal(const Numeral* numeral, Cell* cell) noexcept nogil:
 
 
 cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil:
-    cdef Text text = Text(p, p + size)
+    cdef NumberText text = NumberText(p, p + size)
     if size == 1 or is_word(text, "true") or is_word(text, "yes") or is_word(text, "false") or is_word(text, "no"):
         return FINE if parse_letter(p[0], cell) else MALFORMED
     return MALFORMED

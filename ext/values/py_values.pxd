@@ -3,8 +3,8 @@
 
 from libc.stdint cimport uint8_t
 
-from mrcore._native.cells cimport Cell
-from mrcore._native.memory cimport Arena, Buffer
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.values.cells cimport Cell
 
 # The cell borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes the plain value.
 cdef int to_cell(object value, Cell* cell, Arena arena) except -1

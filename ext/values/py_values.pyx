@@ -6,8 +6,10 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint64_t
 
-from mrcore._native.bits cimport get_varint, put_varint
-from mrcore._native.cells cimport (
+from mrcore._native.base.bits cimport get_varint, put_varint
+from mrcore._native.base.memory cimport append_foreign, keep, room
+from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
+from mrcore._native.values.cells cimport (
     BOOL,
     BYTES,
     DATE,
@@ -30,9 +32,7 @@ from mrcore._native.cells cimport (
     set_float,
     set_time,
 )
-from mrcore._native.memory cimport append_foreign, keep, room
-from mrcore._native.numerals cimport FINE, parse_literal
-from mrcore._native.packing cimport pack_cell, unpack_cell
+from mrcore._native.values.number_parsing cimport FINE, parse_literal
 
 import sys
 from datetime import date, datetime, timedelta, timezone
@@ -41,7 +41,7 @@ from decimal import Decimal
 dt.import_datetime()
 
 cdef enum:
-    # Tags after those of packing.pxd, each followed by a varint: a count, an index or a size.
+    # Tags after those of cell_packing.pxd, each followed by a varint: a count, an index or a size.
     TUPLE = 32
     NAMED_TUPLE = 33
     DECIMAL_TEXT = 34
@@ -251,7 +251,7 @@ cdef int pack_nested(Buffer out, object value, list named_tuples, int depth) exc
         append_sized(out, DECIMAL_TEXT, <char*>data, len(data))
     else:
         if pickle is None:
-            from mrcore import _pickling as pickle
+            from mrcore._native.values import pickling as pickle
         data = pickle.dump_value(value)
         append_sized(out, PICKLE, <char*>data, len(data))
     return 0
@@ -291,5 +291,5 @@ cdef object unpack_object(const uint8_t** p, list named_tuples):
     if tag == DECIMAL_TEXT:
         return Decimal(text_of(p[0] - number, number))
     if pickle is None:
-        from mrcore import _pickling as pickle
+        from mrcore._native.values import pickling as pickle
     return pickle.load_value((p[0] - number)[:number])

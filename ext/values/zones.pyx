@@ -2,7 +2,7 @@
 
 cimport cython
 
-from mrcore._native.cells cimport DAY, FIRST_DAY, day_of
+from mrcore._native.values.cells cimport DAY, FIRST_DAY, day_of
 
 cdef enum:
     # A remembered day is: its era | the second at which its offset changes | the offset after | the offset before.

@@ -9,16 +9,16 @@ from functools import partial
 
 from mrcore._cli.hadoop_options import declared_in_file
 from mrcore._formats.base import Table
-from mrcore._formats.codecs import Write
 from mrcore._formats.columns import Name
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Input, InputFile, find_files, open_input
-from mrcore._formats.parts import write_all
-from mrcore._native.copying import Copier
-from mrcore._native.expressions import Input as InputColumn
-from mrcore._native.hadoop_printing import JsonSink, KeyValueSink
-from mrcore._native.sequence_reading import view_at
-from mrcore._native.sinks import Sink
+from mrcore._io.codecs import Write
+from mrcore._io.files import Input, InputFile, find_files, open_input
+from mrcore._io.parts import write_all
+from mrcore._native.hadoop.hadoop_printing import JsonSink, KeyValueSink
+from mrcore._native.hadoop.sequence_reading import view_at
+from mrcore._native.rows.copier import Copier
+from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.sinks import Sink
 from mrcore.hadoop import KeyValueText, SequenceFile
 from mrcore.hadoop._header import has_magic
 from mrcore.hadoop._records import IN_SEQUENCE, locating_faults, with_text_as_bytes
@@ -43,7 +43,12 @@ def main(arguments: list[str]) -> int:
                 table = format._open(file, [], Conventions())
                 (print_as_json if args.format == "jsonl" else print_as_text)(table, write)
             elif args.format == "jsonl":
-                copy(KeyValueText()._open(file, [], Conventions()), ["key", "value"], JsonSink(1, False, False), write)
+                copy(
+                    KeyValueText()._open(file, [], Conventions()),
+                    ["key", "value"],
+                    JsonSink(key_fields=1, key_is_list=False, value_is_list=False),
+                    write,
+                )
             else:
                 print_lines(file, write)
     return 0

@@ -15,14 +15,14 @@ from mrcore._engine.budget import Budget
 from mrcore._formats.base import Table
 from mrcore._formats.columns import Column, Name, Titles, describe_missing
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Input, find_files, open_input
-from mrcore._formats.text import Csv
-from mrcore._jobs.audit import Audit, clues_of
-from mrcore._jobs.expressions import Expression, col
-from mrcore._jobs.nodes import NodeBuilder
-from mrcore._jobs.options import checked
-from mrcore._jobs.result import Result
-from mrcore._native.copying import Copier
+from mrcore._formats.delimited.formats import Csv
+from mrcore._io.files import Input, find_files, open_input
+from mrcore._jobs.plan.expressions import Expression, col
+from mrcore._jobs.plan.operators import NodeBuilder
+from mrcore._jobs.run.audit import Audit, clues_of
+from mrcore._jobs.run.options import checked
+from mrcore._jobs.run.result import Result
+from mrcore._native.rows.copier import Copier
 from mrcore.errors import BadRecord, InputError, JobError, OutputError
 from mrcore.hadoop import SequenceFileOutput, Writable
 from mrcore.hadoop._records import IN_SEQUENCE, writing_to

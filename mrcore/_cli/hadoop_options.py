@@ -6,7 +6,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING, Any
 
-from mrcore._formats.codecs import CODECS
+from mrcore._io.codecs import CODECS
 from mrcore.errors import JobError
 
 if TYPE_CHECKING:

@@ -98,7 +98,7 @@ def explain(argument: str) -> int:
     import argparse
 
     from mrcore import __version__
-    from mrcore._native import cpu
+    from mrcore._native.base import cpu
 
     parser = argparse.ArgumentParser("mrcore", description="MapReduce's sort and shuffle, within a memory budget.")
     parser.add_argument("--version", action="version", version=f"mrcore {__version__} ({cpu.name()} kernel)")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     import argparse
 
-    from mrcore._jobs.result import Result
+    from mrcore._jobs.run.result import Result
 
 
 class Flag(NamedTuple):
@@ -66,7 +66,7 @@ def keywords_in(args: argparse.Namespace) -> dict[str, Any]:
 
 def report(result: Result) -> None:
     """Says on standard error what may not have been read as it was meant."""
-    from mrcore._jobs.result import describe_skipped
+    from mrcore._jobs.run.result import describe_skipped
 
     for text in result.warnings:
         print(f"mrcore: warning: {text}", file=sys.stderr)

@@ -12,8 +12,8 @@ from typing import Any
 
 from mrcore import jobs
 from mrcore._cli import hadoop_options, reading
-from mrcore._jobs.job import Job
-from mrcore._jobs.options import Options
+from mrcore._jobs.api.job import Job
+from mrcore._jobs.run.options import Options
 from mrcore.errors import Caution, JobError
 
 BUNDLED = {name.replace("_", "-"): getattr(jobs, name) for name in jobs.__all__}

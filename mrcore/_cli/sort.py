@@ -5,12 +5,12 @@ import sys
 
 from mrcore import __version__
 from mrcore._cli import reading
+from mrcore._cli.sort_options import SortOptions
 from mrcore._engine.budget import Budget
 from mrcore._engine.store import Store, spill_folder
-from mrcore._formats.output_file import open_output
+from mrcore._io.output_file import open_output
 from mrcore._sort.inputs import STANDARD_INPUT, whole_input
 from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
-from mrcore._sort.options import Options
 from mrcore.errors import JobError
 
 DISORDER, FAILURE = 1, 2
@@ -56,7 +56,7 @@ whole CSV records, with the header first and each record just as it came:
 
 
 def main(arguments: list[str]) -> int:
-    options = Options(arguments)
+    options = SortOptions(arguments)
     if "help" in options or "version" in options:
         print(HELP if "help" in options else f"mrcore sort {__version__}\n", end="")
         return 0
@@ -74,7 +74,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def sort_csv(paths: list[str], options: Options, budget: Budget) -> int:
+def sort_csv(paths: list[str], options: SortOptions, budget: Budget) -> int:
     from mrcore._sort.records import sort_records
 
     with open_output(options.one("o"), spill_folder(options.spill_folder())) as output:
@@ -86,7 +86,7 @@ def sort_csv(paths: list[str], options: Options, budget: Budget) -> int:
     return 0
 
 
-def check(paths: list[str], options: Options) -> int:
+def check(paths: list[str], options: SortOptions) -> int:
     if len(paths) > 1:
         raise JobError(f"-c and -C check one file, but {paths[1]!r} is a second")
     order = options.order()

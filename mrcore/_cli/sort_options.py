@@ -50,7 +50,7 @@ SORT_WORDS = {"general-numeric": "g", "human-numeric": "h", "month": "M", "numer
 CHECK_WORDS = {"diagnose-first": "c", "quiet": "C", "silent": "C"}
 
 
-class Options:
+class SortOptions:
     """Each option goes by its letter, or else by its long name."""
 
     def __init__(self, arguments: list[str]) -> None:

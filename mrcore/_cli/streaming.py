@@ -8,11 +8,11 @@ import sys
 from mrcore._cli.main import describe
 from mrcore._engine.budget import Budget
 from mrcore._engine.store import Store
-from mrcore._formats.staging import check_target
+from mrcore._io.staging import check_target
 from mrcore._streaming.arguments import USAGE, Arguments
 from mrcore._streaming.inputs import find_inputs
 from mrcore._streaming.job import run_job
-from mrcore._streaming.plan import Plan
+from mrcore._streaming.plan import StreamingPlan
 from mrcore._streaming.programs import TaskFailed
 from mrcore.errors import InputError, JobError, OutputError, abridged
 
@@ -24,7 +24,7 @@ def main(words: list[str]) -> int:
     if arguments.has("help", "h", "info"):
         print(USAGE, end="")
         return 0
-    plan, overwrite = Plan(arguments), arguments.has("overwrite")
+    plan, overwrite = StreamingPlan(arguments), arguments.has("overwrite")
     threads = arguments.one("threads")
     if threads is not None and not threads.isdecimal():
         raise JobError(f"--threads takes a whole number, not {abridged(threads)}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.runs import ChunkReader, checksum_of
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader, checksum_of
 from mrcore.errors import SpillError
 
 # A block is records, then this, then the checksum of both.

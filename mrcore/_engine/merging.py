@@ -4,12 +4,12 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from mrcore._engine.budget import MIB, RECORD_COPIES, Budget
-from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.ranges import SMALLEST_WINDOW, Range, reading_memory, whole
 from mrcore._engine.store import Store
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import MAX_FAN_IN
-from mrcore._native.runs import Run
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.merge import MAX_FAN_IN
+from mrcore._native.sort.runs import Run
+from mrcore._workers.crew import Crew, Items, Lane
 
 STEP = 8 * MIB
 

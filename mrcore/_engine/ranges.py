@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._engine.crew import backlog_of
-from mrcore._native.merge import Merge
-from mrcore._native.runs import START, Run, RunReader, RunSearch
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import START, Run, RunReader, RunSearch
+from mrcore._workers.crew import backlog_of
 
 Position = tuple[int, int]
 GroupPrefix = Callable[[bytes], bytes]  # of a key, or of its start: as much as its whole group shares

@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable
 
 from mrcore._engine.budget import MIB
-from mrcore._engine.crew import start_thread
 from mrcore._engine.store import Store
-from mrcore._native.merge import Merge
-from mrcore._native.runs import START, Run, RunReader, RunWriter, size_bound
-from mrcore._native.sorter import Sorter
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import START, Run, RunReader, RunWriter, size_bound
+from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._workers.crew import start_thread
 
 # Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow. A spilled run
 # costs a merge far more than a resident one, so they are full size once the input has outgrown the budget.

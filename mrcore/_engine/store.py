@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from mrcore._engine.budget import RECORD_COPIES, Budget
-from mrcore._native.runs import Run, RunWriter
-from mrcore._native.spill import SpillFile
+from mrcore._native.sort.runs import Run, RunWriter
+from mrcore._native.sort.spill_file import SpillFile
 
 
 class Store:

@@ -7,9 +7,9 @@ from contextlib import closing
 from queue import SimpleQueue
 
 from mrcore._engine.budget import MIB, machine_memory
-from mrcore._engine.crew import Crew, Items, Lane, Progress, start_thread
 from mrcore._engine.ranges import Range, Slice
-from mrcore._native.runs import Run
+from mrcore._native.sort.runs import Run
+from mrcore._workers.crew import Crew, Items, Lane, Progress, start_thread
 
 STRETCH = 2 * MIB  # a huge page, and a whole number of the page cache's large ones
 PATIENCE = 16

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from mrcore._formats.columns import Column, Columns, Name, Titles, declare, describe_missing, typed
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Input
-from mrcore._native.batch import Source
+from mrcore._io.files import Input
+from mrcore._native.rows.batch import Source
 from mrcore.errors import InputError, WrongArgument, abridged
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from mrcore._formats.conventions import check_date_format
-from mrcore._native.casting import TARGETS
+from mrcore._native.rows.casting import TARGETS
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 Name = str | int  # a column's name, or its position from 0

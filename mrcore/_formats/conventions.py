@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mrcore.errors import JobError, WrongArgument, abridged
 
 if TYPE_CHECKING:
-    from mrcore._native.zones import Zone
+    from mrcore._native.values.zones import Zone
 
 NO_QUOTE = "none"
 

@@ -12,16 +12,16 @@ from mrcore._engine.ranges import SMALLEST_WINDOW
 from mrcore._formats.base import Schema, Sizing, Split, Table
 from mrcore._formats.columns import Column, Name, Titles, describe_missing, typed
 from mrcore._formats.conventions import Conventions
-from mrcore._native.batch import Source
-from mrcore._native.merge import Merge
-from mrcore._native.rows import NumberedRecords, ObjectSource, PackedRows, Records
-from mrcore._native.runs import START, Run, RunReader
-from mrcore._native.sinks import PackedSource
-from mrcore._rows import completed
+from mrcore._native.rows.batch import Source
+from mrcore._native.rows.named_rows import completed
+from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource, PackedRows, Records
+from mrcore._native.rows.sinks import PackedSource
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import START, Run, RunReader
 from mrcore.errors import JobError
 
 WHOLE_ROW = "<row>"  # the one column of rows whose columns have not been named
-LARGEST_PARCEL = 1024
+LARGEST_BUNDLE = 1024
 
 Declared = Mapping[Name, Column | None]
 
@@ -57,30 +57,30 @@ class IterableTable(Table):
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Items are pickled as they come, which measures them. Splits start small, to share out even a few."""
-        from mrcore._pickling import dump_with_code
+        from mrcore._native.values.pickling import dump_with_code
 
-        number, parcel_size = 1, 1
+        number, bundle_size = 1, 1
         for made in count():
-            parcels: list[bytes] = []
+            bundles: list[bytes] = []
             first, room, stop = number, sizing.chunk, number + (1 << min(made // sizing.workers, 30))
-            while room > 0 and number < stop and (items := list(islice(self.items, min(parcel_size, stop - number)))):
-                parcels.append(dump_with_code(items))
+            while room > 0 and number < stop and (items := list(islice(self.items, min(bundle_size, stop - number)))):
+                bundles.append(dump_with_code(items))
                 number += len(items)
-                room -= len(parcels[-1])
-                parcel_size = min(max(len(items) * sizing.chunk // 8 // len(parcels[-1]), 1), LARGEST_PARCEL)
-            if not parcels:
+                room -= len(bundles[-1])
+                bundle_size = min(max(len(items) * sizing.chunk // 8 // len(bundles[-1]), 1), LARGEST_BUNDLE)
+            if not bundles:
                 return
-            yield ParcelSplit(self.schema, parcels, first)
+            yield BundleSplit(self.schema, bundles, first)
 
 
-class ParcelSplit(ObjectSplit):
-    def __init__(self, schema: Schema, parcels: list[bytes], first_number: int) -> None:
-        self.schema, self.parcels, self.first_number = schema, parcels, first_number
+class BundleSplit(ObjectSplit):
+    def __init__(self, schema: Schema, bundles: list[bytes], first_number: int) -> None:
+        self.schema, self.bundles, self.first_number = schema, bundles, first_number
 
     def records(self) -> Records:
         import pickle
 
-        return NumberedRecords((item for parcel in self.parcels for item in pickle.loads(parcel)), self.first_number)
+        return NumberedRecords((item for bundle in self.bundles for item in pickle.loads(bundle)), self.first_number)
 
     def locate(self, origin: int) -> str:
         return f"item {origin}"

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from mrcore._formats.codecs import Codec, Write, codec_named, in_order
 from mrcore._formats.columns import Name
-from mrcore._native.memory import Buffer
-from mrcore._native.sinks import Sink, TextSink
+from mrcore._io.codecs import Codec, Write, codec_named, in_order
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.sinks import Sink, TextSink
 
 MEMBER = 900_000  # one block of bzip2
 

@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from mrcore._native.zones import Zone
+from mrcore._native.values.zones import Zone
 
 
 @lru_cache(maxsize=16)

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, BinaryIO
 
-from mrcore._native.memory import Buffer
-from mrcore.errors import JobError, abridged
+from mrcore._native.base.memory import Buffer
+from mrcore.errors import Damaged, JobError, abridged
 
 Bytes = bytes | bytearray | memoryview
 Read = Callable[[int], Bytes]  # gives fewer bytes than asked for only at the end
@@ -21,10 +21,6 @@ PIECE = 256 << 10
 AT_ONCE = 1280 << 10  # more than a block of Hadoop's usual size
 CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB
 LARGEST_CHUNK = 64 << 20
-
-
-class Damaged(Exception):
-    """Compressed data is not what it should be. Whoever knows the file and the offset makes an InputError of it."""
 
 
 class Codec(ABC):

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
-from mrcore._formats.codecs import Codec, Damaged, Zip, codec_of_file
-from mrcore._formats.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
-from mrcore._native.memory import Buffer
-from mrcore._native.reading import ByteReader
-from mrcore.errors import InputError, JobError
+from mrcore._io.codecs import Codec, Zip, codec_of_file
+from mrcore._io.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.base.memory import Buffer
+from mrcore.errors import Damaged, InputError, JobError
 
 Path = str | os.PathLike[str]
 STANDARD_INPUT = "-"

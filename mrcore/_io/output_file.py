@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.store import open_nameless
-from mrcore._formats.staging import claim_staging, clear_abandoned
-from mrcore._native.memory import Buffer
-from mrcore._native.spill import reserve_space
+from mrcore._io.staging import claim_staging, clear_abandoned
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.spill_file import reserve_space
 
 ALIGNMENT = 256 * KIB  # lets the page cache use large pages
 FIRST_RESERVATION, LARGEST_RESERVATION = 4 * MIB, 64 * MIB

@@ -11,8 +11,8 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.urls import create
-from mrcore._native.memory import Buffer
+from mrcore._io.urls import create
+from mrcore._native.base.memory import Buffer
 
 
 def part_names(partitions: int, format: OutputFormat) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from mrcore._formats.files import Input
+from mrcore._io.files import Input
 from mrcore.errors import InputError
 
 SAVE_AS_CSV = "save it as CSV"

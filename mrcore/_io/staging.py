@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from mrcore._formats.urls import is_url, simplified
+from mrcore._io.urls import is_url, simplified
 from mrcore.errors import OutputError
 
 SUCCESS = "_SUCCESS"
@@ -26,7 +26,7 @@ def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Itera
     """A folder to write parts in. If the block succeeds it gains _SUCCESS and becomes `output`; if not, it goes."""
     shown = simplified(os.fspath(output))
     if is_url(shown):
-        from mrcore._formats.url_staging import staged_url
+        from mrcore._io.url_staging import staged_url
 
         with staged_url(shown, overwrite, inputs) as staging:
             yield staging

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from posixpath import basename, split
 from typing import Any
 
-from mrcore._formats.staging import JOB_FILE, SUCCESS
-from mrcore._formats.urls import beside, is_url, resolve
+from mrcore._io.staging import JOB_FILE, SUCCESS
+from mrcore._io.urls import beside, is_url, resolve
 from mrcore.errors import OutputError
 
 MANIFEST = "_manifest.json"

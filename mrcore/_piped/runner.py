@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from mrcore._engine.budget import Budget, descriptor_bound
-from mrcore._engine.crew import Crew, Items, Lane, Task
+from mrcore._workers.crew import Crew, Items, Lane, Task
 
 Result = TypeVar("Result")
 

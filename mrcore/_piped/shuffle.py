@@ -6,21 +6,21 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from mrcore._engine.crew import Lane
 from mrcore._engine.merging import narrow_on
 from mrcore._engine.ranges import Cut, Range, Slice, whole, window_for
-from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.run_building import RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.keyfields import KeyFields
-from mrcore._native.linepairs import LineCollector, PairReader
-from mrcore._native.memory import Buffer
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.runs import Run
-from mrcore._streaming.children import PIECE, Take
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.keyfields import KeyFields
+from mrcore._native.hadoop.streaming_records import LineCollector, PairReader
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.sort.runs import Run
+from mrcore._workers.children import PIECE, Take
+from mrcore._workers.crew import Lane
 
 Steps = Generator[int, None, None]
-Source = Callable[[Take], Steps]  # hands its text to a taker, piece by piece
-Stage = Callable[[Iterator[bytes], Take], Steps]  # the same, made from other text
+Producer = Callable[[Take], Steps]  # hands its text to a taker, piece by piece
+Filter = Callable[[Iterator[bytes], Take], Steps]  # the same, made from other text
 
 
 class KeyCut(NamedTuple):
@@ -49,14 +49,14 @@ class LineShuffle:
         lane.kept = builder
         return builder
 
-    def collect(self, source: Source, cut: KeyCut, lane: Lane) -> Generator[int, None, Collected]:
+    def collect(self, source: Producer, cut: KeyCut, lane: Lane) -> Generator[int, None, Collected]:
         builder = self.builder(lane)
         collector = LineCollector(cut, builder.sorter, self._partitioner, self._order)
         yield from source(collector.feed)
         collector.finish()
         return Collected(builder.seal(), collector.lines, collector.size)
 
-    def through(self, stage: Stage, runs: list[Run], separator: bytes | None, lane: Lane) -> Source:
+    def through(self, stage: Filter, runs: list[Run], separator: bytes | None, lane: Lane) -> Producer:
         """What `stage` makes of one task's sorted lines. The runs are released afterwards."""
 
         def source(take: Take) -> Steps:

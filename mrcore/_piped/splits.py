@@ -12,16 +12,16 @@ from io import FileIO
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
-from mrcore._formats.codecs import codec_of_file
-from mrcore._formats.files import STANDARD_INPUT, InputFile, InputStream, open_input
-from mrcore._formats.parts import naming_folder, write_all
+from mrcore._io.codecs import codec_of_file
+from mrcore._io.files import STANDARD_INPUT, InputFile, InputStream, open_input
+from mrcore._io.parts import naming_folder, write_all
 from mrcore.errors import InputError
 
 READ_SIZE = 256 * KIB
 SEARCH_SIZE = 16 * KIB
 
 
-class Split(NamedTuple):
+class LineSplit(NamedTuple):
     path: str
     start: int
     stop: int

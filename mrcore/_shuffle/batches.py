@@ -7,27 +7,27 @@ from contextlib import closing
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from mrcore._batches.output import Expected, Output
-from mrcore._batches.recognizing import is_arrow, is_columns, open_batches
-from mrcore._batches.sources import BatchInput, Portion
-from mrcore._batches.types import describe, time_unit
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.merging import merge_workers
 from mrcore._engine.ranges import Range, cut_ranges
-from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.run_building import RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.collector import Collector, Mapper
-from mrcore._native.expressions import Input
-from mrcore._native.grouping import ALL_FIELDS
-from mrcore._native.layout import Layout
-from mrcore._native.object_keys import desc
-from mrcore._native.pair_rows import PairCollector, PairRows, RawCollector
-from mrcore._native.pairs import RawCodec
-from mrcore._native.partitioning import KeySample
-from mrcore._native.runs import Run
-from mrcore._native.sinks import PackedSink
-from mrcore._native.sorter import Sorter
+from mrcore._formats.batches.output import Expected, OutputColumns
+from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
+from mrcore._formats.batches.sources import BatchInput, Portion
+from mrcore._formats.batches.types import describe, time_unit
+from mrcore._native.keys.partitioning import KeySample
+from mrcore._native.keys.py_keys import desc
+from mrcore._native.pairs.shuffle_batches import PairCollector, PairRows, RawCollector
+from mrcore._native.pairs.shuffle_codec import RawCodec
+from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.mapper import Collector, Mapper
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.rows.sinks import PackedSink
+from mrcore._native.sort.grouping import ALL_FIELDS
+from mrcore._native.sort.runs import Run
+from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._workers.crew import Crew, Items, Lane
 from mrcore.errors import BadRecord, InputError
 
 
@@ -48,13 +48,13 @@ class PairColumns(NamedTuple):
         return PairColumns(agreed(self.keys, other.keys), agreed(self.values, other.values))
 
 
-def expected_output(columns: PairColumns | None, has_other_pairs: bool, combines: bool) -> tuple[Output, bool]:
+def expected_output(columns: PairColumns | None, has_other_pairs: bool, combines: bool) -> tuple[OutputColumns, bool]:
     """And whether the pairs have values to show."""
     if columns is None:
-        return Output(None), True
+        return OutputColumns(None), True
     keys = agreed(columns.keys, []) if has_other_pairs else columns.keys
     values = agreed(columns.values, [Expected.unknown("value")]) if has_other_pairs or combines else columns.values
-    return Output([*keys, *values]), bool(values)
+    return OutputColumns([*keys, *values]), bool(values)
 
 
 def agreed(first: list[Expected], second: list[Expected]) -> list[Expected]:
@@ -112,7 +112,7 @@ class Loading:
         else:
             collector = PairCollector(*self._scalars, *common)
         collector.begin(self._number, sample)
-        nodes = [Input(label, column) for column, label in enumerate(portion.labels)]
+        nodes = [InputColumn(label, column) for column, label in enumerate(portion.labels)]
         mapper = Mapper(portion.open(), [], None, nodes[: len(self._keys)], nodes[len(self._keys) :], collector, False)
         try:
             while mapper.step():

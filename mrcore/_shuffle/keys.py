@@ -1,7 +1,7 @@
 """Comparing and partitioning keys as the engine does."""
 
-from mrcore._native.grouping import ALL_FIELDS, natural_prefix
-from mrcore._native.partitioning import Partitioner
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.sort.grouping import ALL_FIELDS, natural_prefix
 
 
 def compare_keys(first: bytes, second: bytes, fields: int | None = None) -> int:

@@ -11,26 +11,26 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakSet
 
+from mrcore._engine.blocks import pack_blocks, unpack_block
 from mrcore._engine.budget import KIB, Budget
 from mrcore._engine.merging import narrow
 from mrcore._engine.ranges import Cut, Range, Slice, window_for
-from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.run_building import RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.cursors import Cursor, Groups
-from mrcore._native.merge import Merge
-from mrcore._native.object_keys import decode_key, encode_key
-from mrcore._native.pairs import FunctionPartitioner, PairCodec, RawCodec
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.runs import ChunkReader, Run
-from mrcore._native.sorter import Sorter
-from mrcore._shuffle.blocks import pack_blocks, unpack_block
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.keys.py_keys import decode_key, encode_key
+from mrcore._native.pairs.shuffle_codec import FunctionPartitioner, PairCodec, RawCodec
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.py_cursors import Cursor, Groups
+from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._shuffle.keys import field_count, leading_fields
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from mrcore._batches.arrow_output import ArrowStream
-    from mrcore._batches.output import Output, PackedRows
+    from mrcore._formats.batches.arrow_output import ArrowStream
+    from mrcore._formats.batches.output import OutputColumns, RowMerges
     from mrcore._shuffle.batches import PairColumns
 
 AnyCursor = TypeVar("AnyCursor", bound=Cursor[Any])
@@ -170,7 +170,7 @@ class Shuffle:
 
         Names and types are those given to `add_batches`, unless `columns` is a list of names or an Arrow schema.
         """
-        from mrcore._batches.arrow_output import ArrowStream
+        from mrcore._formats.batches.arrow_output import ArrowStream
 
         with ExitStack() as stack:
             output, rows = self._rows(number, columns, stack)
@@ -180,7 +180,7 @@ class Shuffle:
 
     def to_numpy(self, number: int, columns: Any = None) -> dict[str, NDArray[Any]]:
         """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
-        from mrcore._batches.numpy_output import to_arrays
+        from mrcore._formats.batches.numpy_output import to_arrays
 
         with ExitStack() as stack:
             return to_arrays(*self._rows(number, columns, stack))
@@ -252,7 +252,7 @@ class Shuffle:
     def _merge(self, number: int) -> Merge:
         return self._range(number).open()
 
-    def _rows(self, number: int, columns: Any, stack: ExitStack) -> tuple[Output, PackedRows]:
+    def _rows(self, number: int, columns: Any, stack: ExitStack) -> tuple[OutputColumns, RowMerges]:
         from mrcore._shuffle.batches import expected_output, packed_rows
 
         self._runs_for(number)

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from mrcore._engine.budget import Budget
 from mrcore._engine.merging import narrow
 from mrcore._engine.ranges import whole
-from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
+from mrcore._engine.run_building import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.cursors import Cursor, Groups
-from mrcore._native.merge import Merge
-from mrcore._native.object_keys import encode_key
-from mrcore._native.sortable import RecordCodec
+from mrcore._native.keys.py_keys import encode_key
+from mrcore._native.pairs.sorted_codec import RecordCodec
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.py_cursors import Cursor, Groups
 from mrcore.errors import InputError, abridged
 
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._native.lines import whole_lines
-from mrcore._native.memory import Buffer
-from mrcore._native.sorter import RECORD_LIMIT
+from mrcore._native.base.memory import Buffer
+from mrcore._native.lines.line_records import whole_lines
+from mrcore._native.sort.sort_buffer import RECORD_LIMIT
 from mrcore.errors import InputError
 
 STANDARD_INPUT = "-"
@@ -18,7 +18,7 @@ SMALLEST_SPLIT, LARGEST_SPLIT = 2 * MIB, 512 * MIB
 UNSIZED = 64 * KIB  # up to here a file's size is not trusted: those under /proc and /sys make theirs up
 
 
-class Piece(NamedTuple):
+class LineRange(NamedTuple):
     """Whole lines of one input. With no `stop` it is read to its end, and not by offset."""
 
     path: str
@@ -89,26 +89,26 @@ class Piece(NamedTuple):
         return InputError(f"{self.name}: the line at byte {offset} is past the limit of {RECORD_LIMIT >> 20} MiB")
 
 
-def whole_input(path: str) -> Piece:
+def whole_input(path: str) -> LineRange:
     if path != STANDARD_INPUT:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            return Piece(path, may_block=True)
-        return Piece(path, 0, status.st_size if status.st_size > UNSIZED else None)
-    with Piece(path).opened() as descriptor:
+            return LineRange(path, may_block=True)
+        return LineRange(path, 0, status.st_size if status.st_size > UNSIZED else None)
+    with LineRange(path).opened() as descriptor:
         status = os.fstat(descriptor)
         if stat.S_ISREG(status.st_mode) and status.st_size - (start := os.lseek(descriptor, 0, os.SEEK_CUR)) > UNSIZED:
-            return Piece(path, start, os.lseek(descriptor, 0, os.SEEK_END))
-    return Piece(path, may_block=True)
+            return LineRange(path, start, os.lseek(descriptor, 0, os.SEEK_END))
+    return LineRange(path, may_block=True)
 
 
-def split_files(files: list[Piece], terminator: bytes, budget: Budget) -> Iterator[list[Piece]]:
+def split_files(files: list[LineRange], terminator: bytes, budget: Budget) -> Iterator[list[LineRange]]:
     """The files, in order, as tasks that get smaller so that the workers finish together."""
     left = sum(file.size for file in files)
     pending = files[::-1]
     while pending:
         room = min(max(left // (2 * budget.workers - 1), min(SMALLEST_SPLIT, budget.share)), LARGEST_SPLIT)
-        task: list[Piece] = []
+        task: list[LineRange] = []
         while pending and room > 0:
             piece = pending.pop()
             if (
@@ -124,7 +124,7 @@ def split_files(files: list[Piece], terminator: bytes, budget: Budget) -> Iterat
         yield task
 
 
-def chunks_of(pieces: Iterable[Piece], terminator: bytes) -> Generator[Buffer, None, None]:
+def chunks_of(pieces: Iterable[LineRange], terminator: bytes) -> Generator[Buffer, None, None]:
     for piece in pieces:
         with closing(piece.chunks(terminator)) as chunks:
             yield from chunks

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrcore._native.line_keys import LineCoder
+from mrcore._native.lines.line_keys import LineCoder
 from mrcore.errors import JobError
 
 ORDERINGS = "ghnV"

@@ -10,23 +10,23 @@ from numbers import Real
 from typing import Any
 
 from mrcore._cli import reading
+from mrcore._cli.sort_options import SortOptions
 from mrcore._engine.budget import Budget
 from mrcore._formats.base import Mismatch
 from mrcore._formats.columns import Name, Titles, loosely
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import HEAD_SIZE, Input, is_utf8
-from mrcore._formats.output_file import Output
+from mrcore._formats.delimited.formats import Csv
+from mrcore._formats.delimited.splits import TextTable
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.text import Csv
-from mrcore._formats.text_splits import TextTable
-from mrcore._jobs.execution import Execution
-from mrcore._jobs.expressions import Expression, col, first
-from mrcore._jobs.job import Job
-from mrcore._jobs.result import Result
-from mrcore._native.scanner import WHOLE_ROW
-from mrcore._native.sinks import Sink
-from mrcore._native.verbatim import VerbatimSink
-from mrcore._sort.options import Options
+from mrcore._io.files import HEAD_SIZE, Input, is_utf8
+from mrcore._io.output_file import Output
+from mrcore._jobs.api.job import Job
+from mrcore._jobs.plan.expressions import Expression, col, first
+from mrcore._jobs.run.driver import Execution
+from mrcore._jobs.run.result import Result
+from mrcore._native.rows.sinks import Sink
+from mrcore._native.text.scanner import WHOLE_ROW
+from mrcore._native.text.verbatim_sink import VerbatimSink
 from mrcore.errors import InputError, JobError
 
 RECORD = "\0record"  # no header can have a column of this name
@@ -36,7 +36,7 @@ TYPE_NAMES = ["nocase", *TYPES]
 DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
 
 
-class Records(Csv):
+class CsvRecords(Csv):
     """CSV with one more column, RECORD. It keeps what stands before the first file's records."""
 
     def __init__(self, has_header: bool, escape: str | None) -> None:
@@ -77,7 +77,7 @@ class Records(Csv):
 
 
 class Verbatim(OutputFormat):
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: CsvRecords) -> None:
         super().__init__()
         self._records = records
 
@@ -85,11 +85,11 @@ class Verbatim(OutputFormat):
         return VerbatimSink(self._records.line_end)
 
 
-def sort_records(paths: list[str], options: Options, budget: Budget, output: Output) -> Result:
+def sort_records(paths: list[str], options: SortOptions, budget: Budget, output: Output) -> Result:
     keys = [parse_key(text, options) for text in options.all("k")]
     if not keys:
         raise JobError("--csv needs a column to sort by, as in -k city -k total:number:desc")
-    records = Records("no-header" not in options, options.one("escape"))
+    records = CsvRecords("no-header" not in options, options.one("escape"))
     if "u" in options:
         job = Job(input=records, group_by=keys, values=RECORD, reduce=first())
     else:
@@ -126,7 +126,7 @@ def split_key(text: str) -> tuple[str, ...]:
     return match.groups("")
 
 
-def parse_key(text: str, options: Options) -> Expression:
+def parse_key(text: str, options: SortOptions) -> Expression:
     """What the key leaves out comes from -f, -g, -n and -r."""
     name, kind, direction = split_key(text)
     kind = kind or next((kind for letter, kind in DEFAULT_TYPES.items() if letter in options), "")

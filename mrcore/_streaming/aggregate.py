@@ -11,13 +11,13 @@ from operator import add, itemgetter
 from typing import Any
 
 from mrcore._engine.budget import KIB
-from mrcore._engine.crew import Lane
 from mrcore._engine.merging import narrow_on
 from mrcore._engine.ranges import Range, whole
-from mrcore._native.hadoop_printing import java_float
-from mrcore._native.linepairs import PairReader
-from mrcore._streaming.children import Take
-from mrcore._streaming.shuffle import LineShuffle
+from mrcore._native.hadoop.hadoop_printing import java_float
+from mrcore._native.hadoop.streaming_records import PairReader
+from mrcore._piped.shuffle import LineShuffle
+from mrcore._workers.children import Take
+from mrcore._workers.crew import Lane
 from mrcore.errors import InputError, abridged
 
 BATCH_SIZE = 128 * KIB

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from mrcore._formats.files import SEQUENCE_MAGIC, STANDARD_INPUT, InputFile, expand, files_in, is_hidden
+from mrcore._io.files import SEQUENCE_MAGIC, STANDARD_INPUT, InputFile, expand, files_in, is_hidden
+from mrcore._piped.splits import LineSplit, is_splittable, line_after
 from mrcore._streaming.arguments import local_path
-from mrcore._streaming.plan import Plan
-from mrcore._streaming.splits import Split, is_splittable, line_after
+from mrcore._streaming.plan import StreamingPlan
 from mrcore.errors import InputError
 
 LINE_END = rb"\r\n?|\n"
@@ -32,7 +32,7 @@ class LineEnds:
         return rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
 
 
-def find_inputs(plan: Plan) -> list[str]:
+def find_inputs(plan: StreamingPlan) -> list[str]:
     patterns = [pattern for text in plan.inputs for pattern in separated(text)]
     return [path for pattern in patterns for match in matches(local_path(pattern)) for path in below(match, plan)]
 
@@ -58,14 +58,14 @@ def matches(pattern: str) -> list[str]:
     return sorted(found)
 
 
-def below(path: str, plan: Plan) -> list[str]:
+def below(path: str, plan: StreamingPlan) -> list[str]:
     if not plan.recursive or path == STANDARD_INPUT or not os.path.isdir(path):
         return files_in(path)
     names = [name for name in sorted(os.listdir(path)) if not is_hidden(name)]
     return [file for name in names for file in below(os.path.join(path, name), plan)]
 
 
-def split_inputs(paths: list[str], plan: Plan) -> list[Split]:
+def split_inputs(paths: list[str], plan: StreamingPlan) -> list[LineSplit]:
     """They depend only on the files and the properties, so the output does not change with the number of threads."""
     files = [InputFile(path, os.path.getsize(path)) for path in paths]
     goal = sum(file.size for file in files) // max(plan.maps, 1)
@@ -77,11 +77,11 @@ def split_inputs(paths: list[str], plan: Plan) -> list[Split]:
         for offset in offsets:
             if starts[-1] <= offset and (start := line_after(file, offset, LINE_END)) < file.size:
                 starts.append(start)
-        splits += [Split(file.name, start, stop) for start, stop in pairwise([*starts, file.size])]
+        splits += [LineSplit(file.name, start, stop) for start, stop in pairwise([*starts, file.size])]
     return splits
 
 
-def text_of(split: Split) -> Iterator[bytes]:
+def text_of(split: LineSplit) -> Iterator[bytes]:
     """Every line ends in LF."""
     line_ends, last, at_start = LineEnds(), b"\n", split.start == 0
     for piece in split.pieces():

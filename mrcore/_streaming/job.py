@@ -8,46 +8,46 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 
-from mrcore._engine.crew import Crew, Items, Lane
 from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import Range, cut_ranges
 from mrcore._engine.store import Store
 from mrcore._engine.sweeping import last_merge
-from mrcore._formats.parts import write_parts
-from mrcore._formats.staging import staged_folder
-from mrcore._native.linepairs import LineRewriter
-from mrcore._native.memory import Buffer
-from mrcore._native.runs import Run
+from mrcore._io.parts import write_parts
+from mrcore._io.staging import staged_folder
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.streaming_records import LineRewriter
+from mrcore._native.sort.runs import Run
+from mrcore._piped.reports import Counters
+from mrcore._piped.runner import run_phase
+from mrcore._piped.shuffle import Filter, KeyCut, LineShuffle, Producer, Steps, copy
+from mrcore._piped.splits import as_files, new_file
 from mrcore._streaming.aggregate import aggregate
-from mrcore._streaming.children import Take
 from mrcore._streaming.inputs import split_inputs, text_of
-from mrcore._streaming.phases import run_phase
-from mrcore._streaming.plan import Plan
-from mrcore._streaming.programs import Programs, Task
-from mrcore._streaming.reports import Counters
-from mrcore._streaming.shuffle import KeyCut, LineShuffle, Source, Stage, Steps, copy
-from mrcore._streaming.splits import as_files, new_file
+from mrcore._streaming.plan import StreamingPlan
+from mrcore._streaming.programs import Programs, ProgramTask
+from mrcore._workers.children import Take
+from mrcore._workers.crew import Crew, Items, Lane
 
 
-def run_job(plan: Plan, paths: list[str], store: Store, overwrite: bool) -> Counters:
+def run_job(plan: StreamingPlan, paths: list[str], store: Store, overwrite: bool) -> Counters:
     shipped = [entry.partition("#")[0] for entry in plan.files + plan.archives]
     with (
         staged_folder(plan.output, overwrite, paths + shipped) as staging,
         tempfile.TemporaryDirectory(prefix="_", dir=staging) as scratch,
     ):
-        tasks = list(map(Task._make, enumerate(split_inputs(as_files(paths, scratch), plan))))
+        tasks = list(map(ProgramTask._make, enumerate(split_inputs(as_files(paths, scratch), plan))))
         counters = Counters()
         StreamingJob(plan, store, staging, Programs(plan, counters, len(tasks), staging, scratch), counters).run(tasks)
     return counters
 
 
 class StreamingJob:
-    def __init__(self, plan: Plan, store: Store, staging: str, programs: Programs, counters: Counters) -> None:
+    def __init__(self, plan: StreamingPlan, store: Store, staging: str, programs: Programs, counters: Counters) -> None:
         self._plan, self._store, self._staging = plan, store, staging
         self._programs, self._counters = programs, counters
         self._shuffle = LineShuffle(store, plan.partitioner, plan.order)
 
-    def run(self, maps: list[Task]) -> None:
+    def run(self, maps: list[ProgramTask]) -> None:
         plan, budget = self._plan, self._store.budget
         if not plan.reducers:
             run_phase(budget, self._map_only, maps)
@@ -60,13 +60,13 @@ class StreamingJob:
         else:
             self._write_sorted(runs)
 
-    def _stage(self, role: str, task: Task) -> Stage:
+    def _stage(self, role: str, task: ProgramTask) -> Filter:
         return partial(self._programs.run, role, task) if role in self._plan.commands else copy
 
-    def _mapper(self, task: Task) -> Source:
+    def _mapper(self, task: ProgramTask) -> Producer:
         return partial(self._stage("mapper", task), self._mapper_input(task))
 
-    def _mapper_input(self, task: Task) -> Iterator[bytes]:
+    def _mapper_input(self, task: ProgramTask) -> Iterator[bytes]:
         assert task.split
         cut = self._plan.input_cut if "mapper" in self._plan.commands else None
         rewriter = LineRewriter(cut, self._plan.mapper_separator) if cut else None
@@ -77,11 +77,11 @@ class StreamingJob:
             if text := rewriter.drain() if rewriter else piece:
                 yield text
 
-    def _map_only(self, task: Task, lane: Lane) -> Steps:
+    def _map_only(self, task: ProgramTask, lane: Lane) -> Steps:
         fill = partial(self._rewrite, self._mapper(task), self._plan.map_cut)
         return self._write_part(task.number, "Map output records", fill)
 
-    def _map(self, task: Task, lane: Lane) -> Generator[int, None, list[Run]]:
+    def _map(self, task: ProgramTask, lane: Lane) -> Generator[int, None, list[Run]]:
         runs, lines, _ = yield from self._shuffle.collect(self._mapper(task), self._plan.map_cut, lane)
         self._counters.add("Map output records", lines)
         if runs and "combiner" in self._plan.commands:
@@ -100,13 +100,13 @@ class StreamingJob:
 
     def _run_reducer(self, records: Range, write: Take) -> Generator[int, None, int]:
         pieces = self._shuffle.lines(records, self._plan.reducer_separator)
-        reducer = partial(self._stage("reducer", Task(records.partition)), pieces)
+        reducer = partial(self._stage("reducer", ProgramTask(records.partition)), pieces)
         if records.slices:
             return (yield from self._rewrite(reducer, self._plan.reduce_cut, write))
         yield from reducer(lambda piece: None)  # as in Hadoop, it runs with no input, and its output is dropped
         return 0
 
-    def _rewrite(self, source: Source, cut: KeyCut, write: Take) -> Generator[int, None, int]:
+    def _rewrite(self, source: Producer, cut: KeyCut, write: Take) -> Generator[int, None, int]:
         """Returns the number of lines."""
         rewriter = LineRewriter(cut, self._plan.output_separator)
 

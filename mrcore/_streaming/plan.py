@@ -7,11 +7,11 @@ import sys
 
 from mrcore._engine.budget import MIB
 from mrcore._formats.outputs import OutputFormat
-from mrcore._native.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
-from mrcore._native.partitioning import MAX_PARTITIONS, Partitioner
+from mrcore._native.hadoop.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
+from mrcore._native.keys.partitioning import MAX_PARTITIONS, Partitioner
+from mrcore._piped.shuffle import KeyCut
 from mrcore._streaming.arguments import Arguments, local_path, split_command, split_definition
 from mrcore._streaming.properties import Properties
-from mrcore._streaming.shuffle import KeyCut
 from mrcore.errors import JobError, abridged
 
 AGGREGATE = "aggregate"
@@ -33,7 +33,7 @@ UNSUPPORTED = r"""(?x)
 """
 
 
-class Plan:
+class StreamingPlan:
     def __init__(self, arguments: Arguments) -> None:
         self.properties = properties = arguments.properties()
         refuse_unsupported(arguments, properties)

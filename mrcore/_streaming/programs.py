@@ -12,15 +12,15 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
-from mrcore._engine.processes import describe_exit
+from mrcore._piped.reports import Counters, TaskLog
+from mrcore._piped.shuffle import Steps
+from mrcore._piped.splits import LineSplit
 from mrcore._streaming.arguments import local_path
-from mrcore._streaming.children import Command, Take, converse
 from mrcore._streaming.inputs import LineEnds
-from mrcore._streaming.plan import Plan
+from mrcore._streaming.plan import StreamingPlan
 from mrcore._streaming.properties import as_environment
-from mrcore._streaming.reports import Counters, TaskLog
-from mrcore._streaming.shuffle import Steps
-from mrcore._streaming.splits import Split
+from mrcore._workers.children import Command, Take, converse
+from mrcore._workers.processes import describe_exit
 from mrcore.errors import InputError, JobError, WorkerError
 
 UNREAD_ALLOWANCE = 128 * KIB  # Hadoop's buffer: with less input than this, it never sees a program stop reading
@@ -32,15 +32,15 @@ class TaskFailed(WorkerError):
         self.log = log
 
 
-class Task(NamedTuple):
+class ProgramTask(NamedTuple):
     number: int
-    split: Split | None = None  # of a map task
+    split: LineSplit | None = None  # of a map task
 
 
 class Programs:
     """`scratch` is for the tasks' folders. Files that tasks write in `staging` become part of the output."""
 
-    def __init__(self, plan: Plan, counters: Counters, maps: int, staging: str, scratch: str) -> None:
+    def __init__(self, plan: StreamingPlan, counters: Counters, maps: int, staging: str, scratch: str) -> None:
         self._plan, self._counters, self._scratch = plan, counters, scratch
         self._cache = os.path.join(scratch, "shipped")
         self._shipped = self._ship()
@@ -85,7 +85,7 @@ class Programs:
             raise JobError(f"the {role} {program} is not executable; use chmod +x, or ship it with -files")
         raise JobError(f"the {role} {program} is not in -files, in this folder or on PATH")
 
-    def run(self, role: str, task: Task, pieces: Iterator[bytes], take: Take) -> Steps:
+    def run(self, role: str, task: ProgramTask, pieces: Iterator[bytes], take: Take) -> Steps:
         name = f"{role} {task.number}"
         described = f"{name} ({self._plan.commands[role][0]}{f', reading {task.split}' if task.split else ''})"
         log = TaskLog(name, self._counters, self._plan.reporter_prefix, self._plan.verbose)
@@ -112,7 +112,7 @@ class Programs:
                 remedy = "allow that with -D stream.minRecWrittenToEnableSkip_=0"
                 raise TaskFailed(f"{described} ended before it had read its input; {remedy}", tail)
 
-    def _properties(self, task: Task) -> Mapping[str, object]:
+    def _properties(self, task: ProgramTask) -> Mapping[str, object]:
         name = f"{self._id}_{'m' if task.split else 'r'}_{task.number:06}"
         properties = {
             "mapreduce.task.attempt.id": f"attempt_{name}_0",

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-from mrcore._native.memory import Buffer
+from mrcore._native.base.memory import Buffer
 
 HEADER = struct.Struct("<BQ")
 LIFE_CHECK_MILLISECONDS = 500
 
 
-class Kind(IntEnum):
+class Message(IntEnum):
     # To the worker, which answers each with any number of CHUNKs and ITEMs, and then DONE or ERROR.
     WORK = 0
     TASK = 1
@@ -35,18 +35,18 @@ class Channel:
         self._readable = select.poll()
         self._readable.register(connection, select.POLLIN)
 
-    def send(self, kind: Kind, data: bytes | memoryview = b"") -> None:
+    def send(self, kind: Message, data: bytes | memoryview = b"") -> None:
         self._socket.sendall(HEADER.pack(kind, len(data)), socket.MSG_NOSIGNAL)
         if data:
             self._socket.sendall(data, socket.MSG_NOSIGNAL)
 
-    def receive_header(self, is_alive: Callable[[], bool] = lambda: True) -> tuple[Kind, int]:
+    def receive_header(self, is_alive: Callable[[], bool] = lambda: True) -> tuple[Message, int]:
         """`is_alive` is asked too, because a child of a dead worker may hold its socket open."""
         while not self._readable.poll(LIFE_CHECK_MILLISECONDS):
             if not is_alive():
                 raise EOFError
         kind, size = HEADER.unpack(memoryview(self.receive_into(Buffer(), HEADER.size)))
-        return Kind(kind), size
+        return Message(kind), size
 
     def receive_into(self, buffer: Buffer, size: int) -> Buffer:
         buffer.resize(size)

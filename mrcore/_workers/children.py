@@ -39,7 +39,7 @@ class Command(NamedTuple):
 Start = Callable[[Command, list[int], int], Child]  # given its three standard descriptors and its process group
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     status: int
     offered: int  # bytes taken from the input
     stopped_reading: bool
@@ -101,7 +101,7 @@ def end(child: Child) -> None:
 
 def converse(
     command: Command, pieces: Iterator[bytes], take_output: Take, take_errors: Take, start: Start = execute
-) -> Generator[int, None, Outcome]:
+) -> Generator[int, None, Ending]:
     """Serves whichever pipe is ready, so that none can block another. Yields often, as a crew's task must."""
     with running(command, start) as (child, (stdin, stdout, stderr)):
         feeder = Feeder(stdin, pieces)
@@ -131,7 +131,7 @@ def converse(
             with suppress(subprocess.TimeoutExpired):
                 child.wait(STOP_CHECK_MILLISECONDS / 1000)
             yield 0
-        return Outcome(child.wait(), feeder.offered, not feeder.finished)
+        return Ending(child.wait(), feeder.offered, not feeder.finished)
 
 
 class Feeder:

@@ -20,7 +20,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._native.memory import Buffer
+from mrcore._native.base.memory import Buffer
 
 Task = TypeVar("Task")
 Items = Generator[Any, None, None]

@@ -17,13 +17,13 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
-from mrcore._engine.channel import Channel, Kind
-from mrcore._engine.crew import Crew, Items, Lane, Progress, Task
 from mrcore._engine.store import Store
-from mrcore._pickling import dump_with_code
+from mrcore._native.values.pickling import dump_with_code
+from mrcore._workers.channel import Channel, Message
+from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
 from mrcore.errors import JobError, RemoteTraceback, WorkerError
 
-BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._engine.worker import main; main(int(sys.argv[1]))"
+BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._workers.worker import main; main(int(sys.argv[1]))"
 
 
 class ProcessCrew(Crew):
@@ -55,12 +55,12 @@ class ProcessCrew(Crew):
                 return
             if lane.number not in briefed:
                 briefed[lane.number] = Lane(lane.number, self.budget)
-                yield from worker.ask(Kind.WORK, pickle.dumps((lane.number, briefing)), lane)
-            yield from worker.ask(Kind.TASK, dump_with_code(task), lane)
+                yield from worker.ask(Message.WORK, pickle.dumps((lane.number, briefing)), lane)
+            yield from worker.ask(Message.TASK, dump_with_code(task), lane)
 
         yield from super().run(delegate, tasks, progress)
         for number, lane in briefed.items():
-            yield from self._workers[number].ask(Kind.FINISH, b"", lane)
+            yield from self._workers[number].ask(Message.FINISH, b"", lane)
 
     def _worker(self, number: int) -> Worker:
         if number not in self._workers:
@@ -100,14 +100,14 @@ class Worker:
             kill_on_hang_up(lifeline, self._process.pid)
             self._kept = kept.pop_all()
 
-    def ask(self, kind: Kind, request: bytes, lane: Lane) -> Items:
+    def ask(self, kind: Message, request: bytes, lane: Lane) -> Items:
         try:
             self._channel.send(kind, request)
-            while (header := self._channel.receive_header(self._is_alive))[0] != Kind.DONE:
+            while (header := self._channel.receive_header(self._is_alive))[0] != Message.DONE:
                 kind, size = header
-                if kind == Kind.CHUNK:
+                if kind == Message.CHUNK:
                     yield self._channel.receive_into(lane.buffer(), size)
-                elif kind == Kind.ITEM:
+                elif kind == Message.ITEM:
                     yield self._channel.receive_object(size)
                 else:
                     error, trace = self._channel.receive_object(size)

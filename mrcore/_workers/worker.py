@@ -10,10 +10,10 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from mrcore._engine.channel import Channel, Kind
-from mrcore._engine.crew import Lane
-from mrcore._native.memory import Buffer
-from mrcore._pickling import dump_value
+from mrcore._native.base.memory import Buffer
+from mrcore._native.values.pickling import dump_value
+from mrcore._workers.channel import Channel, Message
+from mrcore._workers.crew import Lane
 from mrcore.errors import WorkerError
 
 
@@ -23,7 +23,7 @@ def main(descriptor: int) -> None:
     try:
         serve(channel)
     except MemoryError as error:  # while reading a request, so no later one could be read
-        channel.send(Kind.ERROR, dump_error(error))
+        channel.send(Message.ERROR, dump_error(error))
     except (EOFError, ConnectionError):
         pass
     os.killpg(0, signal.SIGKILL)
@@ -35,18 +35,18 @@ def serve(channel: Channel) -> None:
         kind, size = channel.receive_header()
         request = memoryview(channel.receive_into(Buffer(), size))
         try:
-            if kind == Kind.WORK:
+            if kind == Message.WORK:
                 number, briefing = pickle.loads(request)
                 work, budget = pickle.loads(briefing)
                 lane = Lane(number, budget)
-            elif kind == Kind.TASK:
+            elif kind == Message.TASK:
                 relay(work(pickle.loads(request), lane), lane, channel)
             else:
                 relay(work.finish() if hasattr(work, "finish") else (), lane, channel)
                 work = lane.kept = None
-            answer = Kind.DONE, b""
+            answer = Message.DONE, b""
         except BaseException as error:
-            answer = Kind.ERROR, dump_error(error)
+            answer = Message.ERROR, dump_error(error)
         sys.stdout.flush()
         sys.stderr.flush()
         channel.send(*answer)
@@ -55,10 +55,10 @@ def serve(channel: Channel) -> None:
 def relay(items: Iterable[Any], lane: Lane, channel: Channel) -> None:
     for item in items:
         if isinstance(item, Buffer):
-            channel.send(Kind.CHUNK, memoryview(item))
+            channel.send(Message.CHUNK, memoryview(item))
             lane.give_back(item)
         elif item != 0:
-            channel.send(Kind.ITEM, dump_value(item))
+            channel.send(Message.ITEM, dump_value(item))
 
 
 def dump_error(error: BaseException) -> bytes:

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-from mrcore._formats.codecs import AT_ONCE, Bytes, Codec, Damaged
-from mrcore._native.reading import ByteReader
-from mrcore._native.sequence_reading import view_at
-from mrcore._native.writables import RECORD_LIMIT
-from mrcore.hadoop._header import MAX_VINT, Cursor
+from mrcore._io.codecs import AT_ONCE, Bytes, Codec
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.hadoop.sequence_reading import view_at
+from mrcore._native.hadoop.writables import RECORD_LIMIT
+from mrcore.errors import Damaged
+from mrcore.hadoop._header import MAX_VINT, HeaderReader
 from mrcore.hadoop._stretches import Stretch
 
-Expanded = bytearray | Iterator[Bytes]
+ExpandedBuffer = bytearray | Iterator[Bytes]
 BUFFERS = 4  # key lengths, keys, value lengths, values
 
 
-class Blocks(Iterator[tuple[int, int, int, Callable[[int], Expanded]]]):
+class Blocks(Iterator[tuple[int, int, int, Callable[[int], ExpandedBuffer]]]):
     """A stretch's blocks, as a BlockSource takes them. `offset` is that of the one being read."""
 
     def __init__(self, reader: ByteReader, stretch: Stretch, sync: bytes, codec: Codec) -> None:
@@ -26,7 +27,7 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], Expanded]]]):
         self._stop, self._is_last = stretch.stop, stretch.stop == stretch.file.size
         self.offset = self._at = stretch.start
 
-    def __next__(self) -> tuple[int, int, int, Callable[[int], Expanded]]:
+    def __next__(self) -> tuple[int, int, int, Callable[[int], ExpandedBuffer]]:
         if self._at == self._stop:
             raise StopIteration
         self.offset = self._at
@@ -51,12 +52,12 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], Expanded]]]):
         return self._at - size
 
     def _length(self) -> int:
-        cursor = Cursor(view_at(self._reader, self._at, MAX_VINT))
+        cursor = HeaderReader(view_at(self._reader, self._at, MAX_VINT))
         number = cursor.length()
         self._skip(cursor.at)
         return number
 
-    def _expand(self, start: int, size: int) -> Expanded:
+    def _expand(self, start: int, size: int) -> ExpandedBuffer:
         """A buffer of the usual size comes whole, so that its checksum is seen before any of its records."""
         if size <= AT_ONCE and (whole := self._codec.expand_at_once(view_at(self._reader, start, size))) is not None:
             return whole

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mrcore._formats.base import Mismatch
-from mrcore._formats.codecs import BY_CLASS, Codec, Damaged
-from mrcore._formats.files import HEAD_SIZE, SEQUENCE_MAGIC
-from mrcore.errors import InputError, abridged
+from mrcore._io.codecs import BY_CLASS, Codec
+from mrcore._io.files import HEAD_SIZE, SEQUENCE_MAGIC
+from mrcore.errors import Damaged, InputError, abridged
 
 SYNC_ESCAPE = b"\xff\xff\xff\xff"
 MARKER_SIZE = 16
@@ -46,7 +46,7 @@ def read_header(name: str, head: bytes) -> Header:
         raise Mismatch(f"{name}, offset 0: {'this is' if head else 'the file is empty, so it is'} not a SequenceFile")
     if not head.startswith(SEQUENCE_MAGIC):
         raise InputError(f"{name}, offset 3: this SequenceFile has version {head[3]}, and only version 6 is read")
-    cursor = Cursor(head, len(SEQUENCE_MAGIC))
+    cursor = HeaderReader(head, len(SEQUENCE_MAGIC))
     try:
         key_class, value_class, flags = cursor.text(), cursor.text(), cursor.take(2)
         if not (compression := {b"\0\0": "none", b"\1\0": "record", b"\1\1": "block"}.get(bytes(flags))):
@@ -64,7 +64,7 @@ def read_header(name: str, head: bytes) -> Header:
     return Header(key_class, value_class, compression, BY_CLASS.get(codec_class), metadata, marker, cursor.at)
 
 
-class Cursor:
+class HeaderReader:
     """Raises EOFError where the data runs out."""
 
     def __init__(self, data: bytes | memoryview, at: int = 0) -> None:

@@ -9,16 +9,16 @@ from contextlib import contextmanager
 from mrcore._formats.base import Format, Schema, Sizing, Split, Table
 from mrcore._formats.columns import Columns, Name, Titles
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Input
-from mrcore._native.batch import Source
-from mrcore._native.key_value_lines import KeyValueSource
-from mrcore._native.sequence_reading import view_at
-from mrcore._native.writables import RECORD_LIMIT
+from mrcore._io.files import Input
+from mrcore._native.hadoop.key_value_lines import KeyValueSource
+from mrcore._native.hadoop.sequence_reading import view_at
+from mrcore._native.hadoop.writables import RECORD_LIMIT
+from mrcore._native.rows.batch import Source
 from mrcore.errors import JobError
-from mrcore.hadoop._stretches import Held, Marks, Stretch, stretches
+from mrcore.hadoop._stretches import Boundaries, Held, Stretch, stretches
 
 COUNTING_STEP = 1 << 20
-LINE_ENDS = Marks(
+LINE_ENDS = Boundaries(
     lambda data: data.find(b"\n") + 1 or -1,
     lambda data: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1,  # a CR at the very end may be half of a CRLF
     0,

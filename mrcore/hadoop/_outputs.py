@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from mrcore._formats.codecs import Write, codec_named, in_order
 from mrcore._formats.columns import Name
-from mrcore._formats.files import HEAD_SIZE
 from mrcore._formats.outputs import OutputFormat
-from mrcore._native.hadoop_printing import KeyValueSink
-from mrcore._native.memory import Buffer
-from mrcore._native.sequence_writing import RecordSink, block_buffers, size_of_records
-from mrcore._native.sinks import Sink
+from mrcore._io.codecs import Write, codec_named, in_order
+from mrcore._io.files import HEAD_SIZE
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.hadoop_printing import KeyValueSink
+from mrcore._native.hadoop.sequence_writing import RecordSink, block_buffers, size_of_records
+from mrcore._native.rows.sinks import Sink
 from mrcore.errors import JobError
 from mrcore.hadoop._header import MARKER_SIZE, Header, length
 from mrcore.hadoop._writables import Scalar, Writable, writable_for

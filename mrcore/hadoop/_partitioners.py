@@ -6,13 +6,13 @@ import os
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
-from mrcore._formats.files import Path
+from mrcore._io.files import Path
 from mrcore.errors import InputError, JobError
 from mrcore.hadoop._records import Reader
 from mrcore.hadoop._writables import Scalar, field_type
 
 if TYPE_CHECKING:
-    from mrcore._native.partitioning import Partitioner
+    from mrcore._native.keys.partitioning import Partitioner
 
 
 class HashPartitioner:
@@ -27,7 +27,7 @@ class HashPartitioner:
             raise JobError("a NullWritable key sends every record to the first part; use one reducer")
 
     def __call__(self, reducers: int) -> Partitioner:
-        from mrcore._native.hadoop_partitioning import ByHash
+        from mrcore._native.hadoop.hadoop_partitioning import ByHash
 
         return ByHash(reducers, self.type)
 
@@ -39,12 +39,12 @@ class KeyFieldBasedPartitioner:
     """
 
     def __init__(self, options: str = "", separator: str = "\t") -> None:
-        from mrcore._native.keyfields import KeyFields
+        from mrcore._native.hadoop.keyfields import KeyFields
 
         self._fields = KeyFields(options, separator.encode())
 
     def __call__(self, reducers: int) -> Partitioner:
-        from mrcore._native.hadoop_partitioning import ByKeyFields
+        from mrcore._native.hadoop.hadoop_partitioning import ByKeyFields
 
         return ByKeyFields(reducers, self._fields)
 
@@ -56,8 +56,8 @@ class TotalOrderPartitioner:
     """
 
     def __init__(self, path: Path) -> None:
-        from mrcore._native.object_keys import encode_key
-        from mrcore._native.partitioning import MAX_PARTITIONS
+        from mrcore._native.keys.partitioning import MAX_PARTITIONS
+        from mrcore._native.keys.py_keys import encode_key
 
         self._name = os.fspath(path)
         with Reader(path, text=bytes) as reader:
@@ -73,7 +73,7 @@ class TotalOrderPartitioner:
                 raise InputError(f"{self._name}: the keys of a partition file must ascend, and key {number} does not")
 
     def __call__(self, reducers: int) -> Partitioner:
-        from mrcore._native.hadoop_partitioning import BySplitPoints
+        from mrcore._native.hadoop.hadoop_partitioning import BySplitPoints
 
         if reducers != self.reducers:
             raise JobError(f"{self._name} makes {self.reducers} parts, so use that many reducers and not {reducers}")

@@ -11,15 +11,15 @@ from operator import itemgetter
 from typing import Any, BinaryIO, Self
 
 from mrcore._formats.base import Sizing, Split
-from mrcore._formats.codecs import Write
 from mrcore._formats.columns import Column
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Path, open_input
-from mrcore._formats.parts import write_all
-from mrcore._native.expressions import Input
-from mrcore._native.memory import Buffer
-from mrcore._native.rows import SourceRecords
-from mrcore._native.sequence_writing import RecordSink
+from mrcore._io.codecs import Write
+from mrcore._io.files import Path, open_input
+from mrcore._io.parts import write_all
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.sequence_writing import RecordSink
+from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.py_rows import SourceRecords
 from mrcore.errors import BadRecord, InputError, OutputError, abridged
 from mrcore.hadoop._outputs import SequenceFileOutput
 from mrcore.hadoop._sequence_file import SequenceFile, SequenceTable
@@ -76,7 +76,7 @@ def read_records(table: SequenceTable, stack: ExitStack) -> Generator[tuple[Any,
     with stack:
         for split in table.splits(IN_SEQUENCE):
             with locating_faults(split), split.open(names) as source:
-                rows = SourceRecords(source, [Input("", column) for column in range(len(names))], tuple, False)
+                rows = SourceRecords(source, [InputColumn("", column) for column in range(len(names))], tuple, False)
                 yield from rows if key.is_scalar and value.is_scalar else ((key_of(row), value_of(row)) for row in rows)
 
 
@@ -153,7 +153,7 @@ def writing_to(file: Path | BinaryIO) -> Iterator[Write]:
     if isinstance(file, str | os.PathLike):
         from tempfile import gettempdir
 
-        from mrcore._formats.output_file import open_output
+        from mrcore._io.output_file import open_output
 
         with open_output(os.fspath(file), gettempdir()) as output:
             yield output.write

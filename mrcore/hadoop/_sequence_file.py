@@ -7,17 +7,16 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from mrcore._formats.base import Format, Mismatch, Schema, Sizing, Split, Table
-from mrcore._formats.codecs import Damaged
 from mrcore._formats.columns import Columns, Name, Titles
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import Input
-from mrcore._native.batch import Source
-from mrcore._native.sequence_reading import ORIGINS_PER_BLOCK, BlockSource, RecordSource
-from mrcore._native.writables import RECORD_LIMIT, FieldReader
-from mrcore.errors import InputError
+from mrcore._io.files import Input
+from mrcore._native.hadoop.sequence_reading import ORIGINS_PER_BLOCK, BlockRecords, RecordSource
+from mrcore._native.hadoop.writables import RECORD_LIMIT, FieldReader
+from mrcore._native.rows.batch import Source
+from mrcore.errors import Damaged, InputError
 from mrcore.hadoop._blocks import Blocks, value_expander
 from mrcore.hadoop._header import Header, read_header
-from mrcore.hadoop._stretches import Marks, Stretch, stretches
+from mrcore.hadoop._stretches import Boundaries, Stretch, stretches
 from mrcore.hadoop._writables import Scalar, Writable, by_class, column_names
 
 
@@ -80,7 +79,7 @@ class SequenceTable(Table):
     def splits(self, sizing: Sizing) -> Iterator[SequenceSplit]:
         sync = self.contents.header.sync
         fault = f"no sync mark in {RECORD_LIMIT >> 20} MiB, which is the limit for a stream; read it from a file"
-        marks = Marks(lambda data: data.find(sync), lambda data: data.rfind(sync), len(sync), fault)
+        marks = Boundaries(lambda data: data.find(sync), lambda data: data.rfind(sync), len(sync), fault)
         for stretch in stretches(self.file, self.contents.header.size, marks, sizing):
             yield SequenceSplit(stretch, self.contents)
 
@@ -100,7 +99,7 @@ class SequenceSplit(Split):
         with stretch.file.reader(stretch.start) as reader:
             if header.codec and header.compression == "block":
                 place = Blocks(reader, stretch, header.sync, header.codec)
-                source = BlockSource(len(names), keys, values, place)
+                source = BlockRecords(len(names), keys, values, place)
             else:
                 expand = value_expander(header.codec)
                 source = place = RecordSource(len(names), keys, values, reader, stretch.stop, header.sync, expand)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from mrcore._formats.base import Sizing
-from mrcore._formats.files import Input, InputFile, InputStream
-from mrcore._native.memory import Buffer
-from mrcore._native.reading import ByteReader
-from mrcore._native.writables import RECORD_LIMIT
+from mrcore._io.files import Input, InputFile, InputStream
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.writables import RECORD_LIMIT
 from mrcore.errors import InputError
 
 SEARCH_STEP = 128 << 10
@@ -37,7 +37,7 @@ class Stretch(NamedTuple):
     stop: int
 
 
-class Marks(NamedTuple):
+class Boundaries(NamedTuple):
     """Where an input may be cut. Both give an index in the bytes, or a negative number if there is none."""
 
     first: Callable[[bytes], int]
@@ -46,7 +46,7 @@ class Marks(NamedTuple):
     fault: str  # for a stream that goes on too long without one
 
 
-def stretches(file: Input, start: int, marks: Marks, sizing: Sizing) -> Iterator[Stretch]:
+def stretches(file: Input, start: int, marks: Boundaries, sizing: Sizing) -> Iterator[Stretch]:
     if isinstance(file, InputStream):
         yield from held_stretches(file, start, marks, sizing.chunk)
         return
@@ -57,7 +57,7 @@ def stretches(file: Input, start: int, marks: Marks, sizing: Sizing) -> Iterator
             start = stop
 
 
-def next_mark(file: InputFile, start: int, marks: Marks) -> int:
+def next_mark(file: InputFile, start: int, marks: Boundaries) -> int:
     for at in range(start, file.size, SEARCH_STEP):
         found = marks.first(bytes(file.read(at, min(at + SEARCH_STEP + marks.overlap, file.size))))
         if found >= 0:
@@ -65,7 +65,7 @@ def next_mark(file: InputFile, start: int, marks: Marks) -> int:
     return file.size
 
 
-def held_stretches(stream: InputStream, start: int, marks: Marks, size: int) -> Iterator[Stretch]:
+def held_stretches(stream: InputStream, start: int, marks: Boundaries, size: int) -> Iterator[Stretch]:
     data = bytearray(stream.read(size)[start:])
     while more := stream.read(max(size, len(data) // 4)):
         if len(data) > RECORD_LIMIT:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from mrcore._native.writables import FIELD_TYPES
+from mrcore._native.hadoop.writables import FIELD_TYPES
 from mrcore.errors import JobError, abridged
 
 PACKAGE = "org.apache.hadoop.io."

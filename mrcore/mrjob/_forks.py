@@ -18,7 +18,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import mrcore
-from mrcore._streaming.children import Child, Command
+from mrcore._workers.children import Child, Command
 from mrcore.errors import WorkerError
 
 NUMBER = struct.Struct("i")

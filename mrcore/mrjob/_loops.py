@@ -19,8 +19,8 @@ from typing import Any
 from mrjob.job import MRJob
 from mrjob.step import MRStep
 
-from mrcore._native.memory import Buffer
-from mrcore._native.protocols import PairWriter, drain, emitted, grouped, read_pairs, write_pairs
+from mrcore._native.base.memory import Buffer
+from mrcore._native.mrjob.task_loops import PairWriter, drain, emitted, grouped, read_pairs, write_pairs
 
 PIECE = 64 << 10  # what a pipe holds
 Pairs = Iterable[tuple[Any, Any]]

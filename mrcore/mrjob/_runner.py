@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.store import Store
-from mrcore._formats.staging import check_target, staged_folder
-from mrcore._pickling import dump_with_code
+from mrcore._io.staging import check_target, staged_folder
+from mrcore._native.values.pickling import dump_with_code
 from mrcore._streaming.arguments import local_path
-from mrcore._streaming.children import sentry
+from mrcore._workers.children import sentry
 from mrcore.errors import JobError
 from mrcore.mrjob._forks import ForkServer, interpreter
 

@@ -14,18 +14,18 @@ from mrjob.parse import parse_mr_job_stderr
 from mrjob.runner import _fix_env
 from mrjob.step import StepFailedException
 
-from mrcore._engine.crew import Lane
 from mrcore._engine.merging import merge_workers, narrow
-from mrcore._engine.processes import describe_exit
 from mrcore._engine.ranges import Range, whole
 from mrcore._engine.store import Store
-from mrcore._formats.files import InputFile
-from mrcore._native.partitioning import Partitioner
-from mrcore._streaming.children import Command, Start, Take, converse, execute
-from mrcore._streaming.phases import run_phase
-from mrcore._streaming.reports import LONGEST_LINE, TAIL_SIZE, last_lines
-from mrcore._streaming.shuffle import Collected, KeyCut, LineShuffle, Source, Stage, Steps, copy
-from mrcore._streaming.splits import Split, as_files, is_splittable, line_after, new_file
+from mrcore._io.files import InputFile
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._piped.reports import LONGEST_LINE, TAIL_SIZE, last_lines
+from mrcore._piped.runner import run_phase
+from mrcore._piped.shuffle import Collected, Filter, KeyCut, LineShuffle, Producer, Steps, copy
+from mrcore._piped.splits import LineSplit, as_files, is_splittable, line_after, new_file
+from mrcore._workers.children import Command, Start, Take, converse, execute
+from mrcore._workers.crew import Lane
+from mrcore._workers.processes import describe_exit
 from mrcore.mrjob._forks import interpreter
 
 log = logging.getLogger("mrjob.mrcore")  # so that mrjob's --quiet and --verbose apply
@@ -33,7 +33,7 @@ log = logging.getLogger("mrjob.mrcore")  # so that mrjob's --quiet and --verbose
 
 class MapTask(NamedTuple):
     number: int
-    split: Split
+    split: LineSplit
 
 
 class StepRun:
@@ -60,14 +60,14 @@ class StepRun:
         cuts = self._shuffle.reader(whole(runs, budget), b"").cuts(max(part_size, 1))
         run_phase(budget, self._reduce, self._shuffle.parts(runs, cuts), merge_workers(runs, budget))
 
-    def _splits(self, paths: list[str]) -> Iterator[Split]:
+    def _splits(self, paths: list[str]) -> Iterator[LineSplit]:
         size = 1 if self._has_manifest else max(self._runner._pick_mapper_split_size(paths, self._step_num), 1)
         for path in paths:
             file, start = InputFile(path, os.path.getsize(path)), 0
             while is_splittable(path) and (stop := line_after(file, start + size - 1, b"\n")) < file.size:
-                yield Split(path, start, stop)
+                yield LineSplit(path, start, stop)
                 start = stop
-            yield Split(path, start, file.size)
+            yield LineSplit(path, start, file.size)
 
     def _map_only(self, task: MapTask, lane: Lane) -> Steps:
         source = yield from self._map_side(task, lane)
@@ -77,7 +77,7 @@ class StepRun:
         source = yield from self._map_side(task, lane)
         return (yield from self._shuffle.collect(source, self._cut, lane))
 
-    def _map_side(self, task: MapTask, lane: Lane) -> Generator[int, None, Source]:
+    def _map_side(self, task: MapTask, lane: Lane) -> Generator[int, None, Producer]:
         """The last of the task's mapper and combiner, not yet run."""
         offset = [b"%d\t" % task.split.start] if self._has_manifest else []
         mapper = partial(self._stage("mapper", *task), chain(offset, task.split.pieces()))
@@ -90,14 +90,14 @@ class StepRun:
         reducer = partial(self._stage("reducer", records.partition), self._shuffle.lines(records, b""))
         return self._write_part(records.partition, reducer)
 
-    def _write_part(self, number: int, source: Source) -> Steps:
+    def _write_part(self, number: int, source: Producer) -> Steps:
         with new_file(os.path.join(self._runner._output_dir_for_step(self._step_num), f"part-{number:05}")) as write:
             yield from source(write)
 
-    def _stage(self, role: str, number: int, split: Split | None = None) -> Stage:
+    def _stage(self, role: str, number: int, split: LineSplit | None = None) -> Filter:
         return partial(self._run_task, role, number, split) if role in self._step else copy
 
-    def _run_task(self, role: str, number: int, split: Split | None, pieces: Iterator[bytes], take: Take) -> Steps:
+    def _run_task(self, role: str, number: int, split: LineSplit | None, pieces: Iterator[bytes], take: Take) -> Steps:
         with self._lock:
             command, start = self._command(role, number, split)
         log_path = self._runner._task_stderr_path(role, self._step_num, number)
@@ -128,7 +128,7 @@ class StepRun:
                 yield 0
         return last_lines(tail)
 
-    def _command(self, role: str, number: int, split: Split | None) -> tuple[Command, Start]:
+    def _command(self, role: str, number: int, split: LineSplit | None) -> tuple[Command, Start]:
         runner = self._runner
         place = split and {"file": split.path, "start": split.start, "length": split.stop - split.start}
         arguments = runner._substep_args(self._step_num, role)

@@ -15,27 +15,19 @@ from typing import Any, NamedTuple
 from mrcore._engine.budget import Budget
 from mrcore._formats.base import Split
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.url_staging import choose_parts
-from mrcore._formats.urls import is_url, resolve
-from mrcore._jobs.audit import Audit
-from mrcore._jobs.execution import Chunks, Execution, Packed
-from mrcore._jobs.inputs import FileInput
-from mrcore._jobs.options import Options
-from mrcore._jobs.plan import Plan, Step
-from mrcore._jobs.result import phase
-from mrcore._jobs.tasks import Mapped, MapTask, Naming
-from mrcore._native.partitioning import KeySample, Partitioner
+from mrcore._io.url_staging import choose_parts
+from mrcore._io.urls import is_url, resolve
+from mrcore._jobs.plan.stage import Stage, Step
+from mrcore._jobs.run.audit import Audit
+from mrcore._jobs.run.driver import Chunks, Execution, Packed
+from mrcore._jobs.run.inputs import FileInput
+from mrcore._jobs.run.options import Options
+from mrcore._jobs.run.result import phase
+from mrcore._jobs.run.tasks import Mapped, MapTask, Naming
+from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore.errors import JobError, WorkerError
 from mrcore.spark._cluster import Rdd, each_partition, exchange, perform, spark_context, task_memory
-from mrcore.spark._inputs import (
-    Parcels,
-    check_shared,
-    is_guess,
-    may_guess_wrong,
-    parcels_of,
-    span_of,
-    without_guesses,
-)
+from mrcore.spark._inputs import Loads, check_shared, is_guess, loads_of, may_guess_wrong, span_of, without_guesses
 from mrcore.spark._tasks import MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_chunks, cut
 from mrcore.spark._transport import Scratch
 
@@ -102,14 +94,14 @@ class SparkExecution(Execution):
 
     def _map_files(self, files: FileInput) -> Exchanged:
         """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
-        parcels, step = parcels_of(files, self.context.defaultParallelism), files.plan.step
-        must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(parcels)))
+        loads, step = loads_of(files, self.context.defaultParallelism), files.plan.step
+        must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(loads)))
         self.result.warnings += files.warnings
         while True:
             if must_survey:
-                parcels = without_guesses(parcels, self._survey)
-            exchanged = self._exchange(self.context.parallelize(parcels, len(parcels)), 0, files.plan, None)
-            if self._accept(exchanged.reports, parcels):
+                loads = without_guesses(loads, self._survey)
+            exchanged = self._exchange(self.context.parallelize(loads, len(loads)), 0, files.plan, None)
+            if self._accept(exchanged.reports, loads):
                 return exchanged
             must_survey = True
 
@@ -118,7 +110,7 @@ class SparkExecution(Execution):
         with phase(self.result, "map", None, False):
             return list(perform(self.context, spans.collect))
 
-    def _exchange(self, source: Rdd, place: int, plan: Plan, upstream: Upstream | None) -> Exchanged:
+    def _exchange(self, source: Rdd, place: int, plan: Stage, upstream: Upstream | None) -> Exchanged:
         """Runs the map phase of the job at this place in the chain."""
         options, is_last = self.options, place == len(self.steps) - 1
         # Rows for a later job must be in the order that one reducer would give, which a total order keeps.
@@ -138,12 +130,12 @@ class SparkExecution(Execution):
                 reports = self._unpickle(messages, partitions)
         return Exchanged(messages, stage, partitions, sorted(reports, key=attrgetter("number")))
 
-    def _accept(self, reports: list[MapReport], parcels: Parcels | None) -> bool:
+    def _accept(self, reports: list[MapReport], loads: Loads | None) -> bool:
         """Raises the input's first fault, or else counts the reports. False if a split began on a wrong guess."""
         position, audit = 0, Audit()
         for report in reports:
             for place, verdict in enumerate(report.verdicts):
-                piece = parcels[report.number][place] if parcels else None
+                piece = loads[report.number][place] if loads else None
                 if piece and is_guess(piece) and verdict.began != position:
                     return False
                 locate = piece.split.locate if isinstance(piece, MapTask) else None
@@ -152,7 +144,7 @@ class SparkExecution(Execution):
         audit.report_to(self.result)
         self._number_columns = audit.number_columns()
         for report in reports:
-            self.result.counters.update({k: n for k, n in report.counters.items() if parcels or k != "rows_read"})
+            self.result.counters.update({k: n for k, n in report.counters.items() if loads or k != "rows_read"})
             self.result.user_counters.update(report.user_counters)
         return True
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._formats.base import Sizing, Split
-from mrcore._formats.files import InputFile, regular_size
-from mrcore._formats.text_splits import FileSplit
-from mrcore._formats.urls import absolute, is_url
-from mrcore._jobs.audit import Audit, clues_of
-from mrcore._jobs.inputs import FileInput, Opener
-from mrcore._jobs.tasks import Mapped, MapTask
+from mrcore._formats.delimited.splits import FileSplit
+from mrcore._io.files import InputFile, regular_size
+from mrcore._io.urls import absolute, is_url
+from mrcore._jobs.run.audit import Audit, clues_of
+from mrcore._jobs.run.inputs import FileInput, Opener
+from mrcore._jobs.run.tasks import Mapped, MapTask
 from mrcore.errors import BadRecord, JobError
 
 SMALLEST_SPLIT, USUAL_SPLIT = 64 * KIB, 128 * MIB
@@ -35,29 +35,29 @@ class WholeFile(NamedTuple):
             yield from opened.tasks(self.number, Sizing(1, chunk, chunk)) if opened else ()
 
 
-Piece = MapTask | WholeFile
-Parcels = list[list[Piece]]  # each is one of Spark's tasks
-Survey = Callable[[list[Split]], list[Mapped]]
+Assignment = MapTask | WholeFile
+Loads = list[list[Assignment]]  # each is one of Spark's tasks
+SpanFinder = Callable[[list[Split]], list[Mapped]]
 
 
-def parcels_of(files: FileInput, cores: int) -> Parcels:
-    """In the input's order. Small files share a parcel."""
+def loads_of(files: FileInput, cores: int) -> Loads:
+    """In the input's order. Small files share a load."""
     size = max(min(files.size // cores + 1, USUAL_SPLIT), files.size // MOST_SPLITS, SMALLEST_SPLIT)
-    parcels: Parcels = [[]]
+    loads: Loads = [[]]
     filled = 0
     for number, path in enumerate(files.paths):
         pieces = pieces_of(files, number, path, size)
         weight = regular_size(path) // max(len(pieces), 1)
         for piece in pieces:
             if filled and filled + weight > size:
-                parcels.append([])
+                loads.append([])
                 filled = 0
-            parcels[-1].append(piece)
+            loads[-1].append(piece)
             filled += weight
-    return parcels
+    return loads
 
 
-def pieces_of(files: FileInput, number: int, path: str, size: int) -> list[Piece]:
+def pieces_of(files: FileInput, number: int, path: str, size: int) -> list[Assignment]:
     with files.opener.open(path) as opened:
         if opened is None:
             return []
@@ -73,20 +73,20 @@ def check_shared(paths: Sequence[str]) -> None:
             raise JobError(f"{path}: Spark's executors cannot read a pipe; save it as a file that they share")
 
 
-def is_guess(piece: Piece) -> bool:
+def is_guess(piece: Assignment) -> bool:
     return isinstance(piece, MapTask) and piece.split.is_guess
 
 
-def may_guess_wrong(piece: Piece) -> bool:
+def may_guess_wrong(piece: Assignment) -> bool:
     """Without quotes and escapes every line end ends a row."""
     if isinstance(piece, MapTask) and isinstance(split := piece.split, FileSplit):
         return split.is_guess and split.layout.hides_line_ends
     return False
 
 
-def without_guesses(parcels: Parcels, survey: Survey) -> Parcels:
+def without_guesses(loads: Loads, survey: SpanFinder) -> Loads:
     """Has executors read through the splits, again where one did not begin just where the one before ended."""
-    pieces = [piece for parcel in parcels for piece in parcel]
+    pieces = [piece for load in loads for piece in load]
     guessed = [place for place, piece in enumerate(pieces) if is_guess(piece)]
     places = sorted({*guessed, *(place - 1 for place in guessed)})
     splits = {place: piece.split for place in places if isinstance(piece := pieces[place], MapTask)}
@@ -103,7 +103,7 @@ def without_guesses(parcels: Parcels, survey: Survey) -> Parcels:
         Audit().accept(0, spans[place].clues, split.locate)
         if isinstance(task := pieces[place], MapTask):
             pieces[place] = task._replace(split=split.starting_at(spans[place].began))
-    return [pieces[start:stop] for start, stop in pairwise(accumulate(map(len, parcels), initial=0))]
+    return [pieces[start:stop] for start, stop in pairwise(accumulate(map(len, loads), initial=0))]
 
 
 def span_of(split: FileSplit) -> Mapped:

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 from mrcore._engine.budget import MIB, Budget
 from mrcore._engine.merging import narrow
 from mrcore._engine.ranges import whole
-from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.run_building import RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.cursors import Cursor
-from mrcore._native.object_keys import desc, encode_key
-from mrcore._native.pairs import PairCodec
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.runs import Run
-from mrcore._pickling import dump_with_code
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.keys.py_keys import desc, encode_key
+from mrcore._native.pairs.shuffle_codec import PairCodec
+from mrcore._native.sort.py_cursors import Cursor
+from mrcore._native.sort.runs import Run
+from mrcore._native.values.pickling import dump_with_code
 from mrcore.spark._cluster import Rdd, each_partition, exchange, task_memory
 from mrcore.spark._transport import Scratch, receive, send
 
-Pair = tuple[Any, Any]
-Function = Callable[[Any], Any]
+KeyValue = tuple[Any, Any]
+KeyFunction = Callable[[Any], Any]
 Memory = int | str | None
 
 BATCH_PAIRS = 1000
@@ -34,7 +34,7 @@ def repartitionAndSortWithinPartitions(
     numPartitions: int | None = None,
     partitionFunc: Callable[[Any], int] | None = None,
     ascending: bool = True,
-    keyfunc: Function | None = None,
+    keyfunc: KeyFunction | None = None,
     *,
     memory: Memory = None,
 ) -> Rdd:
@@ -51,7 +51,7 @@ def sortByKey(
     rdd: Rdd,
     ascending: bool = True,
     numPartitions: int | None = None,
-    keyfunc: Function | None = None,
+    keyfunc: KeyFunction | None = None,
     *,
     memory: Memory = None,
 ) -> Rdd:
@@ -71,7 +71,7 @@ def sortByKey(
 def reduceSortedGroups(
     rdd: Rdd,
     reduce: Callable[[Any, Iterator[Any]], Iterable[Any]],
-    order: Function | None = None,
+    order: KeyFunction | None = None,
     numPartitions: int | None = None,
     partitionFunc: Callable[[Any], int] | None = None,
     *,
@@ -84,16 +84,16 @@ def reduceSortedGroups(
     `repartitionAndSortWithinPartitions`.
     """
 
-    def reduce_groups(pairs: Iterator[Pair]) -> Iterator[Any]:
+    def reduce_groups(pairs: Iterator[KeyValue]) -> Iterator[Any]:
         for key, group in groupby(pairs, itemgetter(0)):
             yield from reduce(key, map(itemgetter(1), group))
 
-    sort_key: Function = tuple if order is None else lambda pair: (pair[0], order(pair[1]))
+    sort_key: KeyFunction = tuple if order is None else lambda pair: (pair[0], order(pair[1]))
     sorting = PairSorting(sort_key, True, scratch_for(rdd, memory))
     return shuffled(rdd, partitioner_for(rdd, numPartitions, partitionFunc), sorting).mapPartitions(reduce_groups)
 
 
-def by_key(keyfunc: Function | None) -> Function:
+def by_key(keyfunc: KeyFunction | None) -> KeyFunction:
     return itemgetter(0) if keyfunc is None else lambda pair: keyfunc(pair[0])
 
 
@@ -121,27 +121,29 @@ class PairSorting(NamedTuple):
     Pairs that cannot go singly are pickled in batches under (2p,), so a partition's first record tells if it has any.
     """
 
-    key: Function  # of a pair
+    key: KeyFunction  # of a pair
     ascending: bool
     scratch: Scratch
 
-    def scatter(self, number: int, pairs: Iterator[Pair], count: int, place: Function) -> Iterator[tuple[int, bytes]]:
+    def scatter(
+        self, number: int, pairs: Iterator[KeyValue], count: int, place: KeyFunction
+    ) -> Iterator[tuple[int, bytes]]:
         with self.scratch.store() as store:
             split_keys = [encode_key(2 * partition) for partition in range(1, count)]
             yield from send(number, self._sort(pairs, count, place, store), split_keys, store)
 
-    def gather(self, number: int, messages: Iterator[bytes]) -> Iterator[Pair]:
+    def gather(self, number: int, messages: Iterator[bytes]) -> Iterator[KeyValue]:
         with self.scratch.store() as store:
             yield from self._read(receive(messages, store), store)
 
-    def in_place(self, number: int, pairs: Iterator[Pair]) -> Iterator[Pair]:
+    def in_place(self, number: int, pairs: Iterator[KeyValue]) -> Iterator[KeyValue]:
         with self.scratch.store() as store:
             yield from self._read(narrow(self._sort(pairs, 1, lambda key: 0, store), store), store)
 
-    def _sort(self, pairs: Iterator[Pair], count: int, place: Function, store: Store) -> list[Run]:
+    def _sort(self, pairs: Iterator[KeyValue], count: int, place: KeyFunction, store: Store) -> list[Run]:
         builder = RunBuilder(store, 0, store.budget.share)
         sorter, add, sort_key, ascending = builder.sorter, pair_codec().add, self.key, self.ascending
-        batches: dict[int, list[Pair]] = {}
+        batches: dict[int, list[KeyValue]] = {}
         held, is_plain = 0, None
 
         def add_batches() -> None:
@@ -166,16 +168,16 @@ class PairSorting(NamedTuple):
         sorter.clear(0)
         return runs
 
-    def _read(self, runs: list[Run], store: Store) -> Iterator[Pair]:
+    def _read(self, runs: list[Run], store: Store) -> Iterator[KeyValue]:
         from pyspark.shuffle import ExternalSorter
 
-        records: Cursor[Pair] = Cursor(whole(runs, store.budget).open(), pair_codec(), store.close, 0)
+        records: Cursor[KeyValue] = Cursor(whole(runs, store.budget).open(), pair_codec(), store.close, 0)
         values = map(itemgetter(1), records)
         first = next(values, None)
         if not isinstance(first, bytes):
             return chain([first] if first else [], values)
         batches = (pickle.loads(value) if isinstance(value, bytes) else [value] for value in chain([first], values))
-        sorter: ExternalSorter[Pair] = ExternalSorter(store.budget.total * 0.9 / MIB)
+        sorter: ExternalSorter[KeyValue] = ExternalSorter(store.budget.total * 0.9 / MIB)
         return iter(sorter.sorted(chain.from_iterable(batches), key=self.key, reverse=not self.ascending))
 
 
@@ -183,7 +185,7 @@ def pair_codec() -> PairCodec:
     return PairCodec(Partitioner(1), 1, None)
 
 
-def pickles_by_name(pair: Pair) -> bool:
+def pickles_by_name(pair: KeyValue) -> bool:
     """If not, it holds a class from the driver's script, whose code would go with every record."""
     try:
         pickle.dumps(pair)

@@ -12,25 +12,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
-from mrcore._engine.crew import Lane
 from mrcore._engine.merging import STEP
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
 from mrcore._formats.base import Clue, Sizing, Split
 from mrcore._formats.objects import UpstreamSplit, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.parts import write_part
-from mrcore._formats.urls import is_url
-from mrcore._jobs.audit import where
-from mrcore._jobs.functions import take_counts
-from mrcore._jobs.plan import Plan
-from mrcore._jobs.tasks import Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.runs import ChunkReader, Run
+from mrcore._io.parts import write_part
+from mrcore._io.urls import is_url
+from mrcore._jobs.plan.stage import Stage
+from mrcore._jobs.run.audit import where
+from mrcore._jobs.run.functions import take_counts
+from mrcore._jobs.run.tasks import Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork
+from mrcore._native.base.memory import Buffer
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._workers.crew import Lane
 from mrcore.errors import OutputError
-from mrcore.spark._inputs import Piece, WholeFile
+from mrcore.spark._inputs import Assignment, WholeFile
 from mrcore.spark._transport import Scratch, receive, send
 
 
@@ -80,7 +80,7 @@ class Upstream(NamedTuple):
 class MapStage(NamedTuple):
     """A partition holds one list of pieces, or else chunks from `upstream`."""
 
-    plan: Plan
+    plan: Stage
     partitioner: Partitioner
     samples: bool
     skips_bad: bool
@@ -106,7 +106,7 @@ class MapStage(NamedTuple):
         if self.upstream:
             mapping.add_series(MapTask(0, split) for split in self.upstream.splits(number, items, store))
         else:
-            pieces: list[Piece]
+            pieces: list[Assignment]
             [pieces] = items
             for piece in pieces:
                 if isinstance(piece, WholeFile):
@@ -169,7 +169,7 @@ def cut(split_keys: list[bytes], scratch: Scratch, number: int, items: Iterator[
 class ReduceStage(NamedTuple):
     """A partition holds messages. One after the last holds the map tasks' reports, and gives nothing."""
 
-    plan: Plan
+    plan: Stage
     label_size: int
     partitions: int
     format: OutputFormat

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
+from mrcore._engine.blocks import checked_block, pack_blocks
 from mrcore._engine.budget import KIB, Budget
 from mrcore._engine.merging import STEP, narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
-from mrcore._formats.files import Path
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.runs import ChunkReader, Run, size_bound
-from mrcore._shuffle.blocks import checked_block, pack_blocks
+from mrcore._io.files import Path
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader, Run, size_bound
 from mrcore.errors import SpillError
 
 BLOCK_SIZE = 256 * KIB
@@ -24,7 +24,7 @@ BLOCK_KIND = 2  # a Shuffle's blocks are 0 and 1
 HEADER = struct.Struct("<3Q")  # then a block
 
 
-class Header(NamedTuple):
+class MessageHeader(NamedTuple):
     sender: int
     number: int  # among the sender's blocks for this partition
     left: int  # about how many bytes there are from this block on
@@ -54,8 +54,8 @@ def messages_of(sender: int, records: Merge, size: int) -> Iterator[bytes]:
         size -= len(block)
 
 
-def header_of(message: bytes) -> Header:
-    return Header(*HEADER.unpack_from(message))
+def header_of(message: bytes) -> MessageHeader:
+    return MessageHeader(*HEADER.unpack_from(message))
 
 
 def receive(messages: Iterable[bytes], store: Store) -> list[Run]:
@@ -75,7 +75,7 @@ def receive(messages: Iterable[bytes], store: Store) -> list[Run]:
     return narrow([run for _, _, run in kept], store)
 
 
-def keep(series: Iterator[bytes], store: Store) -> tuple[Header, int, Run]:
+def keep(series: Iterator[bytes], store: Store) -> tuple[MessageHeader, int, Run]:
     """The first header, the number of blocks, and their records."""
     first, blocks = next(series), 0
 

@@ -10,9 +10,9 @@ from mrcore import SpillError
 from mrcore._engine.budget import Budget
 from mrcore._engine.merging import narrow
 from mrcore._engine.ranges import FEW_SLICES, cut_ranges
-from mrcore._engine.sorting import BackgroundRunBuilder, RunBuilder
+from mrcore._engine.run_building import BackgroundRunBuilder, RunBuilder
 from mrcore._engine.store import Store
-from mrcore._native.memory import Buffer
+from mrcore._native.base.memory import Buffer
 
 SHAPES = {
     "random": lambda rng, i: rng.randbytes(rng.randrange(20)),

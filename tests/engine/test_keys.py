@@ -11,7 +11,7 @@ from random_values import key_maker, rank
 
 from mrcore import compare_keys, decode_key, desc, encode_key, partition_of
 
-PAGE = (Path(__file__).parent.parent / "docs/keys.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/keys.md").read_text()
 WORKED = re.findall(r"^\| `(.+)` \| `([0-9A-F ]+)` \|$", PAGE, re.MULTILINE)
 
 

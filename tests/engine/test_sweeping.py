@@ -13,9 +13,9 @@ from test_engine import SHAPES, build_runs, make_records, read_records
 from mrcore._cli import sort
 from mrcore._engine import sweeping
 from mrcore._engine.budget import MIB, Budget
-from mrcore._engine.crew import Crew
 from mrcore._engine.ranges import Range, Slice, cut_ranges
 from mrcore._engine.store import Store
+from mrcore._workers.crew import Crew
 
 
 @pytest.fixture

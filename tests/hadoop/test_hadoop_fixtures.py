@@ -11,11 +11,11 @@ from sequence_samples import rows_by_split, rows_of
 from mrcore import Job, encode_key, hadoop
 from mrcore._cli.main import main
 from mrcore._formats.base import Conventions
-from mrcore._formats.files import InputFile
+from mrcore._io.files import InputFile
 from mrcore.hadoop._sequence_file import SequenceSplit
 from mrcore.hadoop._stretches import Stretch
 
-FOLDER = Path(os.environ.get("MRCORE_SHARED") or Path(__file__).parents[2] / "shared") / "hadoop"
+FOLDER = Path(os.environ.get("MRCORE_SHARED") or Path(__file__).parents[3] / "shared") / "hadoop"
 if not FOLDER.is_dir():
     pytest.skip("the shared folder is absent", allow_module_level=True)
 

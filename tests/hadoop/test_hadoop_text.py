@@ -10,7 +10,7 @@ import pytest
 from sequence_samples import pipe_in, rows_by_split
 
 from mrcore import InputError, Job, OutputError, col
-from mrcore._native.hadoop_printing import java_float
+from mrcore._native.hadoop.hadoop_printing import java_float
 from mrcore.hadoop import KeyValueOutput, KeyValueText
 
 

@@ -12,7 +12,7 @@ import pytest
 from sequence_samples import MODES, TYPES, VISIT, rows_by_split, sample, visits, write
 
 from mrcore import Job, encode_key, hadoop
-from mrcore._formats.codecs import CODECS
+from mrcore._io.codecs import CODECS
 
 pytestmark = pytest.mark.jvm
 
@@ -55,7 +55,7 @@ def folder(tmp_path_factory):
         with open(folder / name, "wb") as file:
             Job(columns=["number", "text"], order_by="number").run(LINES[::-1], file, format=format)
     jars = [jar for pattern in JARS for jar in Path(pyspark.origin).with_name("jars").glob(pattern)]
-    program = Path(__file__).with_name("java") / "HadoopOracle.java"
+    program = Path(__file__).with_name("HadoopOracle.java")
     done = subprocess.run(["java", "-cp", os.pathsep.join(map(str, jars)), program, folder], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return folder

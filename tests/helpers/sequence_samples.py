@@ -7,10 +7,10 @@ import struct
 import sys
 
 from mrcore._formats.base import Conventions, Sizing
-from mrcore._formats.codecs import CODECS
-from mrcore._formats.files import open_input
-from mrcore._native.expressions import Input
-from mrcore._native.rows import SourceRecords
+from mrcore._io.codecs import CODECS
+from mrcore._io.files import open_input
+from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.py_rows import SourceRecords
 from mrcore.hadoop import Writable, Writer
 from mrcore.hadoop._records import locating_faults
 
@@ -71,7 +71,7 @@ def rows_by_split(format, path, size):
 
 def rows_of(split):
     with locating_faults(split), split.open(split.schema.names) as source:
-        return list(SourceRecords(source, [Input("", n) for n in range(len(split.schema.names))], tuple, False))
+        return list(SourceRecords(source, [InputColumn("", n) for n in range(len(split.schema.names))], tuple, False))
 
 
 def pipe_in(monkeypatch, data):

@@ -8,9 +8,9 @@ import zlib
 
 import pytest
 
-from mrcore._formats.codecs import CODECS
-from mrcore._formats.files import open_input
 from mrcore._formats.outputs import OutputFormat
+from mrcore._io.codecs import CODECS
+from mrcore._io.files import open_input
 from mrcore.errors import InputError
 
 if sys.version_info >= (3, 14):

@@ -7,8 +7,8 @@ import random
 
 import pytest
 
-from mrcore._native.memory import Buffer
-from mrcore._native.protocols import PairWriter, drain, read_pairs
+from mrcore._native.base.memory import Buffer
+from mrcore._native.mrjob.task_loops import PairWriter, drain, read_pairs
 
 Point = collections.namedtuple("Point", "x y")
 SCALARS = [

@@ -31,9 +31,9 @@ from faulting import (
 
 import mrcore
 from mrcore import InputError, OutputError, Shuffle, SpillError
-from mrcore._engine.crew import start_thread
-from mrcore._formats.staging import staged_folder
-from mrcore._jobs.execution import Execution
+from mrcore._io.staging import staged_folder
+from mrcore._jobs.run.driver import Execution
+from mrcore._workers.crew import start_thread
 
 ROWS = make_rows()
 SORTED = sorted(ROWS)  # by key and then, as their values ascend, in input order
@@ -239,7 +239,7 @@ def test_a_fork_sorts_and_exits_without_harm_to_its_parent():
         assert os.waitpid(child, 0)[1] == 0
         assert [list(records) for records in unread] == [sorted(rows)[1:]] * 3
     """
-    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    path = os.pathsep.join(sys.path)
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, b"")

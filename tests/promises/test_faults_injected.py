@@ -28,7 +28,7 @@ MESSAGES = {
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     path = tmp_path_factory.mktemp("failing") / "failing.so"
-    source = Path(__file__).with_name("failing.c")
+    source = Path(faulting.__file__).with_name("failing.c")
     subprocess.run(["cc", "-shared", "-fPIC", "-o", path, source, "-ldl"], check=True)
     return path
 

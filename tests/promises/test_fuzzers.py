@@ -11,7 +11,7 @@ from faulting import make_rows, open_spills
 import mrcore
 from mrcore import Shuffle, SpillError
 
-sys.path.append(str(Path(__file__).parent.parent))
+sys.path.append(str(Path(__file__).parents[2]))
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_python_reducer_within_a_budget_that_makes_it_spill(compare, clicks):
 
 
 def test_equal_keys_keep_their_order_through_a_chain_to_the_driver(spark, clicks, monkeypatch):
-    monkeypatch.setattr("mrcore.spark._execution.CHUNKS_PER_PAGE", 4)
+    monkeypatch.setattr("mrcore.spark._back_end.CHUNKS_PER_PAGE", 4)
     rows = [(user, int(time), page) for user, time, page in map(str.split, clicks.read_text().splitlines())]
     job = Job(input=CLICKS, order_by="user").then(Job(order_by=col("time").desc()))
     assert list(job.rows(clicks, spark=spark)) == sorted(rows, key=lambda row: (-row[1], row[0]))
@@ -173,7 +173,7 @@ def test_first_bad_record_is_named_as_in_a_local_run(spark, compare, clicks, tmp
 
 
 def test_urls_on_a_store_without_rename(spark, clicks, tmp_path):
-    spark.sparkContext.addPyFile(str(Path(__file__).with_name("bucket_store.py")))
+    spark.sparkContext.addPyFile(str(Path(__file__).parents[1] / "helpers/bucket_store.py"))
 
     def with_store():
         import bucket_store

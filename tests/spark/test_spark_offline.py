@@ -9,10 +9,10 @@ import pytest
 
 from mrcore import Job, JobError, Lines, SpillError, WorkerError
 from mrcore._engine.ranges import whole
-from mrcore._engine.sorting import RunBuilder
-from mrcore._native.cursors import Cursor
-from mrcore._native.pairs import RawCodec
-from mrcore._native.partitioning import Partitioner
+from mrcore._engine.run_building import RunBuilder
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.pairs.shuffle_codec import RawCodec
+from mrcore._native.sort.py_cursors import Cursor
 from mrcore.spark import _transport as transport
 from mrcore.spark._cluster import Requirement, translated
 

@@ -8,13 +8,13 @@ import subprocess
 
 import pytest
 
-from mrcore._native.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
-from mrcore._native.linepairs import LineCollector, PairReader
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.runs import START, RunReader, RunWriter, size_bound
-from mrcore._native.sorter import Sorter
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
+from mrcore._native.hadoop.streaming_records import LineCollector, PairReader
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import START, RunReader, RunWriter, size_bound
+from mrcore._native.sort.sort_buffer import Sorter
 from mrcore.errors import JobError
 
 

@@ -63,7 +63,7 @@ def folder(tmp_path_factory):
         places += [f"mapreduce.jobtracker.staging.root.dir={folder}/staging"]
         jobs.append([*places, *properties, "mapreduce.job.reduces=3", f"mapred.reducer.class={LIBRARY}.{reducer}"])
     jars = [jar for pattern in JARS for jar in Path(pyspark.origin).with_name("jars").glob(pattern)]
-    program = Path(__file__).with_name("java") / "StreamingOracle.java"
+    program = Path(__file__).with_name("StreamingOracle.java")
     command = ["java", "-cp", os.pathsep.join(map(str, jars)), program, *map("\n".join, jobs)]
     done = subprocess.run(command, cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

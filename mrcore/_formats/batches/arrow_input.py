@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from mrcore._batches.model import ORDERED, STRUCT, Array, Field
-from mrcore._batches.sources import BatchInput, Piece, Portion
-from mrcore._batches.types import describe, storage_of
-from mrcore._native.arrow_import import ImportedStream, import_array, import_schema
-from mrcore._native.column_reading import ColumnReader
-from mrcore._native.expressions import Input
-from mrcore._native.rows import SourceRecords
+from mrcore._formats.batches.sources import BatchInput, BatchSlice, Portion
+from mrcore._formats.batches.types import describe, storage_of
+from mrcore._native.columns.arrow_import import ImportedStream, import_array, import_schema
+from mrcore._native.columns.column_source import ColumnReader
+from mrcore._native.columns.model import ORDERED, STRUCT, Array, Field
+from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.py_rows import SourceRecords
 from mrcore.errors import InputError
 
 NO_NULLS = Array(0, 0, [0], None)
@@ -59,8 +59,8 @@ class ArrowInput(BatchInput):
             return
         if storage := self.storage(place).values:
             reader = ColumnReader(storage, column.dictionary)
-            source = Portion([Piece([reader], NO_NULLS, 0, column.dictionary.length)], [""], 1).open()
-            values = SourceRecords(source, [Input("", 0)], None, True)
+            source = Portion([BatchSlice([reader], NO_NULLS, 0, column.dictionary.length)], [""], 1).open()
+            values = SourceRecords(source, [InputColumn("", 0)], None, True)
             self.fields[place] = field._replace(categories=[value for value in values if value is not None])
 
 

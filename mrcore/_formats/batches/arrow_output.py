@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import Self
 
-from mrcore._batches.model import Built
-from mrcore._batches.output import Output, PackedRows, batch_size, build_batches
 from mrcore._engine.budget import Budget
-from mrcore._native.arrow_export import export_schema, export_stream
+from mrcore._formats.batches.output import OutputColumns, RowMerges, batch_size, build_batches
+from mrcore._native.columns.arrow_export import export_schema, export_stream
+from mrcore._native.columns.model import Built
 
 
 class ArrowStream:
@@ -18,7 +18,7 @@ class ArrowStream:
     It can be read once. What it holds is freed when it ends, is closed or is dropped.
     """
 
-    def __init__(self, output: Output, rows: PackedRows, budget: Budget, on_close: Callable[[], object]) -> None:
+    def __init__(self, output: OutputColumns, rows: RowMerges, budget: Budget, on_close: Callable[[], object]) -> None:
         self._lock = threading.RLock()
         self._refusal: str | None = None
         self._on_close = on_close

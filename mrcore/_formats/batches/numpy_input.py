@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrcore._batches.model import Array, Field
-from mrcore._batches.sources import BatchInput
-from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
+from mrcore._formats.batches.sources import BatchInput
+from mrcore._formats.batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
+from mrcore._native.columns.model import Array, Field
 from mrcore.errors import InputError
 
 NUMBER_FORMATS = {name: code for code, (name, *_) in SIMPLE.items()}

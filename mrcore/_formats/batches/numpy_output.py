@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrcore._batches.model import Built, Field, Findings
-from mrcore._batches.output import Output, PackedRows, build_batches, transposer_for
-from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
-from mrcore._native.memory import Buffer
+from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches, transposer_for
+from mrcore._formats.batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
+from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.model import Built, Field, Findings
 
 
-def to_arrays(output: Output, rows: PackedRows) -> dict[str, NDArray[Any]]:
+def to_arrays(output: OutputColumns, rows: RowMerges) -> dict[str, NDArray[Any]]:
     """Reads the rows twice: a string column's width has to be known first."""
     fields = list(map(numpy_field, *output.survey(rows)))
     (built,) = list(build_batches(fields, rows, sys.maxsize)) or [transposer_for(fields).take()]

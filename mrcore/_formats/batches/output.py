@@ -6,18 +6,18 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from mrcore._batches.model import NULLABLE, STRUCT, Built, Field, Findings
-from mrcore._batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, describe, format_for, storage_of
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._native.arrow_import import import_schema
-from mrcore._native.column_writing import ColumnWriter
-from mrcore._native.merge import Merge
-from mrcore._native.transposing import Survey, Transposer
-from mrcore._rows import arrangement
+from mrcore._formats.batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, describe, format_for, storage_of
+from mrcore._native.columns.arrow_import import import_schema
+from mrcore._native.columns.column_builder import ColumnWriter
+from mrcore._native.columns.model import NULLABLE, STRUCT, Built, Field, Findings
+from mrcore._native.columns.rows_to_columns import Survey, Transposer
+from mrcore._native.rows.named_rows import arrangement
+from mrcore._native.sort.merge import Merge
 from mrcore.errors import JobError, OutputError, WrongArgument
 
 Shown = TypeVar("Shown")
-PackedRows = Callable[[], Iterable[Merge]]  # all of them, from the start
+RowMerges = Callable[[], Iterable[Merge]]  # all of them, from the start
 ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
 LARGEST_BATCH = 16 * MIB
 
@@ -43,12 +43,12 @@ class Expected(NamedTuple):
         return self._replace(field=self.field._replace(name=name))
 
 
-class Output(NamedTuple):
+class OutputColumns(NamedTuple):
     columns: Sequence[Expected] | None  # None if not even their number is known
     metadata: bytes | None = None
     order: Sequence[int] | None = None  # in which the rows' columns are shown, if it is not theirs
 
-    def as_asked(self, columns: Any) -> Output:
+    def as_asked(self, columns: Any) -> OutputColumns:
         """Applies the names, or the Arrow schema, that the user gave. A name that a column has already finds that."""
         if columns is None:
             return self
@@ -65,7 +65,7 @@ class Output(NamedTuple):
             by_place[place] if by_place[place].is_sure else known.named(by_place[place].field.name)
             for place, known in enumerate(self.columns)
         ]
-        return Output(merged, asked.metadata, order)
+        return OutputColumns(merged, asked.metadata, order)
 
     def shown(self, columns: Sequence[Shown]) -> tuple[Shown, ...]:
         return tuple(columns if self.order is None else map(columns.__getitem__, self.order))
@@ -74,12 +74,12 @@ class Output(NamedTuple):
     def is_sure(self) -> bool:
         return self.columns is not None and all(column.is_sure for column in self.columns)
 
-    def schema(self, rows: PackedRows) -> Field:
+    def schema(self, rows: RowMerges) -> Field:
         """Reads the rows unless it `is_sure`."""
         fields = distinct(c.field for c in self.columns or ()) if self.is_sure else list(map(typed, *self.survey(rows)))
         return Field(STRUCT, "", 0, self.metadata, tuple(fields))
 
-    def survey(self, rows: PackedRows) -> tuple[list[Field], list[Findings]]:
+    def survey(self, rows: RowMerges) -> tuple[list[Field], list[Findings]]:
         """A field's format is empty if no Arrow type holds its values."""
         survey = Survey(None if self.columns is None else len(self.columns))
         for merge in rows():
@@ -95,16 +95,16 @@ class Output(NamedTuple):
         return distinct(fields), findings
 
 
-def asked_for(columns: Any) -> Output:
+def asked_for(columns: Any) -> OutputColumns:
     if isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns):
-        return Output(list(map(Expected.unknown, columns)))
+        return OutputColumns(list(map(Expected.unknown, columns)))
     if not hasattr(columns, "__arrow_c_schema__"):
         raise WrongArgument(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
     schema = import_schema(columns.__arrow_c_schema__())
     for field in schema.children:
         if storage_of(field) is None:
             raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
-    return Output([Expected(field, True) for field in schema.children], schema.metadata)
+    return OutputColumns([Expected(field, True) for field in schema.children], schema.metadata)
 
 
 def typed(field: Field, found: Findings) -> Field:
@@ -139,7 +139,7 @@ def transposer_for(fields: Sequence[Field]) -> Transposer:
     return Transposer(writers, labels)
 
 
-def build_batches(fields: Sequence[Field], rows: PackedRows, size: int) -> Generator[Built, None, None]:
+def build_batches(fields: Sequence[Field], rows: RowMerges, size: int) -> Generator[Built, None, None]:
     transposer = transposer_for(fields)
     for merge in rows():
         while transposer.step(merge, size):

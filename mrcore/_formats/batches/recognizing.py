@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mrcore._batches.sources import BatchInput
+    from mrcore._formats.batches.sources import BatchInput
 
 
 def is_arrow(source: object) -> bool:
@@ -33,9 +33,9 @@ def is_pandas(source: object) -> bool:
 def open_batches(source: Any, rest: Iterable[Any] = ()) -> BatchInput:
     """`source` is Arrow's or NumPy's. If it is Arrow's, the `rest` may follow it."""
     if is_arrow(source):
-        from mrcore._batches.arrow_input import ArrowInput
+        from mrcore._formats.batches.arrow_input import ArrowInput
 
         return ArrowInput(source, rest)
-    from mrcore._batches.numpy_input import NumpyInput
+    from mrcore._formats.batches.numpy_input import NumpyInput
 
     return NumpyInput(dict(source.items()) if is_pandas(source) else source)

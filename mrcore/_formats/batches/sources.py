@@ -6,16 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from mrcore._batches.model import Array, Field
-from mrcore._batches.types import describe, storage_of
-from mrcore._native.column_reading import ColumnReader, ColumnSource
-from mrcore._native.storage import Storage
+from mrcore._formats.batches.types import describe, storage_of
+from mrcore._native.columns.column_source import ColumnReader, ColumnSource
+from mrcore._native.columns.column_storage import Storage
+from mrcore._native.columns.model import Array, Field
 from mrcore.errors import InputError
 
 BATCH_OVERHEAD = 1024  # bytes for each column of each batch in hand, however short
 
 
-class Piece(NamedTuple):
+class BatchSlice(NamedTuple):
     """Some rows of one batch."""
 
     readers: list[ColumnReader]
@@ -27,7 +27,7 @@ class Piece(NamedTuple):
 class Portion(NamedTuple):
     """One task's rows."""
 
-    pieces: list[Piece]
+    pieces: list[BatchSlice]
     labels: list[str]
     first_number: int
 
@@ -69,7 +69,7 @@ class BatchInput(ABC):
             start, room = 0, room - BATCH_OVERHEAD * len(self.fields)
             while start < batch.length:
                 stop = min(start + max(int(room / row_size), 0) + 1, batch.length)
-                portion.pieces.append(Piece(readers, batch, start, stop))
+                portion.pieces.append(BatchSlice(readers, batch, start, stop))
                 room, number, start = room - int((stop - start) * row_size), number + stop - start, stop
                 if room <= 0 or stop < batch.length:
                     yield portion

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import Any
 
-from mrcore._batches.sources import BatchInput, Portion
-from mrcore._batches.types import NUMPY_OBJECTS
 from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.batches.sources import BatchInput, Portion
+from mrcore._formats.batches.types import NUMPY_OBJECTS
 from mrcore._formats.columns import Name, Titles, describe_missing, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import Declared
-from mrcore._native.batch import Source
-from mrcore._native.parcels import ParcelSource, pack_parcel
+from mrcore._native.rows.batch import Source
+from mrcore._native.rows.packed_rows import ParcelSource, pack_parcel
 from mrcore.errors import InputError
 
 

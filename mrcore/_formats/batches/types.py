@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import date, datetime
 from decimal import Decimal
 
-from mrcore._batches.model import Field, Findings
 from mrcore._formats.zones import zone_named
-from mrcore._native.storage import Encoding, Storage
+from mrcore._native.columns.column_storage import Encoding, Storage
+from mrcore._native.columns.model import Field, Findings
 
 # NumPy's own layouts. A width in bytes follows the first two.
 NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"

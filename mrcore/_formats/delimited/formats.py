@@ -8,11 +8,11 @@ from typing import Any
 from mrcore._formats.base import Clue, Format
 from mrcore._formats.columns import Column, Columns, Name, Titles, typed
 from mrcore._formats.conventions import NO_QUOTE, Conventions, null_words
-from mrcore._formats.files import Input
-from mrcore._formats.headers import DELIMITERS, Finder, Guess
-from mrcore._formats.heads import Dialect, Head
-from mrcore._formats.signatures import refuse_binary
-from mrcore._formats.text_splits import Shape, TextLayout, TextTable, Top
+from mrcore._formats.delimited.headers import DELIMITERS, Finder, Guess
+from mrcore._formats.delimited.heads import Dialect, Head
+from mrcore._formats.delimited.splits import Shape, TextLayout, TextTable, Top
+from mrcore._io.files import Input
+from mrcore._io.signatures import refuse_binary
 from mrcore.errors import JobError, WrongArgument, abridged
 
 

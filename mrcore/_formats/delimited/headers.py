@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mrcore._formats.columns import Column, Name, Titles, describe_missing
-from mrcore._formats.heads import LARGEST_HEAD, SAMPLE_ROWS, Head, HeadRow, Reading, is_missing, is_number
+from mrcore._formats.delimited.heads import LARGEST_HEAD, SAMPLE_ROWS, Head, HeadRow, Reading, is_missing, is_number
 from mrcore.errors import InputError
 
 DELIMITERS = "\t;|,"  # in a tie the earlier wins, since commas are common inside values

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mrcore._formats.base import Mismatch
-from mrcore._formats.files import HEAD_SIZE, Input
-from mrcore._native.delimited import first_rows
-from mrcore._native.missing import USUAL_WORDS
+from mrcore._io.files import HEAD_SIZE, Input
+from mrcore._native.text.exact_reader import first_rows
+from mrcore._native.values.missing_words import USUAL_WORDS
 from mrcore.errors import InputError
 
 SAMPLE_ROWS = 100  # besides the remarks at the top

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from mrcore._formats.base import Clue, Schema, Sizing, Split, Table
 from mrcore._formats.columns import Name
-from mrcore._formats.files import Input, InputFile, InputStream
-from mrcore._formats.headers import looks_like_total
-from mrcore._formats.heads import Dialect
-from mrcore._native.batch import Source
-from mrcore._native.delimited import count_line_ends, first_rows
-from mrcore._native.memory import Buffer
-from mrcore._native.reading import ByteReader
-from mrcore._native.scanner import ROW_LIMIT, Scanner
+from mrcore._formats.delimited.headers import looks_like_total
+from mrcore._formats.delimited.heads import Dialect
+from mrcore._io.files import Input, InputFile, InputStream
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.batch import Source
+from mrcore._native.text.exact_reader import count_line_ends, first_rows
+from mrcore._native.text.scanner import ROW_LIMIT, Scanner
 from mrcore.errors import BadRecord
 
 COUNTING_STEP = 4 << 20

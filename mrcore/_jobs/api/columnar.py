@@ -8,19 +8,19 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from mrcore._batches.arrow_output import ArrowStream
-from mrcore._batches.model import NULLABLE, Field
-from mrcore._batches.output import Expected, Output, PackedRows, asked_for
-from mrcore._batches.types import MAX_DIGITS
 from mrcore._engine.ranges import whole
-from mrcore._formats.batches import BatchTable
+from mrcore._formats.batches.arrow_output import ArrowStream
+from mrcore._formats.batches.output import Expected, OutputColumns, RowMerges, asked_for
+from mrcore._formats.batches.table import BatchTable
+from mrcore._formats.batches.types import MAX_DIGITS
 from mrcore._formats.columns import Column, Name
-from mrcore._jobs.execution import Execution, Packed
-from mrcore._jobs.expressions import Aggregate, Expression
-from mrcore._jobs.plan import Plan, selection
-from mrcore._jobs.result import warn_of
-from mrcore._native.merge import Merge
-from mrcore._native.runs import ChunkReader
+from mrcore._jobs.plan.expressions import Aggregate, Expression
+from mrcore._jobs.plan.stage import Stage, selection
+from mrcore._jobs.run.driver import Execution, Packed
+from mrcore._jobs.run.result import warn_of
+from mrcore._native.columns.model import NULLABLE, Field
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -40,13 +40,13 @@ def to_arrow(execution: Execution, columns: Any) -> ArrowStream:
 
 
 def to_numpy(execution: Execution, columns: Any) -> dict[str, NDArray[Any]]:
-    from mrcore._batches.numpy_output import to_arrays
+    from mrcore._formats.batches.numpy_output import to_arrays
 
     with execution:
         return to_arrays(*run(execution, columns, is_read_twice=True))
 
 
-def run(execution: Execution, columns: Any, is_read_twice: bool) -> tuple[Output, PackedRows]:
+def run(execution: Execution, columns: Any, is_read_twice: bool) -> tuple[OutputColumns, RowMerges]:
     if columns is not None:
         execution.want([column.field.name for column in asked_for(columns).columns or ()])
     if len(execution.steps) == 1:
@@ -60,7 +60,7 @@ def run(execution: Execution, columns: Any, is_read_twice: bool) -> tuple[Output
     return output, lambda: (whole([run], execution.budget).open() for run in runs)
 
 
-def expected_output(execution: Execution) -> Output:
+def expected_output(execution: Execution) -> OutputColumns:
     source, table = execution.input, getattr(execution.input, "table", None)
     given: dict[Name, Expected] = {}
     formats = source.plan.step.formats
@@ -75,12 +75,12 @@ def expected_output(execution: Execution) -> Output:
         columns = output_columns(plan, given, upstream.schema.columns)
     # The table's metadata describes its columns, so it holds only if they do.
     if isinstance(table, BatchTable) and [column.field for column in columns or ()] == table.input.fields:
-        return Output(columns, table.input.metadata)
-    return Output(columns)
+        return OutputColumns(columns, table.input.metadata)
+    return OutputColumns(columns)
 
 
 def output_columns(
-    plan: Plan, given: Mapping[Name, Expected], declared: Mapping[Name, Column | None]
+    plan: Stage, given: Mapping[Name, Expected], declared: Mapping[Name, Column | None]
 ) -> list[Expected] | None:
     step = plan.step
     if plan.output_names is None:

@@ -12,15 +12,13 @@ from contextlib import ExitStack
 from functools import wraps
 from typing import TYPE_CHECKING, Any, BinaryIO, ParamSpec, Self, TypeVar, Unpack
 
-from mrcore._engine.crew import Stopped
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
-from mrcore._formats.files import Path
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.parts import part_names, write_stream
-from mrcore._formats.staging import staged_folder
-from mrcore._jobs.execution import Execution, Packed
-from mrcore._jobs.expressions import (
+from mrcore._io.files import Path
+from mrcore._io.parts import part_names, write_stream
+from mrcore._io.staging import staged_folder
+from mrcore._jobs.plan.expressions import (
     Aggregate,
     Expression,
     First,
@@ -31,28 +29,30 @@ from mrcore._jobs.expressions import (
     expressions_of,
     first,
 )
-from mrcore._jobs.options import RunOptions, checked
-from mrcore._jobs.plan import Function, Step
-from mrcore._jobs.result import Result, warn_of
-from mrcore._native.merge import Merge
-from mrcore._native.rows import PackedRows
-from mrcore._native.runs import ChunkReader
+from mrcore._jobs.plan.stage import Function, Step
+from mrcore._jobs.run.driver import Execution, Packed
+from mrcore._jobs.run.options import RunOptions, checked
+from mrcore._jobs.run.result import Result, warn_of
+from mrcore._native.rows.py_rows import PackedRows
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader
+from mrcore._workers.crew import Stopped
 from mrcore.errors import Caution, JobError, RemoteTraceback, WrongArgument, abridged
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from mrcore._batches.arrow_output import ArrowStream
+    from mrcore._formats.batches.arrow_output import ArrowStream
 
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
+Parameters = ParamSpec("Arguments")
+Returned = TypeVar("Answer")
 
 
-def without_our_frames(method: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+def without_our_frames(method: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
     """An error from a worker brings the traceback that matters, so the way by which it came here is left out."""
 
     @wraps(method)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+    def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
         try:
             return method(*arguments, **keywords)
         except Exception as error:
@@ -208,21 +208,21 @@ class Job:
         A column that passes through keeps its type, and any other's is found from its values. `columns` names them, as
         a Python reducer's need, or is an Arrow schema that sets their types too.
         """
-        from mrcore._jobs.columnar import to_arrow
+        from mrcore._jobs.api.columnar import to_arrow
 
         return to_arrow(self._execution(inputs, options), columns)
 
     @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
         """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
-        from mrcore._jobs.columnar import to_numpy
+        from mrcore._jobs.api.columnar import to_numpy
 
         return to_numpy(self._execution(inputs, options), columns)
 
     def _execution(self, inputs: Any, options: RunOptions) -> Execution:
         if options.get("spark") is None:
             return Execution(self._steps, inputs, checked(options))
-        from mrcore.spark._execution import SparkExecution
+        from mrcore.spark._back_end import SparkExecution
 
         return SparkExecution(self._steps, inputs, checked(options))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from mrcore._formats.columns import Column, Name
-from mrcore._native.object_keys import desc
+from mrcore._native.keys.py_keys import desc
 from mrcore.errors import JobError, WrongArgument
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from mrcore._formats.base import Schema
 from mrcore._formats.columns import Name
-from mrcore._jobs.expressions import Expression, col, signature
-from mrcore._native.casing import ChangeCase
-from mrcore._native.casting import Cast
-from mrcore._native.expressions import Constant, Day, Input, Node, Presence
-from mrcore._native.predicates import COMPARISONS, Comparison, Logic, Membership
-from mrcore._native.undeclared import TrialNumbers
+from mrcore._jobs.plan.expressions import Expression, col, signature
+from mrcore._native.rows.casing import ChangeCase
+from mrcore._native.rows.casting import Cast
+from mrcore._native.rows.expressions import Constant, Day, InputColumn, Node, Presence
+from mrcore._native.rows.predicates import COMPARISONS, Comparison, Logic, Membership
+from mrcore._native.rows.trial_numbers import TrialNumbers
 
 # Truth tables: bit 2 * left + right is the result. One operand stands for both.
 TRUTH_TABLES = {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}
@@ -68,7 +68,7 @@ class NodeBuilder:
                 return Comparison(label, operator, operands[0], operands[1], self._is_mixed(expression))
 
     def _column(self, label: str, name: Name) -> Node:
-        node = Input(label, self._names[name])
+        node = InputColumn(label, self._names[name])
         column = self._schema.columns.get(name)
         if column is None:
             return node

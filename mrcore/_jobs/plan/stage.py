@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Column, Name, describe_missing, typed
 from mrcore._formats.objects import WHOLE_ROW
-from mrcore._jobs.expressions import Aggregate, Expression, First, col, columns_in, signature
-from mrcore._native.calling import Call
-from mrcore._native.layout import Layout
-from mrcore._rows import row_type
+from mrcore._jobs.plan.expressions import Aggregate, Expression, First, col, columns_in, signature
+from mrcore._native.rows.named_rows import row_type
+from mrcore._native.rows.py_reducer import Call
+from mrcore._native.rows.row_layout import Layout
 from mrcore.errors import JobError
 
 Function = Callable[..., Any]
@@ -60,7 +60,7 @@ def names_in(where: Expression | None, expressions: Sequence[Expression]) -> lis
     return list(dict.fromkeys(columns_in([*expressions, *([] if where is None else [where])])))
 
 
-class Plan:
+class Stage:
     """A step, once the names of its input's columns are known. It is pickled for tasks in other processes."""
 
     def __init__(self, step: Step, input_names: Sequence[Name], is_untyped: Callable[[Name], bool]) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from mrcore._formats.base import Clue, Split
-from mrcore._jobs.result import Result
-from mrcore._native.batch import Batch
+from mrcore._jobs.run.result import Result
+from mrcore._native.rows.batch import Batch
 from mrcore.errors import BadRecord, InputError
 
 FAULT, SKIPPED = "fault", "skipped"

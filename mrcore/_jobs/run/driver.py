@@ -11,7 +11,6 @@ from itertools import chain, zip_longest
 from typing import Any, Self
 
 from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._engine.crew import Crew, Progress
 from mrcore._engine.merging import merge_workers, narrow
 from mrcore._engine.ranges import cut_ranges
 from mrcore._engine.store import Store
@@ -20,19 +19,20 @@ from mrcore._formats.base import Sizing
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import IterableTable, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
-from mrcore._formats.parts import write_parts
-from mrcore._jobs.audit import Audit
-from mrcore._jobs.inputs import JobInput, TableInput, declared_input, open_job_input
-from mrcore._jobs.options import Options
-from mrcore._jobs.plan import Plan, Step
-from mrcore._jobs.result import Result, phase
-from mrcore._jobs.tasks import Begun, Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork, UserCounts
-from mrcore._native.grouping import natural_prefix
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.runs import ChunkReader, Run
-from mrcore._native.sinks import PackedSink, Sink
+from mrcore._io.parts import write_parts
+from mrcore._jobs.plan.stage import Stage, Step
+from mrcore._jobs.run.audit import Audit
+from mrcore._jobs.run.inputs import JobInput, TableInput, declared_input, open_job_input
+from mrcore._jobs.run.options import Options
+from mrcore._jobs.run.result import Result, phase
+from mrcore._jobs.run.tasks import Begun, Mapped, MapTask, MapWork, Naming, Reduced, ReduceWork, UserCounts
+from mrcore._native.base.memory import Buffer
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.rows.sinks import PackedSink, Sink
+from mrcore._native.sort.grouping import natural_prefix
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._workers.crew import Crew, Progress
 
 Chunks = Generator[tuple[int, Buffer], None, None]  # each with its partition, and valid until the next is asked for
 
@@ -47,7 +47,7 @@ class Packed(OutputFormat):
 class Shuffled:
     """A job's records, sorted."""
 
-    def __init__(self, plan: Plan, runs: list[Run], label_size: int, split_keys: list[bytes]) -> None:
+    def __init__(self, plan: Stage, runs: list[Run], label_size: int, split_keys: list[bytes]) -> None:
         self.plan, self.runs, self.label_size, self.split_keys = plan, runs, label_size, split_keys
 
 
@@ -60,7 +60,7 @@ class Execution:
             step._replace(wanted=tuple(declared_input(after)) or None) if after else step
             for step, after in zip_longest(steps, steps[1:])
         ]
-        self.later: list[tuple[Plan, UpstreamTable]] = []  # the jobs after the first that have begun, and their inputs
+        self.later: list[tuple[Stage, UpstreamTable]] = []  # the jobs after the first that have begun, and their inputs
         self.naming = Naming()  # of the rows of the latest reduce phase
         self.cancelled = threading.Event()
         self.budget = Budget(options.memory, options.threads)
@@ -85,7 +85,7 @@ class Execution:
         if len(self.steps) == 1:
             self.input.plan.step = self.input.plan.step._replace(wanted=tuple(names))
 
-    def follow(self, step: Step, before: Plan, rows: list[Run]) -> TableInput:
+    def follow(self, step: Step, before: Stage, rows: list[Run]) -> TableInput:
         """Plans a job on the rows of the one before."""
         names = before.output_names or self.naming.sure_names
         table = UpstreamTable(rows, names, declared_input(step), self.options.conventions, before.typed_places)
@@ -215,7 +215,7 @@ class Execution:
 
     def _start_processes(self) -> None:
         """Before any run is made, since workers can read only those that are spilled."""
-        from mrcore._engine.processes import ProcessCrew
+        from mrcore._workers.processes import ProcessCrew
 
         self._processes = crew = self._stack.enter_context(ProcessCrew(self.store))
         crew.warm_up(1 + (self.input.size or 0) // MIB)

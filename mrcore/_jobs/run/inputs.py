@@ -8,15 +8,15 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
-from mrcore._batches.recognizing import is_arrow, is_columns, open_batches
 from mrcore._formats.base import Format, Mismatch, Sizing, Table, open_table
+from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
 from mrcore._formats.columns import Column, Name, loosely, typed
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.files import find_files, names_files, open_input, regular_size
+from mrcore._formats.delimited.formats import Csv
 from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
-from mrcore._formats.text import Csv
-from mrcore._jobs.plan import Plan, Step
-from mrcore._jobs.tasks import MapTask
+from mrcore._io.files import find_files, names_files, open_input, regular_size
+from mrcore._jobs.plan.stage import Stage, Step
+from mrcore._jobs.run.tasks import MapTask
 from mrcore.errors import JobError, WrongArgument, abridged
 
 
@@ -79,7 +79,7 @@ class FileInput:
         self._tables = self._open_tables()
         self._first = list(islice(self._tables, 1))
         if not self._first:
-            self.plan = Plan(step, list(formats[0].columns or step.select or ()), lambda name: False)
+            self.plan = Stage(step, list(formats[0].columns or step.select or ()), lambda name: False)
             return
         first = self._first[0][1].table
         self.plan = plan_for(step, first)
@@ -145,7 +145,7 @@ def open_job_input(step: Step, inputs: Any, conventions: Conventions, stack: Exi
 
 
 def batch_input(step: Step, first: Any, rest: Iterable[Any], conventions: Conventions) -> TableInput:
-    from mrcore._formats.batches import BatchTable
+    from mrcore._formats.batches.table import BatchTable
 
     table = BatchTable(open_batches(first, rest), declared_input(step), conventions)
     source = TableInput(step, table)
@@ -171,10 +171,10 @@ def as_columns(declared: Any) -> dict[str, Column]:
     return {name: column or Column(object) for name, column in declared.items()}
 
 
-def plan_for(step: Step, table: Table) -> Plan:
+def plan_for(step: Step, table: Table) -> Stage:
     names = list(table.schema.names)
     if step.build:
         if WHOLE_ROW in names:
             raise JobError("this job is built from its input's column names, and these rows have none")
         step = step.build(list(names))._replace(wanted=step.wanted)
-    return Plan(step, names, table.is_untyped)
+    return Stage(step, names, table.is_untyped)

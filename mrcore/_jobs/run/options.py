@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from mrcore._formats.conventions import NO_QUOTE, Conventions
-from mrcore._formats.files import Path
-from mrcore._native.partitioning import MAX_PARTITIONS, Partitioner
+from mrcore._io.files import Path
+from mrcore._native.keys.partitioning import MAX_PARTITIONS, Partitioner
 from mrcore.errors import JobError, WrongArgument, abridged
 
 PARTITIONERS = "one from mrcore.hadoop, such as HashPartitioner(); a function of the key is for Shuffle(partitioner=)"

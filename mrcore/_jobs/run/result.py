@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mrcore._engine.crew import Progress
+from mrcore._workers.crew import Progress
 from mrcore.errors import Caution
 
 COUNTERS = (

@@ -6,28 +6,28 @@ from functools import partial
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB
-from mrcore._engine.crew import Items, Lane
 from mrcore._engine.ranges import Range
-from mrcore._engine.sorting import RunBuilder
+from mrcore._engine.run_building import RunBuilder
 from mrcore._engine.store import Store
 from mrcore._formats.base import Clue, Schema, Split
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
 from mrcore._formats.outputs import OutputFormat
-from mrcore._jobs.audit import FAULT, clues_of
-from mrcore._jobs.functions import Lifecycle, take_counts
-from mrcore._jobs.nodes import NodeBuilder
-from mrcore._jobs.plan import Plan
-from mrcore._native.batch import Batch, Source
-from mrcore._native.calling import PythonReducer, combine_rows
-from mrcore._native.collector import Collector, Mapper
-from mrcore._native.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.reducers import FirstReducer, FoldReducer, Reducer
-from mrcore._native.rows import Records, SourceRecords
-from mrcore._native.runs import Run
-from mrcore._native.sorter import Sorter
-from mrcore._rows import row_type
+from mrcore._jobs.plan.operators import NodeBuilder
+from mrcore._jobs.plan.stage import Stage
+from mrcore._jobs.run.audit import FAULT, clues_of
+from mrcore._jobs.run.functions import Lifecycle, take_counts
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.rows.batch import Batch, Source
+from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
+from mrcore._native.rows.mapper import Collector, Mapper
+from mrcore._native.rows.named_rows import row_type
+from mrcore._native.rows.py_reducer import PythonReducer, combine_rows
+from mrcore._native.rows.py_rows import Records, SourceRecords
+from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
+from mrcore._native.sort.runs import Run
+from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadRecord, BadSum, InputError, JobError, abridged
 
 SMALLEST_TABLE, LARGEST_TABLE = 128 * KIB, 128 * MIB
@@ -67,7 +67,7 @@ class Work:
 class MapWork(Work):
     """Each task yields one Mapped."""
 
-    def __init__(self, plan: Plan, store: Store, partitioner: Partitioner, samples: bool, skips_bad: bool) -> None:
+    def __init__(self, plan: Stage, store: Store, partitioner: Partitioner, samples: bool, skips_bad: bool) -> None:
         self.plan, self.store, self.partitioner = plan, store, partitioner
         self.samples, self.skips_bad = samples, skips_bad
         self.lifecycle = Lifecycle([plan.step.map, plan.step.combine])
@@ -82,7 +82,7 @@ class MapWork(Work):
         sample = KeySample() if self.samples else None
         collector.begin(task.number, sample)
         with ExitStack() as stack:
-            reading = Reading(task, self.plan, self.skips_bad)
+            reading = SplitReading(task, self.plan, self.skips_bad)
             try:
                 mapper = reading.open(collector, stack)
                 yield from reading.progress(mapper)
@@ -115,10 +115,10 @@ class MapWork(Work):
         return Collector(*common)
 
 
-class Reading:
+class SplitReading:
     """One split on its way to a collector, through the job's `map` function if it has one."""
 
-    def __init__(self, task: MapTask, plan: Plan, skips_bad: bool) -> None:
+    def __init__(self, task: MapTask, plan: Stage, skips_bad: bool) -> None:
         self.split, self.plan, self.skips_bad = task.split, plan, skips_bad
         self.names = task.names or plan.input_names
         self.began = 0
@@ -210,7 +210,7 @@ class Reduced(NamedTuple):
 class ReduceWork(Work):
     """Each task yields Begun, then chunks of output, then Reduced."""
 
-    def __init__(self, plan: Plan, label_size: int, format: OutputFormat) -> None:
+    def __init__(self, plan: Stage, label_size: int, format: OutputFormat) -> None:
         self.plan, self.label_size, self.format = plan, label_size, format
         self.lifecycle = Lifecycle([plan.step.reduce])
 

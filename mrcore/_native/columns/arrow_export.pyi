@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from mrcore._batches.model import Built, Field
+from mrcore._native.columns.model import Built, Field
 
 def export_schema(field: Field) -> object: ...
 def export_stream(field: Field, batches: Iterator[Built]) -> object: ...

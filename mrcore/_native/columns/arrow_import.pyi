@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from mrcore._batches.model import Array, Field
+from mrcore._native.columns.model import Array, Field
 
 def import_schema(capsule: object) -> Field: ...
 def import_array(capsule: object) -> Array: ...

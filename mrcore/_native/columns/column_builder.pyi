@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
-from mrcore._batches.model import Built
-from mrcore._native.storage import Storage
+from mrcore._native.columns.column_storage import Storage
+from mrcore._native.columns.model import Built
 
 class ColumnWriter:
     def __init__(self, storage: Storage, nullable: bool = True, categories: Iterable[object] = ()) -> None: ...

@@ -1,8 +1,8 @@
 from collections.abc import Iterable, Sequence
 
-from mrcore._batches.model import Array
-from mrcore._native.batch import Source
-from mrcore._native.storage import Storage
+from mrcore._native.columns.column_storage import Storage
+from mrcore._native.columns.model import Array
+from mrcore._native.rows.batch import Source
 
 class ColumnReader:
     size: int

@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from mrcore._native.zones import Zone
+from mrcore._native.values.zones import Zone
 
 class Encoding(IntEnum):
     NULLS = ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mrcore._native.memory import Buffer
+from mrcore._native.base.memory import Buffer
 
 ORDERED, NULLABLE = 1, 2  # a Field's flags
 STRUCT = "+s"

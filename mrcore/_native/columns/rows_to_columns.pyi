@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
-from mrcore._batches.model import Built, Findings
-from mrcore._native.column_writing import ColumnWriter
-from mrcore._native.merge import Merge
+from mrcore._native.columns.column_builder import ColumnWriter
+from mrcore._native.columns.model import Built, Findings
+from mrcore._native.sort.merge import Merge
 
 class Survey:
     def __init__(self, width: int | None) -> None: ...

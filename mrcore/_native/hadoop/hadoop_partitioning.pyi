@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import final
 
-from mrcore._native.keyfields import KeyFields
-from mrcore._native.partitioning import Partitioner
+from mrcore._native.hadoop.keyfields import KeyFields
+from mrcore._native.keys.partitioning import Partitioner
 
 @final
 class ByHash(Partitioner):

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import final
 
-from mrcore._native.sinks import Sink
+from mrcore._native.rows.sinks import Sink
 
 def java_float(real: float, single: bool = False) -> str: ...
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 from typing import final
 
-from mrcore._native.batch import Source
-from mrcore._native.reading import ByteReader
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.rows.batch import Source
 
 @final
 class KeyValueSource(Source):

@@ -1,6 +1,6 @@
 from typing import final
 
-from mrcore._native.partitioning import Partitioner
+from mrcore._native.keys.partitioning import Partitioner
 
 @final
 class KeyFields:

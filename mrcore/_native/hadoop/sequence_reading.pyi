@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterator
 from typing import final
 
-from mrcore._native.batch import Source
-from mrcore._native.reading import ByteReader
-from mrcore._native.writables import FieldReader
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.hadoop.writables import FieldReader
+from mrcore._native.rows.batch import Source
 
 ORIGINS_PER_BLOCK: int
 
@@ -23,7 +23,7 @@ class RecordSource(Source):
     def offset(self) -> int: ...
 
 @final
-class BlockSource(Source):
+class BlockRecords(Source):
     def __init__(
         self,
         width: int,

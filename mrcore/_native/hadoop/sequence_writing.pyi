@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import final
 
-from mrcore._native.memory import Buffer
-from mrcore._native.sinks import Sink
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.sinks import Sink
 
 @final
 class RecordSink(Sink):

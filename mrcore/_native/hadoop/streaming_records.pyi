@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from typing import final
 
-from mrcore._native.keyfields import KeyFields
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.sorter import Sorter
+from mrcore._native.base.memory import Buffer
+from mrcore._native.hadoop.keyfields import KeyFields
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.sort_buffer import Sorter
 
 _Cut = tuple[bytes, int, bool]
 

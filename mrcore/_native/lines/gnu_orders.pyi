@@ -1,1 +1,1 @@
-"""Only other extensions call this module: see collation.pxd."""
+"""Only other extensions call this module: see gnu_orders.pxd."""

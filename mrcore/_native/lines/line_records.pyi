@@ -1,7 +1,7 @@
-from mrcore._native.line_keys import LineCoder
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.sorter import Sorter
+from mrcore._native.base.memory import Buffer
+from mrcore._native.lines.line_keys import LineCoder
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.sort_buffer import Sorter
 
 def whole_lines(data: Buffer, start: int, terminator: int) -> int: ...
 def collect_lines(chunk: Buffer, coder: LineCoder, sorter: Sorter) -> None: ...

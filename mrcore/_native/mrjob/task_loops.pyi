@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, final
 
-from mrcore._native.memory import Buffer
+from mrcore._native.base.memory import Buffer
 
 _Pair = tuple[Any, Any]
 

@@ -1,10 +1,10 @@
 from typing import Any
 
-from mrcore._native.collector import Collector
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.pairs import RawCodec
-from mrcore._native.sinks import Sink
+from mrcore._native.base.memory import Buffer
+from mrcore._native.pairs.shuffle_codec import RawCodec
+from mrcore._native.rows.mapper import Collector
+from mrcore._native.rows.sinks import Sink
+from mrcore._native.sort.merge import Merge
 
 class PairCollector(Collector):
     def __init__(self, scalar_key: bool, scalar_value: bool, *collector: Any) -> None: ...

@@ -1,13 +1,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mrcore._native.cursors import Codec
-from mrcore._native.merge import Merge
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.runs import RunWriter
-from mrcore._native.sorter import Sorter
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.py_cursors import ItemCodec
+from mrcore._native.sort.runs import RunWriter
+from mrcore._native.sort.sort_buffer import Sorter
 
-class RawCodec(Codec):
+class RawCodec(ItemCodec):
     partitioner: Partitioner
     sample: KeySample | None
     added: int

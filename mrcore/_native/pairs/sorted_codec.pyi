@@ -1,10 +1,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mrcore._native.cursors import Codec
-from mrcore._native.sorter import Sorter
+from mrcore._native.sort.py_cursors import ItemCodec
+from mrcore._native.sort.sort_buffer import Sorter
 
-class RecordCodec(Codec):
+class RecordCodec(ItemCodec):
     def __init__(
         self, key: Callable[[Any], Any] | None, order: Callable[[Any], Any] | None, reverse: bool, keeps_keys: bool
     ) -> None: ...

@@ -1,4 +1,4 @@
-from mrcore._native.expressions import Node
+from mrcore._native.rows.expressions import Node
 
 class ChangeCase(Node):
     def __init__(self, label: str, text: Node, upper: bool) -> None: ...

@@ -1,6 +1,6 @@
 from mrcore._formats.columns import Column
 from mrcore._formats.conventions import Conventions
-from mrcore._native.expressions import Node
+from mrcore._native.rows.expressions import Node
 
 TARGETS: dict[object, int]
 

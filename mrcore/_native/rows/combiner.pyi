@@ -1,12 +1,17 @@
-from mrcore._native.collector import Collector
-from mrcore._native.layout import Layout
-from mrcore._native.partitioning import Partitioner
-from mrcore._native.sorter import Sorter
+from collections.abc import Sequence
+
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.rows.folds import Fold
+from mrcore._native.rows.mapper import Collector
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.sort.sort_buffer import Sorter
 
 FIRST_N_LIMIT: int
 
 class FoldCombiner(Collector):
-    def __init__(self, limit: int, folds: bytes, *collector: *tuple[Sorter, Layout, Partitioner, bool]) -> None: ...
+    def __init__(
+        self, limit: int, folds: Sequence[Fold], *collector: *tuple[Sorter, Layout, Partitioner, bool]
+    ) -> None: ...
 
 class FirstCombiner(Collector):
     def __init__(self, limit: int, count: int, *collector: *tuple[Sorter, Layout, Partitioner, bool]) -> None: ...

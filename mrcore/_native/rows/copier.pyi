@@ -1,10 +1,10 @@
 from collections.abc import Iterable, Iterator
 from typing import final
 
-from mrcore._native.batch import Batch, Source
-from mrcore._native.expressions import Node
-from mrcore._native.memory import Buffer
-from mrcore._native.sinks import Sink
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.batch import Batch, Source
+from mrcore._native.rows.expressions import Node
+from mrcore._native.rows.sinks import Sink
 
 @final
 class Copier(Iterator[Buffer]):

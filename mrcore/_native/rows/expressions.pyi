@@ -1,7 +1,7 @@
 class Node:
     label: str
 
-class Input(Node):
+class InputColumn(Node):
     def __init__(self, label: str, column: int) -> None: ...
 
 class Constant(Node):

@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 
-from mrcore._native.batch import Batch, Source
-from mrcore._native.expressions import Node
-from mrcore._native.layout import Layout
-from mrcore._native.partitioning import KeySample, Partitioner
-from mrcore._native.sorter import Sorter
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.rows.batch import Batch, Source
+from mrcore._native.rows.expressions import Node
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.sort.sort_buffer import Sorter
 
 class Collector:
     def __init__(self, sorter: Sorter, layout: Layout, partitioner: Partitioner, samples_rows: bool) -> None: ...

@@ -1,4 +1,4 @@
-from mrcore._native.batch import Source
+from mrcore._native.rows.batch import Source
 
 def pack_parcel(source: Source) -> tuple[bytes, str]: ...
 

@@ -1,6 +1,6 @@
 from collections.abc import Collection
 
-from mrcore._native.expressions import Node
+from mrcore._native.rows.expressions import Node
 
 COMPARISONS: dict[str, int]
 

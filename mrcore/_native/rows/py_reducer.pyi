@@ -1,11 +1,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from mrcore._native.layout import Layout
-from mrcore._native.merge import Merge
-from mrcore._native.reducers import Reducer
-from mrcore._native.runs import RunWriter
-from mrcore._native.sinks import Sink
+from mrcore._native.rows.reducers import Reducer
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.rows.sinks import Sink
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import RunWriter
 
 class Call:
     def __init__(

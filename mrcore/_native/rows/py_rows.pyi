@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from mrcore._native.batch import Batch, Source
-from mrcore._native.expressions import Node
-from mrcore._native.merge import Merge
+from mrcore._native.rows.batch import Batch, Source
+from mrcore._native.rows.expressions import Node
+from mrcore._native.sort.merge import Merge
 
 class Records(Iterator[Any]):
     origin: int

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 
-from mrcore._native.layout import Layout
-from mrcore._native.memory import Buffer
-from mrcore._native.merge import Merge
-from mrcore._native.sinks import Sink
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.folds import Fold
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.rows.sinks import Sink
+from mrcore._native.sort.merge import Merge
 
 class Reducer:
     merge: Merge
@@ -16,4 +17,6 @@ class FirstReducer(Reducer):
 
 class FoldReducer(Reducer):
     fold_at_hand: int
-    def __init__(self, folds: bytes, columns: Sequence[int], merge: Merge, layout: Layout, sink: Sink, /) -> None: ...
+    def __init__(
+        self, folds: Sequence[Fold], columns: Sequence[int], merge: Merge, layout: Layout, sink: Sink, /
+    ) -> None: ...

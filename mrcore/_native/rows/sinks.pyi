@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from mrcore._native.batch import Source
-from mrcore._native.merge import Merge
+from mrcore._native.rows.batch import Source
+from mrcore._native.sort.merge import Merge
 
 class Sink: ...
 class TextSink(Sink): ...

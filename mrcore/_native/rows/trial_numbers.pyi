@@ -1,5 +1,5 @@
 from mrcore._formats.conventions import Conventions
-from mrcore._native.expressions import Node
+from mrcore._native.rows.expressions import Node
 
 class TrialNumbers(Node):
     def __init__(self, label: str, operand: Node, conventions: Conventions, samples: bool) -> None: ...

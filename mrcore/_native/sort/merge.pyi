@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
-from mrcore._native.memory import Buffer
-from mrcore._native.runs import BlockSource, RunWriter
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.runs import BlockSource, RunWriter
 
 MAX_FAN_IN: int
 

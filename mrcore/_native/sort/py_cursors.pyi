@@ -1,18 +1,18 @@
 from collections.abc import Callable, Iterator
 from typing import Generic, Self, TypeVar
 
-from mrcore._native.merge import Merge
+from mrcore._native.sort.merge import Merge
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
-class Codec:
+class ItemCodec:
     label_size: int
     group_fields: int
 
 class Cursor(Iterator[_Item]):
     spills: int
-    def __init__(self, merge: Merge, codec: Codec, release: Callable[[], object], spills: int) -> None: ...
+    def __init__(self, merge: Merge, codec: ItemCodec, release: Callable[[], object], spills: int) -> None: ...
     def __next__(self) -> _Item: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...

@@ -1,9 +1,14 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from mrcore._native.memory import Buffer
-from mrcore._native.spill import SpillFile
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.spill_file import SpillFile
 
-_Position = tuple[int, int]
+_Position = Position
+
+class Position(NamedTuple):
+    block: int
+    record: int
 
 START: _Position
 

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from mrcore._native.runs import RunWriter
+from mrcore._native.sort.runs import RunWriter
 
 RECORD_LIMIT: int
 

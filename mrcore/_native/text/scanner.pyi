@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
-from mrcore._formats.text_splits import Shape
-from mrcore._native.batch import Source
-from mrcore._native.reading import ByteReader
+from mrcore._formats.delimited.splits import Shape
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.rows.batch import Source
 
 ROW_LIMIT: int
 WHOLE_ROW: int

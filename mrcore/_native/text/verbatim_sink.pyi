@@ -1,4 +1,4 @@
-from mrcore._native.sinks import Sink
+from mrcore._native.rows.sinks import Sink
 
 class VerbatimSink(Sink):
     def __init__(self, line_end: bytes) -> None: ...

@@ -1,0 +1,1 @@
+"""Files and URLs: finding, expanding, staging and writing them."""

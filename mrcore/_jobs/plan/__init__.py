@@ -1,0 +1,1 @@
+"""From what a job declares to typed stages."""

@@ -1,0 +1,1 @@
+"""Crews of threads and processes, and child commands."""
