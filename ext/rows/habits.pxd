@@ -4,7 +4,7 @@ from mrcore._native.rows.batch cimport Batch
 from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.number_parsing cimport Spelling
 
-# Takes what the parsers need from Python's Spelling. Needs the GIL.
+# Takes what the parsers need from Python's Conventions. Needs the GIL.
 cdef Spelling rules_of(object conventions) except *
 
 # Leaves a clue in the batch for each of the Habits that the value of a row has shown.

@@ -26,9 +26,9 @@ TOPICS_AND_SIDES = {
 }
 
 
-cdef Conventions rules_of(object conventions) except *:
+cdef Spelling rules_of(object conventions) except *:
     mark, delimiter = ord(conventions.decimal_mark or "\0"), ord(conventions.delimiter or "\0")
-    return Conventions(mark, delimiter, DATE_ORDERS[conventions.date_order])
+    return Spelling(mark, delimiter, DATE_ORDERS[conventions.date_order])
 
 
 cdef int note_habits(Batch batch, size_t row, str label, int habits, const Cell* value) except -1 with gil:
