@@ -3,8 +3,9 @@
 Start with `sorted` and `groupby` for Python records, `Job` for files, and `Shuffle` to build a runner of your own.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from mrcore._loading import lazy_names
 
 if TYPE_CHECKING:
     from mrcore._formats.columns import Column
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from mrcore._shuffle.shuffle import Shuffle
     from mrcore._shuffle.sorting import groupby, merge, sorted
     from mrcore.errors import Error, InputError, JobError, OutputError, SpillError, WorkerError
+    from mrcore.spark._back_end import _SparkBackEnd as _SparkBackEnd
 
 __version__ = "0.1.0"
 __all__ = [
@@ -62,19 +64,9 @@ _MODULES = {
     "_shuffle.keys": "compare_keys partition_of",
     "_shuffle.shuffle": "Shuffle",
     "_shuffle.sorting": "groupby merge sorted",
+    "spark._back_end": "_SparkBackEnd",  # Jobs find their other back end here, and so need not know of it.
     "errors": "Error InputError JobError OutputError SpillError WorkerError",
 }
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
-
-
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for module, names in _MODULES.items():
-            if name in names.split():
-                globals()[name] = getattr(import_module(f"mrcore.{module}"), name)
-                return globals()[name]
-        raise AttributeError(f"module 'mrcore' has no attribute {name!r}")
+    __getattr__, __dir__ = lazy_names(__name__, _MODULES)

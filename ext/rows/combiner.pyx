@@ -195,12 +195,13 @@ cdef class FoldCombiner(Combiner):
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
         cdef Partials partials
-        cdef size_t fold, i
+        cdef size_t fold
+        cdef Py_ssize_t i, count = batch.count
         for fold in range(self.folds.count):
-            partials = Partials(values[fold], batch.rows, self.entries.data, self.found, batch.count)
+            partials = Partials(values[fold], &batch.rows[0], self.entries.data, &self.found[0], batch.count)
             partials.cells += sizeof(Entry) + fold * sizeof(Cell)
             i = 0
-            while (i := (<Fold>self.folds.items[fold]).absorb(&partials, i, self.arena)) < batch.count:
+            while (i := (<Fold>self.folds.items[fold]).absorb(&partials, i, self.arena)) < count:
                 # The partial result is full, so it goes to the sorter and starts again.
                 self.emit_folds(<Entry*>(self.entries.data + self.found[i]), fold, fold + 1)
                 (<Cell*>(partials.cells + self.found[i])).kind = NOTHING

@@ -3,29 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Iterator, Sequence
-from functools import partial
 
 from mrcore._cli.hadoop_options import declared_in_file
-from mrcore._formats.base import Table
-from mrcore._formats.columns import Name
-from mrcore._formats.conventions import Conventions
-from mrcore._io.codecs import Write
-from mrcore._io.files import Input, InputFile, find_files, open_input
-from mrcore._io.parts import write_all
-from mrcore._native.hadoop.hadoop_printing import JsonSink, KeyValueSink
-from mrcore._native.hadoop.sequence_reading import view_at
-from mrcore._native.rows.copier import Copier
-from mrcore._native.rows.expressions import InputColumn
-from mrcore._native.rows.sinks import Sink
-from mrcore.hadoop import KeyValueText, SequenceFile
-from mrcore.hadoop._header import has_magic
-from mrcore.hadoop._records import IN_SEQUENCE, locating_faults, with_text_as_bytes
-from mrcore.hadoop._sequence_file import SequenceTable
+from mrcore.hadoop import SequenceFile
+from mrcore.hadoop._printing import print_files
 from mrcore.jobs.writables import DONATION_WRITABLE
-
-STEP = 1 << 20
 
 
 def main(arguments: list[str]) -> int:
@@ -36,55 +18,5 @@ def main(arguments: list[str]) -> int:
     add("--writable", metavar="FILE.py:NAME", action="append", default=[], help="the declaration of a custom class")
     args = parser.parse_intermixed_args(arguments)
     format = SequenceFile(writables=[DONATION_WRITABLE, *map(declared_in_file, args.writable)])
-    write = partial(write_all, sys.stdout.buffer, None)
-    for path in find_files(args.inputs):
-        with open_input(path) as file:
-            if has_magic(file.head()):
-                table = format._open(file, [], Conventions())
-                (print_as_json if args.format == "jsonl" else print_as_text)(table, write)
-            elif args.format == "jsonl":
-                copy(
-                    KeyValueText()._open(file, [], Conventions()),
-                    ["key", "value"],
-                    JsonSink(key_fields=1, key_is_list=False, value_is_list=False),
-                    write,
-                )
-            else:
-                print_lines(file, write)
+    print_files(args.inputs, format, args.format == "jsonl")
     return 0
-
-
-def print_as_json(table: SequenceTable, write: Write) -> None:
-    key, value = table.contents.key, table.contents.value
-    copy(table, table.schema.names, JsonSink(len(key.fields), not key.is_scalar, not value.is_scalar), write)
-
-
-def print_as_text(table: SequenceTable, write: Write) -> None:
-    fields = zip(table.schema.names, table.contents.types, strict=True)
-    shown = {name: type for name, type in fields if type != "NullWritable"}
-    copy(with_text_as_bytes(table), list(shown), KeyValueSink(True, list(shown.values())), write)
-
-
-def copy(table: Table, names: Sequence[Name], sink: Sink, write: Write) -> None:
-    for split in table.splits(IN_SEQUENCE):
-        with locating_faults(split), split.open(names) as source:
-            for chunk in Copier(source, [InputColumn("", column) for column in range(len(names))], sink):
-                write(chunk)
-
-
-def print_lines(file: Input, write: Write) -> None:
-    """As they are, but the last is ended so that it does not run into the next file's first."""
-    last = b"\n"
-    for piece in pieces_of(file):
-        write(piece)
-        last = bytes(piece[-1:])
-    if last not in b"\r\n":
-        write(b"\n")
-
-
-def pieces_of(file: Input) -> Iterator[bytes | memoryview]:
-    if isinstance(file, InputFile):
-        with file.reader(0) as reader:
-            yield from (view_at(reader, start, STEP) for start in range(0, file.size, STEP))
-    else:
-        yield from iter(lambda: file.read(STEP), b"")

@@ -6,8 +6,8 @@ import sys
 from mrcore import __version__
 from mrcore._cli import reading
 from mrcore._cli.sort_options import SortOptions
-from mrcore._engine.budget import Budget
-from mrcore._engine.store import Store, spill_folder
+from mrcore._engine.external_sort import ExternalSort
+from mrcore._engine.machine import spill_folder
 from mrcore._io.output_file import open_output
 from mrcore._sort.inputs import STANDARD_INPUT, whole_input
 from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
@@ -63,26 +63,15 @@ def main(arguments: list[str]) -> int:
     paths, budget = options.paths or [STANDARD_INPUT], options.budget()
     if "c" in options or "C" in options:
         return check(paths, options)
+    tmp = options.spill_folder()
     if "csv" in options:
-        return sort_csv(paths, options, budget)
+        from mrcore._cli.sort_tables import sort_table
+
+        sort_table(paths, options, budget)
+        return 0
     order, inputs = options.order(), [whole_input(path) for path in paths]
-    with (
-        Store(budget, options.spill_folder(), checked=False) as store,
-        open_output(options.one("o"), store.folder) as output,
-    ):
-        (merge_lines if "m" in options else sort_lines)(inputs, order, store, output)
-    return 0
-
-
-def sort_csv(paths: list[str], options: SortOptions, budget: Budget) -> int:
-    from mrcore._sort.records import sort_records
-
-    with open_output(options.one("o"), spill_folder(options.spill_folder())) as output:
-        result = sort_records(paths, options, budget, output)
-    reading.report(result)
-    for name in ("empty_rows", "comment_lines"):
-        if count := result.counters[name]:
-            print(f"mrcore: left out {count} {name.replace('_', ' ')[: -1 if count == 1 else None]}", file=sys.stderr)
+    with ExternalSort(budget, tmp, checked=False) as sort, open_output(options.one("o"), spill_folder(tmp)) as output:
+        (merge_lines if "m" in options else sort_lines)(inputs, order, sort, output)
     return 0
 
 

@@ -5,7 +5,8 @@ import os
 import re
 
 from mrcore._cli.reading import FLAGS
-from mrcore._engine.budget import SMALLEST_BUDGET, Budget, machine_memory
+from mrcore._engine.budget import SMALLEST_BUDGET, Budget
+from mrcore._engine.machine import machine_memory
 from mrcore._sort.order import LETTERS, Order
 from mrcore.errors import JobError
 
@@ -88,7 +89,7 @@ class SortOptions:
         return self._values.get(name, [])
 
     def one(self, name: str) -> str | None:
-        """The value of an option that may be repeated, but not changed."""
+        """Returns the value of an option that may be repeated, but not changed."""
         values = list(dict.fromkeys(self.all(name)))
         if len(values) > 1:
             raise JobError(f"{spelled(name)} is given as both {values[0]!r} and {values[1]!r}")

@@ -7,7 +7,7 @@ import sys
 
 from mrcore._cli.main import describe
 from mrcore._engine.budget import Budget
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort
 from mrcore._io.staging import check_target
 from mrcore._streaming.arguments import USAGE, Arguments
 from mrcore._streaming.inputs import find_inputs
@@ -36,8 +36,8 @@ def main(words: list[str]) -> int:
         print(f"mrcore: {describe(error)}", file=sys.stderr)
         return NOT_LAUNCHED
     try:
-        with Store(budget, arguments.one("tmp")) as store:
-            counters = run_job(plan, paths, store, overwrite)
+        with ExternalSort(budget, arguments.one("tmp")) as sort:
+            counters = run_job(plan, paths, sort, overwrite)
     except TaskFailed as failure:
         if failure.log and not plan.verbose:
             print(failure.log, file=sys.stderr)

@@ -29,13 +29,16 @@ def pack_blocks(records: Merge, size: int, label_size: int, kind: int) -> Iterat
 
 
 def unpack_block(data: bytes | bytearray | memoryview, kind: int) -> tuple[Merge, int]:
-    """The block's records, and the size of their labels."""
+    """Returns the block's records, and the size of their labels."""
     block, label_size = checked_block(data, kind)
     return Merge([ChunkReader(iter([block]))]), label_size
 
 
 def checked_block(data: bytes | bytearray | memoryview, kind: int) -> tuple[Buffer, int]:
-    """The same as a chunk. One ChunkReader can read on through the blocks that one `pack_blocks` made."""
+    """Returns the block's records as a chunk, and the size of their labels.
+
+    One ChunkReader can read on through the blocks that one `pack_blocks` made.
+    """
     view, block = memoryview(data).cast("B"), Buffer()
     block.extend(view[:-CHECKSUM_SIZE])
     if len(block) < TRAILER.size or checksum_of(block).to_bytes(CHECKSUM_SIZE) != view[-CHECKSUM_SIZE:]:

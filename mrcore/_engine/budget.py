@@ -1,22 +1,21 @@
-"""The memory budget, and how it is shared out.
+"""The memory budget. Every share of it is worked out here, so that the promise can be checked in one place.
 
 Half of it keeps finished runs in memory. The other half is working space: sort buffers and combiner tables while
-records come in, then read windows and output chunks while they are merged.
+records come in, then read windows and output chunks while they are merged. The lower bounds below may pass a tiny
+budget, and come out of the 64 MiB that is allowed on top of it.
 """
 
-import os
 import re
-import resource
 
+from mrcore._engine.machine import descriptor_bound, machine_memory, usable_cores
 from mrcore.errors import JobError
 
 KIB, MIB = 1 << 10, 1 << 20
 SMALLEST_BUDGET = 64 * KIB
-UNBUDGETED_WORKERS = 8  # their fixed buffers fit in the 64 MiB allowed on top of the budget
-BUDGET_PER_WORKER = 8 * MIB
-DESCRIPTORS_PER_WORKER = 4  # a spill file, an input, and for a process its channel and its lifeline
-SPARE_DESCRIPTORS = 16
-RECORD_COPIES = 6  # that a worker holds: two being merged, with room to grow; one decoded; one written
+UNBUDGETED_WORKERS = 8  # Their fixed buffers fit in what is allowed on top of the budget.
+BUDGET_PER_WORKER = 8 * MIB  # Each further worker needs this much.
+RECORD_COPIES = 6  # A worker holds two records that are being merged, with room to grow, one decoded and one written.
+SMALLEST_TABLE = 128 * KIB
 
 
 class Budget:
@@ -24,63 +23,52 @@ class Budget:
         asked = machine_memory() // 4 if memory is None else parse_size(memory)
         if not asked:
             raise JobError(f"a memory budget must be more than nothing, not {memory!r}")
-        self.total = max(asked, SMALLEST_BUDGET)
         if threads is not None and threads < 1:
             raise JobError(f"the number of threads must be at least 1, not {threads}")
+        self.total = total = max(asked, SMALLEST_BUDGET)
         self.workers = min(
-            threads or usable_cores(), max(UNBUDGETED_WORKERS, self.total // BUDGET_PER_WORKER), descriptor_bound()
+            threads or usable_cores(), max(UNBUDGETED_WORKERS, total // BUDGET_PER_WORKER), descriptor_bound()
         )
+        self.resident = self.working = total // 2
+        self.share = share = self.working // self.workers  # This is one worker's working space.
 
-    @property
-    def resident(self) -> int:
-        """For finished runs."""
-        return self.total // 2
+        # While records come in, a worker holds a few chunks of input, perhaps a combiner's table, and a sort buffer.
+        self.input_chunk = min(max(share // 16, 128 * KIB), 8 * MIB)
+        self.combiner_table = min(share // 2, 128 * MIB)
 
-    @property
-    def share(self) -> int:
-        """One worker's working space."""
-        return self.total // 2 // self.workers
+        # While they are merged, half of its share is for reading runs, and half for output that waits its turn.
+        self.reading = max(share // 2, MIB)
+        self.backlog = min(max(share // 2, 256 * KIB), 32 * MIB)
+        self.output_batch = min(max(total // 16, 256 * KIB), 16 * MIB)  # It is large, as it may become a row group.
+
+    def sort_buffer(self, *, has_table: bool = False, is_fed_by_merge: bool = False) -> int:
+        """Gives what is left of a worker's share for sorting."""
+        return self.share - (self.combiner_table if has_table else self.share // 2 if is_fed_by_merge else 0)
+
+    def record_copies(self, largest_record: int) -> int:
+        """Gives what all workers' copies of a record take, which their shares do not count."""
+        return self.workers * RECORD_COPIES * largest_record
+
+    def merge_workers(self, largest_block: int) -> int:
+        """Counts the workers that may merge, who are fewer if records are so large that their copies count."""
+        return max(1, min(self.workers, (self.working + 16 * MIB) // (RECORD_COPIES * largest_block + 1)))
+
+    def kept_run(self, number: int) -> int:
+        """Sizes the runs of rows that a later job takes. They start small, so that even a few rows are shared out."""
+        return min(256 * KIB << min(number // self.workers, 6), self.resident // 4)
+
+    def open_inputs(self, bytes_for_each: int) -> int:
+        """Counts the files that one merge may read at once."""
+        return max(2, min(4 * descriptor_bound(), (self.working + 8 * MIB) // bytes_for_each))
+
+    def foreign_sorter(self) -> float:
+        """Gives the limit for PySpark's own sorter in MiB, with a margin since it only estimates its size."""
+        return 0.9 * self.total / MIB
 
 
 def parse_size(size: int | str) -> int:
-    """Bytes, from a number or from text such as 256M, 1.5G or 64 KiB."""
+    """Reads a number of bytes, or text such as 256M, 1.5G or 64 KiB."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])i?)?b?", str(size).strip().lower())
     if not match:
         raise JobError(f"{size!r} is not a size; write it as 256M, 2G or a number of bytes")
     return int(float(match[1]) * (1 << 10 * " kmgt".index(match[2] or " ")))
-
-
-def machine_memory() -> int:
-    limits = cgroup_settings("memory.max") + cgroup_settings("memory.limit_in_bytes", "memory")
-    host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([host, *(int(limit) for limit in limits if limit.isdigit())])
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [setting.split() for setting in cgroup_settings("cpu.max")]
-    return min([cores, *(-(-int(quota) // int(period)) for quota, period in quotas if quota.isdigit())])
-
-
-def descriptor_bound() -> int:
-    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return 1 << 16 if limit == resource.RLIM_INFINITY else max(1, (limit - SPARE_DESCRIPTORS) // DESCRIPTORS_PER_WORKER)
-
-
-def cgroup_settings(name: str, controller: str = "") -> list[str]:
-    """A setting of this process's control group and of each group above it. Version 2 names no controller."""
-    folders = [""]
-    for line in read_setting("/proc/self/cgroup").splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controller in controllers.split(","):
-            for part in filter(None, path.split("/")):
-                folders.append(f"{folders[-1]}/{part}")
-    return [text for folder in folders if (text := read_setting(f"/sys/fs/cgroup/{controller}{folder}/{name}"))]
-
-
-def read_setting(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read()).strip()
-    except OSError:
-        return ""

@@ -1,36 +1,35 @@
 """Merging runs: down to as many as one merge can read, and then into one stream."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 
-from mrcore._engine.budget import MIB, RECORD_COPIES, Budget
-from mrcore._engine.ranges import SMALLEST_WINDOW, Range, reading_memory, whole
+from mrcore._engine.budget import MIB, Budget
+from mrcore._engine.ranges import SMALLEST_WINDOW, whole
 from mrcore._engine.store import Store
-from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import MAX_FAN_IN
 from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Crew, Items, Lane
 
-STEP = 8 * MIB
+STEP = 8 * MIB  # A merge can be stopped after each step.
 
 
 def narrow(runs: list[Run], store: Store) -> list[Run]:
-    """The same records in runs that one merge can read within the budget. Only neighbours are merged, for stability.
+    """Merges runs until one merge can read them all within the budget, and releases those that it has merged.
 
-    Runs that it merges are released.
+    Only neighbours are merged, which keeps equal keys in order, and only as many as must be, which spares the disk.
     """
 
     def merge(group: list[Run], lane: Lane) -> Items:
         yield (yield from as_one_run(group, store, lane))
 
     while groups := next_pass(runs, store.budget):
-        with closing(Crew(store.budget, merge_workers(runs, store.budget)).run(merge, groups)) as merged:
+        with closing(Crew(merge_workers(runs, store.budget), store.budget.backlog).run(merge, groups)) as merged:
             runs = list(merged)
     return runs
 
 
 def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None, list[Run]]:
-    """`narrow` as steps of one task, for when the other lanes are in use."""
+    """Does as `narrow`, in steps of one task, for when the other lanes are in use."""
     while groups := next_pass(runs, store.budget):
         runs = []
         for group in groups:
@@ -39,8 +38,8 @@ def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None,
 
 
 def next_pass(runs: Sequence[Run], budget: Budget) -> list[list[Run]]:
-    """The groups to merge, or none if one merge can read all the runs."""
-    memory = reading_memory(budget)
+    """Returns the groups to merge, or none if one merge can read all the runs."""
+    memory = budget.reading
     are_too_many = len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory
     return list(neighbours(runs, memory)) if are_too_many else []
 
@@ -62,7 +61,7 @@ def reading_cost(run: Run, memory: int) -> int:
 
 
 def neighbours(runs: Sequence[Run], memory: int) -> Iterator[list[Run]]:
-    """All the runs, in groups to merge; but no more are merged than must be, and the rest come one by one."""
+    """Yields all the runs in groups to merge. Once enough has been saved, the rest come one by one."""
     excess = sum(reading_cost(run, memory) for run in runs) - memory
     group: list[Run] = []
     used = 0
@@ -80,11 +79,4 @@ def neighbours(runs: Sequence[Run], memory: int) -> Iterator[list[Run]]:
 
 
 def merge_workers(runs: Sequence[Run], budget: Budget) -> int:
-    """Fewer than usual if records are so large that each worker's copies of one count."""
-    largest = max((run.largest_block for run in runs), default=0)
-    return max(1, min(budget.workers, (budget.total // 2 + 16 * MIB) // (RECORD_COPIES * largest + 1)))
-
-
-def merged_chunks(ranges: Iterable[Range], crew: Crew) -> Generator[Buffer, None, None]:
-    """The ranges' records, merged ahead of the caller, for a ChunkReader."""
-    return crew.run(lambda records, lane: lane.chunks(records.open().fill), ranges)
+    return budget.merge_workers(max((run.largest_block for run in runs), default=0))

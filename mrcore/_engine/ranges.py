@@ -1,22 +1,20 @@
 """Cutting sorted runs into key ranges, so that every core can merge even for one output part."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import START, Run, RunReader, RunSearch
-from mrcore._workers.crew import backlog_of
+from mrcore._native.sort.runs import START, Position, Run, RunReader, RunSearch
 
-Position = tuple[int, int]
-GroupPrefix = Callable[[bytes], bytes]  # of a key, or of its start: as much as its whole group shares
+GroupPrefix = Callable[[bytes], bytes]  # It gives as much of a key, or of a key's start, as its whole group shares.
 
-SMALLEST_WINDOW, LARGEST_WINDOW = 64 * KIB, MIB
-BYTES_PER_RUN = 256 * KIB  # in a range, to repay the search for its ends
-FEW_SLICES, SHORT_SLICE = 48, 512 * KIB
-SAMPLES_PER_RANGE = 16
-MOST_SAMPLES = 1 << 15
+SMALLEST_WINDOW, LARGEST_WINDOW = 64 * KIB, MIB  # A smaller map costs more to make than to read.
+BYTES_PER_RUN = 256 * KIB  # A range takes about this much of each run, to repay the search for its ends.
+FEW_SLICES, SHORT_SLICE = 48, 512 * KIB  # More slices than this, and shorter, are read without maps.
+SAMPLES_PER_RANGE = 16  # This many keep ranges near their size.
+MOST_SAMPLES = 1 << 15  # Each sample is a read, so very large inputs get fewer for each range.
 SAMPLE_MEMORY = 4 * MIB
 
 
@@ -27,7 +25,7 @@ class Slice(NamedTuple):
 
 
 class Range(NamedTuple):
-    """Picklable if its runs are spilled."""
+    """The records between two cuts. It can be pickled if its runs are spilled."""
 
     partition: int
     slices: list[Slice]
@@ -35,7 +33,7 @@ class Range(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(stop[1] - start[1] for _, start, stop in self.slices)
+        return sum(stop.record - start.record for _, start, stop in self.slices)
 
     def open(self) -> Merge:
         """Many short slices are read without maps, which would cost more to make and release than to read."""
@@ -44,23 +42,18 @@ class Range(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """Before the first record with `key`; or, among equal keys, before a given block of a given run."""
+    """A place before the first record with `key` or, among equal keys, before a given block of a given run."""
 
     key: bytes
     run: int = -1
     block: int = 0
 
-    def positions(self, runs: Sequence[Run], searches: Sequence[RunSearch] = ()) -> list[Position]:
-        """`searches`, one for each run, make a series of ascending cuts cheaper."""
+    def positions(self, searches: Sequence[RunSearch]) -> list[Position]:
+        """Finds it in each run. A search goes on from its last place, so the cuts must ascend."""
         return [
             search.block_start(self.block) if number == self.run else search.find(self.key, number < self.run)
-            for number, search in enumerate(searches or map(RunSearch, runs))
+            for number, search in enumerate(searches)
         ]
-
-
-def reading_memory(budget: Budget) -> int:
-    """What one worker's merge may use."""
-    return max(budget.share // 2, MIB)
 
 
 def whole(runs: Sequence[Run], budget: Budget) -> Range:
@@ -69,8 +62,20 @@ def whole(runs: Sequence[Run], budget: Budget) -> Range:
 
 def window_for(runs: Sequence[Run], budget: Budget) -> int:
     spilled = [run for run in runs if run.file]
-    spare = reading_memory(budget) - sum(run.largest_block for run in spilled)
+    spare = budget.reading - sum(run.largest_block for run in spilled)
     return min(max(spare // max(len(spilled), 1), SMALLEST_WINDOW), LARGEST_WINDOW)
+
+
+def between(runs: Sequence[Run], starts: Sequence[Position], stops: Sequence[Position]) -> list[Slice]:
+    return [part for part in map(Slice, runs, starts, stops) if part.start.record < part.stop.record]
+
+
+def partition_ranges(runs: Sequence[Run], budget: Budget, split_keys: Iterable[bytes]) -> Iterator[Range]:
+    """Yields one range from each split key to the next, even if it is empty."""
+    window, searches = window_for(runs, budget), [RunSearch(run) for run in runs]
+    cuts = (Cut(key).positions(searches) for key in chain([b""], split_keys))
+    for number, (starts, stops) in enumerate(pairwise(chain(cuts, [[run.end for run in runs]]))):
+        yield Range(number, between(runs, starts, stops), window)
 
 
 def cut_ranges(
@@ -80,7 +85,7 @@ def cut_ranges(
     group_prefix: GroupPrefix | None = None,
     only: int | None = None,
 ) -> Iterator[Range]:
-    """The ranges that hold records, in order, of all partitions or `only` one. Each split key starts a partition.
+    """Yields the ranges that hold records, in order, of all partitions or `only` one. A split key starts a partition.
 
     With `group_prefix`, no group is divided. The runs must be few enough for one merge: see `merging.narrow`.
     """
@@ -95,19 +100,22 @@ def cut_ranges(
             inner.append(cuts.pop())
         if low is None or only not in (None, partition):
             continue
-        starts = starts or low.positions(runs, searches)
+        starts = starts or low.positions(searches)
         for cut in [*inner, high]:
-            stops = cut.positions(runs, searches) if cut else [run.end for run in runs]
-            slices = [part for part in map(Slice, runs, starts, stops) if part.start[1] < part.stop[1]]
-            if slices:
+            stops = cut.positions(searches) if cut else [run.end for run in runs]
+            if slices := between(runs, starts, stops):
                 yield Range(partition, slices, window)
             starts = stops
 
 
 def sample_cuts(runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix | None) -> list[Cut]:
-    """Cuts between ranges whose output about fits a worker's backlog, so that none waits long for the one before."""
+    """Chooses cuts from the first keys of evenly spaced blocks.
+
+    A range should repay the search for its ends in every run, yet fit a worker's backlog, so that no worker waits long
+    for the one before it. A small input is cut finer still, into four ranges for each worker, so that all have work.
+    """
     size, blocks = sum(run.size for run in runs), sum(run.blocks for run in runs)
-    range_size = max(min(max(len(runs) * BYTES_PER_RUN, 2 * MIB), backlog_of(budget)), len(runs) * 32 * KIB)
+    range_size = max(min(max(len(runs) * BYTES_PER_RUN, 2 * MIB), budget.backlog), len(runs) * 32 * KIB)
     range_size = min(range_size, max(size // (4 * budget.workers), 128 * KIB))
     if size <= range_size or budget.workers == 1:
         return []

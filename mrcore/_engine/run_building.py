@@ -15,15 +15,16 @@ from mrcore._workers.crew import start_thread
 # Small runs sort within the cache, and large ones keep the merge narrow: so they start small and grow. A spilled run
 # costs a merge far more than a resident one, so they are full size once the input has outgrown the budget.
 FIRST_RUN = 16 * MIB
-LARGEST_RUN = 128 * MIB  # sorting one cannot be interrupted
+LARGEST_RUN = 128 * MIB  # Sorting one cannot be interrupted.
 RUNS_PER_DOUBLING = 24
 
 Combine = Callable[[Merge, RunWriter], None]
 
 
 class RunBuilder:
-    """Fill `sorter`, then `seal`. It uses at most `memory` bytes, besides the runs that the store keeps resident.
+    """The caller fills `sorter`, and then calls `seal`.
 
+    It uses at most `memory` bytes, besides the runs that the store keeps resident.
     `combine` rewrites each run's sorted records, and must keep their order.
     """
 
@@ -32,7 +33,7 @@ class RunBuilder:
         self.sorter = Sorter(self._runs.next_size(), self._runs.add)
 
     def seal(self) -> list[Run]:
-        """The runs of all records since the last call, in the order they came."""
+        """Returns the runs of all records since the last call, in the order they came."""
         self._runs.add(self.sorter)
         return self._runs.take()
 
@@ -51,7 +52,7 @@ class BackgroundRunBuilder:
         return self._runs.take()
 
     def close(self) -> None:
-        """Call before the store is closed."""
+        """It must be called before the store is closed."""
         self._handover.join()
 
 

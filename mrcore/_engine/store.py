@@ -7,7 +7,8 @@ import threading
 from collections.abc import Iterable
 from typing import Any, Self
 
-from mrcore._engine.budget import RECORD_COPIES, Budget
+from mrcore._engine.budget import Budget
+from mrcore._engine.machine import open_nameless, spill_folder
 from mrcore._native.sort.runs import Run, RunWriter
 from mrcore._native.sort.spill_file import SpillFile
 
@@ -47,17 +48,14 @@ class Store:
         self.__dict__ = state | {"_lock": threading.Lock(), "_process": os.getpid()}
 
     def share(self) -> list[int]:
-        """Keep every run from now on where other processes can read it. Returns the descriptors they must inherit."""
+        """Keeps every run from now on where other processes can read it. Returns the descriptors they must inherit."""
         self._free, self.is_shared = -self.budget.total, True
         return [self.file(lane).descriptor for lane in range(self.own_lane + 1)]
 
     def writer(self, lane: int, bound: int, largest_record: int = 0) -> RunWriter:
-        """For a run of at most `bound` bytes, to be ended with `finish`.
-
-        Room is left for each worker's copies of the largest record, which its share does not count.
-        """
+        """Begins a run of at most `bound` bytes, in memory if that fits. It must be ended with `finish`."""
         with self._lock:
-            fits = bound + self.budget.workers * RECORD_COPIES * largest_record <= self._free
+            fits = bound + self.budget.record_copies(largest_record) <= self._free
             self._free -= bound if fits else 0
         return RunWriter(None, bound) if fits else self.spill_writer(lane)
 
@@ -78,7 +76,7 @@ class Store:
         return RunWriter(file)
 
     def release(self, runs: Iterable[Run]) -> None:
-        """Give back the room of runs that nothing will read again. The caller drops its references."""
+        """Gives back the room of runs that nothing will read again. The caller drops its references."""
         for run in runs:
             if run.file is None:
                 with self._lock:
@@ -99,18 +97,3 @@ class Store:
             self._files.popitem()[1].detach()
         while self._owned:
             os.close(self._owned.pop())
-
-
-def spill_folder(chosen: str | os.PathLike[str] | None) -> str:
-    return os.fspath(chosen or os.environ.get("TMPDIR") or "/tmp")
-
-
-def open_nameless(folder: str) -> int:
-    """A private file that goes when its last descriptor does, however the process ends."""
-    import tempfile
-
-    try:
-        with tempfile.TemporaryFile(buffering=0, dir=folder) as file:
-            return os.dup(file.fileno())
-    except OSError as error:
-        raise OSError(error.errno, f"cannot create a spill file in {folder}: {error.strerror}") from None

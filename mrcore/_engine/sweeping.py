@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from queue import SimpleQueue
 
-from mrcore._engine.budget import MIB, machine_memory
+from mrcore._engine.budget import MIB
+from mrcore._engine.machine import machine_memory
 from mrcore._engine.ranges import Range, Slice
 from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Crew, Items, Lane, Progress, start_thread
 
-STRETCH = 2 * MIB  # a huge page, and a whole number of the page cache's large ones
-PATIENCE = 16
-DIRTY_SHARE = 10  # Linux starts writing the page cache out once a tenth of memory is dirty
+STRETCH = 2 * MIB  # This is a huge page, and a whole number of the page cache's large ones.
+PATIENCE = 16  # Sweeping ends once this many more stretches have had to wait for the disk than have not.
+DIRTY_SHARE = 10  # Linux starts writing the page cache out once a tenth of memory is dirty.
 
 
 def last_merge(
@@ -23,7 +24,7 @@ def last_merge(
     ranges: Iterable[Range],
     progress: Progress | None = None,
 ) -> Items:
-    """`crew.run`, for all the ranges of runs that nothing will read again."""
+    """Does as `crew.run`, for all the ranges of runs that nothing will read again."""
     with closing(Sweeper(runs)) as sweeper:
         yield from crew.run(work, sweeper.following(ranges, crew.tasks_ahead), progress)
 
@@ -39,7 +40,7 @@ class Sweeper:
         self._closed = False
 
     def following(self, ranges: Iterable[Range], distance: int) -> Iterator[Range]:
-        """The same ranges, for a caller that is done with each before it takes the one `distance` later."""
+        """Yields the same ranges, for a caller that is done with each before it takes the one `distance` later."""
         under_way: deque[Range] = deque()
         for records in ranges:
             if len(under_way) == distance:
@@ -50,7 +51,7 @@ class Sweeper:
 
     def _pass(self, part: Slice) -> None:
         run, start = part.run, self._swept[part.run]
-        unwanted = part.stop[0] - run.largest_block  # the search for the next cut may look one block back
+        unwanted = part.stop.block - run.largest_block  # The search for the next cut may look one block back.
         if (size := (unwanted - start) // STRETCH * STRETCH) > 0:
             self._swept[run] += size
             self._stretches.put((run, start, size))
@@ -64,7 +65,7 @@ class Sweeper:
             patience = patience - 1 if run.discard(start, size) else min(patience + bool(run.file), PATIENCE)
 
     def close(self) -> None:
-        """Call before the runs' files are closed."""
+        """It must be called before the runs' files are closed."""
         self._closed = True
         self._stretches.put(None)
         if self._thread and self._thread is not threading.current_thread():

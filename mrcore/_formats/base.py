@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Column, Columns, Name, Titles, declare, describe_missing, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._io.files import Input
@@ -20,13 +21,13 @@ class Sizing(NamedTuple):
     """How an input is shared out among tasks."""
 
     workers: int
-    smallest: int  # of a split, in bytes
-    chunk: int  # of a split that is held in memory
-    later: int = 0  # the bytes in the inputs that follow
-    exact: bool = False  # whether a split may start on a guess
+    smallest: int  # A split has at least this many bytes.
+    chunk: int  # A split that is held in memory has about this many.
+    later: int = 0  # The inputs that follow have this many.
+    exact: bool = False  # No split may start on a guess.
 
     def offsets(self, start: int, size: int) -> list[int]:
-        """From `start` to `size`. Splits shrink toward the end of all input, so that workers finish together."""
+        """Cuts from `start` to `size`. Splits shrink toward the end of all input, so that workers finish together."""
         offsets = [start]
         while offsets[-1] < size:
             left = size - offsets[-1]
@@ -38,23 +39,23 @@ class Sizing(NamedTuple):
 class Schema(NamedTuple):
     """What a task needs to know of a table."""
 
-    names: Sequence[Name]  # all the columns that a job takes when it does not say which
-    columns: Mapping[Name, Column]  # those that are converted to a declared type
+    names: Sequence[Name]  # A job takes these when it does not say which.
+    columns: Mapping[Name, Column]  # These are converted to a declared type.
     conventions: Conventions = Conventions()
-    is_scalar: bool = False  # a `map` function is given the only column's value, not a row
-    is_text: bool = False  # every value comes as valid text, so a str column needs no conversion
-    has_objects: bool = False  # an undeclared column may hold values of any mix of types
+    is_scalar: bool = False  # A `map` function is given the only column's value, not a row.
+    is_text: bool = False  # Every value comes as valid text, so a str column needs no conversion.
+    has_objects: bool = False  # An undeclared column may hold values of any mix of types.
 
 
 class Clue(NamedTuple):
     """Something that a row showed, of which only all the input's clues together can tell the meaning: see audit.py."""
 
-    place: int | str  # an origin in the split, or words for it
+    place: int | str  # This is an origin in the split, or words for it.
     topic: str
     subject: str
     side: str
     text: str
-    is_mapped: bool = False  # it is of a row that a `map` function gave
+    is_mapped: bool = False  # It is of a row that a `map` function gave.
 
     @classmethod
     def doubt(cls, place: int | str, subject: str, text: str) -> "Clue":
@@ -66,18 +67,18 @@ class Split(ABC):
     """One map task's input. It is pickled if the task runs in another process."""
 
     schema: Schema
-    is_guess = False  # where its first row starts is guessed, and holds only if the split before ends just there
+    is_guess = False  # Its first row's start is guessed, and holds only if the split before ends just there.
 
     @abstractmethod
     def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
-        """A source of these columns, in this order."""
+        """Opens a source of these columns, in this order."""
 
     @abstractmethod
     def locate(self, origin: int) -> str:
-        """Words for where a row is, such as `sales.csv, line 7`. Called only once the rows before it are known good."""
+        """Says where a row is, as in `sales.csv, line 7`."""
 
     def position(self, source: Source) -> int:
-        """Where the source's next row starts, for formats that guess."""
+        """Tells where the source's next row starts, for formats that guess."""
         return 0
 
     def passed_over(self, source: Source) -> dict[str, int]:
@@ -89,7 +90,7 @@ class Split(ABC):
         return []
 
     def starting_at(self, start: int) -> "Split":
-        """The same split, without the guess."""
+        """Returns the same split, without the guess."""
         return self
 
 
@@ -98,19 +99,26 @@ class Table(ABC):
 
     schema: Schema
 
-    def is_untyped(self, name: Name) -> bool:
-        """Whether nothing has said what type the column has, so that its text may stand for numbers."""
-        return name not in self.schema.columns
+    def type_of(self, name: Name) -> ColumnType:
+        column = self.schema.columns.get(name)
+        return ColumnType.of(column.type) if column else self.own_type(name)
+
+    def own_type(self, name: Name) -> ColumnType:
+        """Gives the type of a column that has no declared one."""
+        return ColumnType.unknown()
+
+    def pick(self, names: Sequence[Name]) -> None:  # noqa: B027
+        """Is told the columns that every split will be opened for. A file's table has been told on opening."""
 
     @abstractmethod
     def splits(self, sizing: Sizing) -> Iterator[Split]:
-        """In the input's order."""
+        """Yields the splits in the input's order."""
 
 
 class Format(ABC):
     """How a job reads its input files."""
 
-    types: Mapping[Name, Column | None] = {}  # also for one that an earlier release pickled
+    types: Mapping[Name, Column | None] = {}  # This also serves one that an earlier release pickled.
 
     def __init__(self, columns: Columns | None, types: Mapping[Any, Any] | None = None) -> None:
         if not isinstance(types, Mapping | None):
@@ -134,13 +142,13 @@ class Format(ABC):
 
     @abstractmethod
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table | None:
-        """None for an empty file. Raises Mismatch, having read only the head, if a column is missing."""
+        """Returns None for an empty file. Raises Mismatch, having read only the head, if a column is missing."""
 
 
 def open_table(
     formats: Sequence[Format], file: Input, wanted: Sequence[Name], conventions: Conventions
 ) -> Table | None:
-    """In the first of the formats that fits."""
+    """Opens the file in the first of the formats that fits."""
     for format in formats[:-1]:
         try:
             return format._open(file, wanted, conventions)

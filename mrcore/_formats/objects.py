@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count, islice
 from typing import Any
 
-from mrcore._engine.ranges import SMALLEST_WINDOW
+from mrcore._engine.external_sort import read_run
 from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Column, Name, Titles, describe_missing, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.named_rows import completed
 from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource, PackedRows, Records
 from mrcore._native.rows.sinks import PackedSource
-from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import START, Run, RunReader
+from mrcore._native.sort.runs import Run
 from mrcore.errors import JobError
 
-WHOLE_ROW = "<row>"  # the one column of rows whose columns have not been named
-LARGEST_BUNDLE = 1024
+WHOLE_ROW = "<row>"  # This is the one column of rows whose columns have not been named.
+LARGEST_BUNDLE = 1024  # This many items are pickled together, which makes the cost of a call small beside theirs.
 
 Declared = Mapping[Name, Column | None]
 
@@ -87,36 +87,31 @@ class BundleSplit(ObjectSplit):
 
 
 class UpstreamTable(Table):
-    """The packed rows of the job before. Declared columns are taken by name, and those that it lacks by position.
-
-    `typed_places` has the positions of the columns whose types that job knew.
-    """
+    """The packed rows of the job before. Declared columns are taken by name, and those that it lacks by position."""
 
     def __init__(
-        self,
-        runs: list[Run],
-        names: Sequence[Name] | None,
-        declared: Declared,
-        conventions: Conventions,
-        typed_places: Container[int] = (),
+        self, runs: list[Run], columns: Sequence[ColumnType] | None, declared: Declared, conventions: Conventions
     ) -> None:
-        self.runs, self.declared, self._typed_places = runs, declared, typed_places
-        self.titles = [name if isinstance(name, str) else "" for name in names or declared]
+        self.runs, self.declared = runs, declared
+        self._columns = columns or [ColumnType.unknown().named(name) for name in declared]
+        self.titles = [column.field.name for column in self._columns]
         if not self.titles:
             self.schema = object_schema({}, conventions)
             return
         self._titles = Titles(self.titles, "the job before")
         if None in (places := [self._titles.find(name, column) for name, column in declared.items()]):
             if len(declared) != len(self.titles):
-                raise JobError(f"a job declares the columns {list(declared)}, but the one before it gives {names}")
+                raise JobError(
+                    f"a job declares the columns {list(declared)}, but the one before it gives {self.titles}"
+                )
             for name, place in zip(declared, completed(places, len(places)) or range(len(places)), strict=True):
                 self.titles[place or 0] = str(name)
             self._titles = Titles(self.titles, "the job before")
         self.schema = Schema(list(declared) or self._titles.names(), typed(declared), conventions)
 
-    def is_untyped(self, name: Name) -> bool:
-        is_known = self.titles and any(place in self._typed_places for place in self._titles.matches(name))
-        return name not in self.schema.columns and not is_known
+    def own_type(self, name: Name) -> ColumnType:
+        place = self._titles.find(name, self.declared.get(name)) if self.titles else None
+        return ColumnType.unknown() if place is None else self._columns[place]
 
     def pick(self, wanted: Sequence[Name]) -> None:
         self.fields = {}
@@ -139,9 +134,6 @@ class UpstreamSplit(Split):
     def __init__(self, schema: Schema, run: Run, first_number: int) -> None:
         self.schema, self.run, self.first_number = schema, run, first_number
 
-    def merge(self) -> Merge:
-        return Merge([RunReader(self.run, START, self.run.end, 4 * SMALLEST_WINDOW)])
-
     def locate(self, origin: int) -> str:
         return f"row {origin} from the job before"
 
@@ -153,9 +145,9 @@ class PackedSplit(UpstreamSplit):
 
     def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
         picks = [self.fields[name] for name in names]
-        return nullcontext(PackedSource(self.merge(), self.width, picks, self.first_number))
+        return nullcontext(PackedSource(read_run(self.run), self.width, picks, self.first_number))
 
 
 class UnnamedSplit(UpstreamSplit, ObjectSplit):
     def records(self) -> Records:
-        return NumberedRecords(PackedRows(self.merge()), self.first_number)
+        return NumberedRecords(PackedRows(read_run(self.run)), self.first_number)

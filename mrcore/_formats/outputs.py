@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from mrcore._formats.columns import Name
 from mrcore._io.codecs import Codec, Write, codec_named, in_order
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.sinks import Sink, TextSink
 
-MEMBER = 900_000  # one block of bzip2
+MEMBER = 900_000  # This is one block of bzip2.
 
 
 class OutputFormat:
@@ -24,13 +23,12 @@ class OutputFormat:
         self.codec = None if codec is None else codec_named(codec)
         self.suffix = self.codec.suffix if self.codec else ""
 
-    def sink(self, names: Sequence[Name] | None) -> Sink:
-        """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
+    def sink(self) -> Sink:
         return TextSink()
 
     @contextmanager
     def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
-        """A function that takes one part's chunks, each of whole rows, and has `write` called with the part's bytes.
+        """Gives a function that takes one part's chunks, each of whole rows, and calls `write` with the part's bytes.
 
         Those bytes do not depend on where the chunks were cut.
         """

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from mrcore._engine.budget import KIB, MIB
-from mrcore._engine.store import open_nameless
+from mrcore._engine.machine import open_nameless
 from mrcore._io.staging import claim_staging, clear_abandoned
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import reserve_space

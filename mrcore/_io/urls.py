@@ -93,7 +93,7 @@ def open_to_read(path: str, buffer_size: int = READ_AHEAD) -> io.BufferedReader:
 
 def create(path: str) -> BinaryIO:
     if not is_url(path):
-        return open(path, "xb", buffering=0)
+        return open(path, "wb", buffering=0)
     system, inner = resolve(path)
     file: BinaryIO = system.open(inner, "wb")
     return file
@@ -122,3 +122,9 @@ class StoredFile(io.RawIOBase):
         out[: len(data)] = data
         self._at += len(data)
         return len(data)
+
+
+def local_path(uri: str) -> str:
+    if remote := re.match(r"(?!file:)\w+://", uri):
+        raise JobError(f"{uri}: {remote[0]} is not supported; copy the data to this machine")
+    return re.sub(r"^file:(//(localhost)?)?(?=/)", "", uri)

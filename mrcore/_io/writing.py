@@ -1,51 +1,63 @@
-"""Writing a job's chunks to part files, or to one stream."""
+"""Writing output: to a new file or URL, to a stream, or as the parts of a folder."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, BinaryIO
 
-from mrcore._formats.outputs import OutputFormat
+from mrcore._engine.machine import spill_folder
+from mrcore._io.codecs import Write
 from mrcore._io.urls import create
 from mrcore._native.base.memory import Buffer
 
-
-def part_names(partitions: int, format: OutputFormat) -> list[str]:
-    return [f"part-r-{number:05}{format.suffix}" for number in range(partitions)]
+Encoder = Callable[[Write], AbstractContextManager[Write]]  # It turns one file's chunks into its bytes.
 
 
-def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], format: OutputFormat, threads: int) -> None:
-    """Every partition gets its file, even one with no rows."""
-    unwritten = set(range(len(paths)))
-    for number, group in groupby(chunks, itemgetter(0)):
-        write_part((chunk for _, chunk in group), paths[number], format, threads)
-        unwritten.remove(number)
-    for number in unwritten:
-        write_part((), paths[number], format, threads)
-
-
-def write_part(chunks: Iterable[Buffer], path: str, format: OutputFormat, threads: int) -> None:
+@contextmanager
+def new_file(path: str) -> Iterator[Write]:
+    """Creates a file in a staging folder. It is unbuffered, so that every error names the folder."""
     with naming_folder(path):
         file = create(path)
     try:
-        write_stream(chunks, file, format, threads, path)
+        yield partial(write_all, file, path)
     finally:
-        with naming_folder(path):  # a network file system may report a full disk only now
+        with naming_folder(path):  # A network file system may report a full disk only now.
             file.close()
 
 
-def write_stream(
-    chunks: Iterable[Buffer], stream: BinaryIO, format: OutputFormat, threads: int, path: str | None = None
-) -> None:
-    with format.part(partial(write_all, stream, path), threads) as write:
+@contextmanager
+def writing_to(target: str | os.PathLike[str] | BinaryIO) -> Iterator[Write]:
+    """Writes to a stream, or to a file that appears or changes only if the block succeeds."""
+    if isinstance(target, str | os.PathLike):
+        from mrcore._io.output_file import open_output
+
+        with open_output(os.fspath(target), spill_folder(None)) as output:
+            yield output.write
+    else:
+        yield partial(write_all, target, None)
+        getattr(target, "flush", lambda: None)()
+
+
+def write_chunks(chunks: Iterable[Buffer], file: AbstractContextManager[Write], encoder: Encoder) -> None:
+    with file as store, encoder(store) as write:
         for chunk in chunks:
             write(chunk)
-    stream.flush()
+
+
+def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], encoder: Encoder) -> set[int]:
+    """Gives every partition its file, and returns the numbers of those that had no chunks."""
+    unused = set(range(len(paths)))
+    for number, group in groupby(chunks, itemgetter(0)):
+        write_chunks((chunk for _, chunk in group), new_file(paths[number]), encoder)
+        unused.remove(number)
+    for number in unused:
+        write_chunks((), new_file(paths[number]), encoder)
+    return unused
 
 
 def write_all(stream: BinaryIO, path: str | None, data: Any) -> None:

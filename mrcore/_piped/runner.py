@@ -1,36 +1,124 @@
-"""Running the tasks of one phase side by side."""
+"""Running a job whose tasks are programs: map and combine each split, and then reduce each partition."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
+from functools import partial
+from typing import NamedTuple
 
-from mrcore._engine.budget import Budget, descriptor_bound
+from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
+from mrcore._engine.machine import descriptor_bound
+from mrcore._piped.shuffle import Collected, Filter, KeyCut, LineShuffle, Producer, Steps, copy
+from mrcore._piped.splits import LineSplit
+from mrcore._workers.children import Take
 from mrcore._workers.crew import Crew, Items, Lane, Task
 
-Result = TypeVar("Result")
+
+class ProgramTask(NamedTuple):
+    number: int
+    split: LineSplit | None = None  # Only a map task has one.
 
 
-def run_phase(
-    budget: Budget, work: Callable[[Task, Lane], Generator[int, None, Result]], tasks: Iterable[Task], most: int = 0
-) -> list[Result]:
-    """What each task returns, with `most` at a time. The first to fail stops all, even those before it."""
+class Rules(NamedTuple):
+    """How lines pass between programs."""
+
+    roles: Container[str]  # These of mapper, combiner and reducer have a program. For the others, lines pass through.
+    map_cut: KeyCut
+    combined_cut: KeyCut
+    separator: bytes | None  # It joins a key and a value for a combiner or a reducer. With None they get only keys.
+    combines_nothing: bool = False  # A combiner runs even if its mapper wrote nothing.
+
+
+class PipedJob(ABC):
+    """A subclass says how programs are run, what a mapper reads, where the parts are cut and how they are written."""
+
+    def __init__(self, shuffle: LineShuffle, rules: Rules) -> None:
+        self.shuffle, self.rules = shuffle, rules
+        budget = shuffle.sort.budget
+        # With its pipes, a task holds about twice the descriptors of other work.
+        self._crew = Crew(min(budget.workers, max(1, descriptor_bound() // 2)), budget.backlog)
+
+    @abstractmethod
+    def run_program(self, role: str, task: ProgramTask, pieces: Iterator[bytes], take: Take) -> Steps: ...
+
+    @abstractmethod
+    def mapper_input(self, split: LineSplit) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def split_keys(self, runs: SortedRuns, mapped_size: int) -> Iterable[bytes]: ...
+
+    @abstractmethod
+    def write_part(self, number: int, source: Producer, records: Range | None, lane: Lane) -> Steps:
+        """Writes what a reducer makes of its `records`, or else what the map side makes."""
+
+    def count(self, name: str, amount: int) -> None:  # noqa: B027
+        """Adds to one of Hadoop's counters, where those are kept."""
+
+    def run(self, splits: Iterable[LineSplit], has_reducers: bool) -> None:
+        tasks = map(ProgramTask._make, enumerate(splits))
+        if not has_reducers:
+            list(self._crew.run(failing_together(self._map_only), tasks))
+            return
+        mapped_size = 0
+        with closing(self._crew.run(failing_together(self._map), tasks)) as results:
+            for runs, _, size in results:
+                self.shuffle.sort.add(runs)
+                mapped_size += size
+                runs.clear()
+        self.reduce(self.shuffle.sort, mapped_size)
+
+    def reduce(self, sort: ExternalSort, mapped_size: int) -> None:
+        def reduce_part(records: Range, lane: Lane) -> Steps:
+            pieces = self.shuffle.lines(records, self.rules.separator)
+            reducer = partial(self._filter("reducer", ProgramTask(records.partition)), pieces)
+            return self.write_part(records.partition, reducer, records, lane)
+
+        runs = sort.finish()
+        self.count("Reduce input records", runs.records)
+        list(runs.merge(failing_together(reduce_part), runs.partitions(self.split_keys(runs, mapped_size)), self._crew))
+
+    def _filter(self, role: str, task: ProgramTask) -> Filter:
+        return partial(self.run_program, role, task) if role in self.rules.roles else copy
+
+    def _map_only(self, task: ProgramTask, lane: Lane) -> Steps:
+        source = self._mapper(task)
+        if "combiner" in self.rules.roles:
+            source = self._combiner(task, (yield from self.shuffle.collect(source, self.rules.map_cut, lane)), lane)
+        yield from self.write_part(task.number, source, None, lane)
+
+    def _map(self, task: ProgramTask, lane: Lane) -> Items:
+        mapped = yield from self.shuffle.collect(self._mapper(task), self.rules.map_cut, lane)
+        self.count("Map output records", mapped.lines)
+        if "combiner" in self.rules.roles and (mapped.runs or self.rules.combines_nothing):
+            self.count("Combine input records", mapped.lines)
+            mapped = yield from self.shuffle.collect(self._combiner(task, mapped, lane), self.rules.combined_cut, lane)
+            self.count("Combine output records", mapped.lines)
+        yield mapped
+
+    def _mapper(self, task: ProgramTask) -> Producer:
+        assert task.split
+        return partial(self._filter("mapper", task), self.mapper_input(task.split))
+
+    def _combiner(self, task: ProgramTask, mapped: Collected, lane: Lane) -> Producer:
+        return self.shuffle.through(self._filter("combiner", task), mapped.runs, self.rules.separator, lane)
+
+
+def failing_together(work: Callable[[Task, Lane], Items]) -> Callable[[Task, Lane], Items]:
+    """Makes the first task that fails stop all the others, even those before it."""
     failures: list[Exception] = []
 
     def attempt(task: Task, lane: Lane) -> Items:
         with closing(work(task, lane)) as steps:
             try:
-                while not failures:
-                    yield next(steps)
-            except StopIteration as finished:
-                yield [finished.value]
-                return
+                for step in () if failures else steps:
+                    if failures:
+                        break
+                    yield step
             except Exception as error:
                 failures.append(error)
-        raise failures[0]
+        if failures:
+            raise failures[0]
 
-    # With its pipes, a task holds about twice the descriptors of other work.
-    crew = Crew(budget, min(most or budget.workers, max(1, descriptor_bound() // 2)))
-    with closing(crew.run(attempt, tasks)) as results:
-        return [result for [result] in results]
+    return attempt

@@ -1,20 +1,17 @@
-"""The stretches of input that map tasks read, and the files that tasks' output goes to."""
+"""The stretches of input that map tasks read."""
 
 from __future__ import annotations
 
 import os
 import re
 import stat
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from io import FileIO
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
 from mrcore._io.codecs import codec_of_file
 from mrcore._io.files import STANDARD_INPUT, InputFile, InputStream, open_input
-from mrcore._io.parts import naming_folder, write_all
+from mrcore._io.writing import new_file
 from mrcore.errors import InputError
 
 READ_SIZE = 256 * KIB
@@ -49,7 +46,7 @@ def is_splittable(path: str) -> bool:
 
 
 def line_after(file: InputFile, offset: int, line_end: bytes) -> int:
-    """Where the first line that starts after `offset` does, or the file's size. `line_end` matches one or two bytes."""
+    """Finds the start of the first line after `offset`, or the file's end. `line_end` matches one or two bytes."""
     for start in range(offset, file.size, SEARCH_SIZE):
         found = re.search(line_end, memoryview(file.read(start, start + SEARCH_SIZE + 1)))
         if found and found.start() < SEARCH_SIZE:
@@ -58,7 +55,7 @@ def line_after(file: InputFile, offset: int, line_end: bytes) -> int:
 
 
 def as_files(paths: Iterable[str], folder: str) -> list[str]:
-    """Pipes are saved in `folder` first, here where a signal can end the wait, so that tasks read only files."""
+    """Saves pipes in `folder` first, here where a signal can end the wait, so that tasks read only files."""
     files = list(paths)
     for number, path in enumerate(files):
         if path == STANDARD_INPUT or not stat.S_ISREG(os.stat(path).st_mode):
@@ -68,12 +65,3 @@ def as_files(paths: Iterable[str], folder: str) -> list[str]:
                 while piece := source.read(READ_SIZE):
                     write(piece)
     return files
-
-
-@contextmanager
-def new_file(path: str) -> Iterator[Callable[[bytes], None]]:
-    """Unbuffered, so that every error comes from a write, which names the folder."""
-    with naming_folder(path):
-        file = FileIO(path, "w")
-    with file:
-        yield partial(write_all, file, path)

@@ -7,15 +7,13 @@ from contextlib import closing
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._engine.merging import merge_workers
-from mrcore._engine.ranges import Range, cut_ranges
-from mrcore._engine.run_building import RunBuilder
-from mrcore._engine.store import Store
-from mrcore._formats.batches.output import Expected, OutputColumns
+from mrcore._engine.budget import Budget
+from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
+from mrcore._formats.batches.output import OutputColumns
 from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
 from mrcore._formats.batches.sources import BatchInput, Portion
 from mrcore._formats.batches.types import describe, time_unit
+from mrcore._formats.column_types import ColumnType
 from mrcore._native.keys.partitioning import KeySample
 from mrcore._native.keys.py_keys import desc
 from mrcore._native.pairs.shuffle_batches import PairCollector, PairRows, RawCollector
@@ -25,17 +23,16 @@ from mrcore._native.rows.mapper import Collector, Mapper
 from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sinks import PackedSink
 from mrcore._native.sort.grouping import ALL_FIELDS
-from mrcore._native.sort.runs import Run
 from mrcore._native.sort.sort_buffer import Sorter
-from mrcore._workers.crew import Crew, Items, Lane
+from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadRecord, InputError
 
 
 class PairColumns(NamedTuple):
-    """Those that pairs have come from."""
+    """The columns that pairs have come from."""
 
-    keys: list[Expected]
-    values: list[Expected]
+    keys: list[ColumnType]
+    values: list[ColumnType]
 
     def check_units(self, other: PairColumns) -> None:
         """Durations are counts of their unit, and dates sort apart from times, so neither may change."""
@@ -49,16 +46,16 @@ class PairColumns(NamedTuple):
 
 
 def expected_output(columns: PairColumns | None, has_other_pairs: bool, combines: bool) -> tuple[OutputColumns, bool]:
-    """And whether the pairs have values to show."""
+    """Returns the output's columns, and whether the pairs have values to show."""
     if columns is None:
         return OutputColumns(None), True
     keys = agreed(columns.keys, []) if has_other_pairs else columns.keys
-    values = agreed(columns.values, [Expected.unknown("value")]) if has_other_pairs or combines else columns.values
+    values = agreed(columns.values, [ColumnType.unknown("value")]) if has_other_pairs or combines else columns.values
     return OutputColumns([*keys, *values]), bool(values)
 
 
-def agreed(first: list[Expected], second: list[Expected]) -> list[Expected]:
-    """The first's columns, if it has any. Each is sure only if the second has the same."""
+def agreed(first: list[ColumnType], second: list[ColumnType]) -> list[ColumnType]:
+    """Returns the first's columns, if it has any. Each is sure only if the second has the same."""
     return [
         column if first[place : place + 1] == second[place : place + 1] else column._replace(is_sure=False)
         for place, column in enumerate(first or second)
@@ -96,12 +93,11 @@ class Loading:
         raise InputError(f"the input has {titles.count(str(name)) or 'no'} columns {name!r}; its columns are {labels}")
 
     def columns(self) -> PairColumns:
-        expected = list(map(Expected.like, self._input.fields))
+        expected = list(map(ColumnType.like, self._input.fields))
         return PairColumns([expected[place] for place in self._keys], [expected[place] for place in self._values])
 
     def portions(self, budget: Budget) -> Iterator[Portion]:
-        size = min(max(budget.share // 16, 128 * KIB), 8 * MIB)
-        return self._input.portions([*self._keys, *self._values], repeat(size), 2 * budget.workers + 1)
+        return self._input.portions([*self._keys, *self._values], repeat(budget.input_chunk), 2 * budget.workers + 1)
 
     def load(self, portion: Portion, sorter: Sorter, sample: KeySample | None) -> Iterator[int]:
         """Yields now and then, as a crew's task does."""
@@ -120,24 +116,22 @@ class Loading:
         except BadRecord as fault:
             raise InputError(f"row {fault.origin}: {fault.cause}") from None
 
-    def sort(self, portions: Iterator[Portion], store: Store) -> Iterator[Run]:
-        """On every core. The runs come in the input's order."""
+    def sort(self, portions: Iterator[Portion], sort: ExternalSort) -> None:
+        """Loads the portions on every core."""
 
-        def work(portion: Portion, lane: Lane) -> Items:
-            lane.kept = lane.kept or RunBuilder(store, lane.number, store.budget.share)
+        def fill(portion: Portion, sorter: Sorter) -> Items:
             sample = self._codec.sample and KeySample()
-            yield from self.load(portion, lane.kept.sorter, sample)
-            yield lane.kept.seal(), sample
+            yield from self.load(portion, sorter, sample)
+            yield sample
 
-        with closing(Crew(store.budget).run(work, portions)) as results:
-            for runs, sample in results:
+        with closing(sort.collect(fill, portions)) as samples:
+            for sample in samples:
                 if self._codec.sample:
                     self._codec.sample.update(sample)
-                yield from runs
 
 
 def open_source(source: Any) -> BatchInput | None:
-    """None for a series of no batches."""
+    """Returns None for a series of no batches."""
     if is_arrow(source) or is_columns(source):
         return open_batches(source)
     rest = iter(source)
@@ -152,12 +146,10 @@ def as_list(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def packed_rows(
-    runs: list[Run], split_keys: list[bytes], partition: int, codec: RawCodec, has_values: bool, budget: Budget
-) -> Items:
-    """One partition's, in chunks, merged on every core."""
+def packed_rows(runs: SortedRuns, partition: int, codec: RawCodec, has_values: bool) -> Items:
+    """Yields one partition's rows in chunks, merged on every core."""
 
     def work(task: Range, lane: Lane) -> Items:
         return lane.chunks(PairRows(task.open(), codec, PackedSink(), has_values).fill)
 
-    return Crew(budget, merge_workers(runs, budget)).run(work, cut_ranges(runs, budget, split_keys, only=partition))
+    return runs.merge(work, runs.ranges(only=partition), is_last=False)

@@ -13,16 +13,13 @@ from weakref import WeakSet
 
 from mrcore._engine.blocks import pack_blocks, unpack_block
 from mrcore._engine.budget import KIB, Budget
-from mrcore._engine.merging import narrow
-from mrcore._engine.ranges import Cut, Range, Slice, window_for
-from mrcore._engine.run_building import RunBuilder
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort, SortedRuns
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.keys.py_keys import decode_key, encode_key
 from mrcore._native.pairs.shuffle_codec import FunctionPartitioner, PairCodec, RawCodec
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.py_cursors import Cursor, Groups
-from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._native.sort.runs import ChunkReader
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._shuffle.keys import field_count, leading_fields
 
@@ -92,15 +89,13 @@ class Shuffle:
         self._codec = (RawCodec if raw else PairCodec)(
             labels, field_count(group_fields), KeySample() if total_order else None
         )
-        self._store = store = Store(Budget(memory, threads), tmp)
-        rewrite = partial(self._codec.combine, combine) if combine else None
-        self._new_builder = partial(RunBuilder, store, 0, store.budget.total // 2, rewrite)
-        self._builder: RunBuilder | None = self._new_builder()
-        self._combines, self._calls_python = bool(combine), bool(combine or partitioner)
-        self._earlier_runs: list[Run] = []  # than the builder's
+        self._sort = ExternalSort(Budget(memory, threads), tmp)
+        self._rewrite = partial(self._codec.combine, combine) if combine else None
+        self._filling: Sorter | None = self._sort.own_sorter(self._rewrite)  # It is None once no more may be added.
+        self._calls_python = bool(combine or partitioner)
         self._columns: PairColumns | None = None
         self._batch_inputs = 0
-        self._runs: list[Run] | None = None
+        self._runs: SortedRuns | None = None
         self._spills = 0
         self._cursors: WeakSet[Cursor[Any]] = WeakSet()
         self._streams: WeakSet[ArrowStream] = WeakSet()
@@ -133,18 +128,18 @@ class Shuffle:
             loading = Loading(input, key, value, self._codec, self._batch_inputs)
             if self._columns:
                 self._columns.check_units(loading.columns())
-            portions = loading.portions(self._store.budget)
+            portions = loading.portions(self._sort.budget)
             first = list(islice(portions, 2))
             is_shared_out = len(first) > 1 and not self._calls_python
             portions = chain(iter(first), portions)
             del first
             try:
                 if is_shared_out:
-                    self._retire_builder()
+                    self._seal()
                     try:
-                        self._earlier_runs += loading.sort(portions, self._store)
+                        loading.sort(portions, self._sort)
                     finally:
-                        self._builder = self._new_builder()
+                        self._filling = self._sort.own_sorter()
                 else:
                     for portion in portions:
                         for _ in loading.load(portion, self._sorter(), self._codec.sample):
@@ -174,7 +169,7 @@ class Shuffle:
 
         with ExitStack() as stack:
             output, rows = self._rows(number, columns, stack)
-            stream = ArrowStream(output, rows, self._store.budget, stack.pop_all().close)
+            stream = ArrowStream(output, rows, self._sort.budget, stack.pop_all().close)
         self._streams.add(stream)
         return stream
 
@@ -203,9 +198,8 @@ class Shuffle:
         with self._lock:
             for cursor in self._cursors:
                 cursor._revoke(CLOSED)
-            self._builder = self._runs = None
-            self._earlier_runs = []
-            self._store.close()
+            self._filling = self._runs = None
+            self._sort.close()
 
     def __enter__(self) -> Self:
         return self
@@ -214,56 +208,41 @@ class Shuffle:
         self.close()
 
     def _sorter(self) -> Sorter:
-        if self._builder is None:
+        if self._filling is None:
             raise ValueError(CLOSED if self._runs is None else "pairs cannot be added once a partition has been read")
-        return self._builder.sorter
+        return self._filling
 
-    def _retire_builder(self) -> None:
-        assert self._builder
-        builder, self._builder = self._builder, None  # if this fails, what is left must not be read as whole
-        self._earlier_runs += builder.seal()
-        builder.sorter.clear(0)
+    def _seal(self) -> None:
+        self._filling = None  # If sealing fails, what is left must not be read as if it were whole.
+        self._sort.seal()
 
-    def _sealed(self) -> list[Run]:
+    def _sorted(self, partition: int) -> SortedRuns:
+        if not 0 <= partition < self.partitions:
+            raise IndexError(f"there is no partition {partition}; they are numbered from 0 to {self.partitions - 1}")
         with self._lock:
-            if self._builder:
-                self._retire_builder()
-                runs, self._earlier_runs = self._earlier_runs, []
-                self._spills = sum(run.file is not None for run in runs)
-                if self._codec.sample:
-                    self._splits = self._codec.sample.split_keys(self.partitions)
-                self._runs = narrow(runs, self._store)
+            if self._filling:
+                self._seal()
+                sample = self._codec.sample
+                self._runs = self._sort.finish(sample.split_keys(self.partitions) if sample else self._splits)
+                self._spills = self._runs.spills
             if self._runs is None:
                 raise ValueError(CLOSED)
             return self._runs
 
-    def _runs_for(self, number: int) -> list[Run]:
-        if not 0 <= number < self.partitions:
-            raise IndexError(f"there is no partition {number}; they are numbered from 0 to {self.partitions - 1}")
-        return self._sealed()
-
-    def _range(self, number: int) -> Range:
-        runs = self._runs_for(number)
-        starts = Cut(self._splits[number - 1] if number else b"").positions(runs)
-        stops = Cut(self._splits[number]).positions(runs) if number < len(self._splits) else [run.end for run in runs]
-        slices = [part for part in map(Slice, runs, starts, stops) if part.start[1] < part.stop[1]]
-        return Range(number, slices, window_for(runs, self._store.budget))
-
     def _merge(self, number: int) -> Merge:
-        return self._range(number).open()
+        return self._sorted(number).partition(number).open()
 
     def _rows(self, number: int, columns: Any, stack: ExitStack) -> tuple[OutputColumns, RowMerges]:
         from mrcore._shuffle.batches import expected_output, packed_rows
 
-        self._runs_for(number)
-        output, has_values = expected_output(self._columns, bool(self._codec.added), self._combines)
+        self._sorted(number)
+        output, has_values = expected_output(self._columns, bool(self._codec.added), bool(self._rewrite))
 
         def rows() -> list[Merge]:
-            runs = self._runs_for(number)
-            chunks = packed_rows(runs, self._splits, number, self._codec, has_values, self._store.budget)
+            chunks = packed_rows(self._sorted(number), number, self._codec, has_values)
             return [Merge([ChunkReader(stack.enter_context(closing(chunks)))])]
 
-        stack.callback(lambda: self)  # its spills last as long as it does
+        stack.callback(lambda: self)  # This keeps the shuffle, and so its spills, alive.
         return output.as_asked(columns), rows
 
     def _cursor(self, kind: type[AnyCursor], number: int) -> AnyCursor:
@@ -273,5 +252,5 @@ class Shuffle:
         return cursor
 
     def _while_open(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        while self._sealed() is not None and (block := next(blocks, None)):
+        while self._sorted(0) and (block := next(blocks, None)):
             yield block

@@ -10,10 +10,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from mrcore._engine.budget import Budget
-from mrcore._engine.merging import narrow
-from mrcore._engine.ranges import whole
-from mrcore._engine.run_building import BackgroundRunBuilder, RunBuilder
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort
 from mrcore._native.keys.py_keys import encode_key
 from mrcore._native.pairs.sorted_codec import RecordCodec
 from mrcore._native.sort.merge import Merge
@@ -68,22 +65,12 @@ def groupby(
 def sort_records(
     records: Iterable[Any], codec: RecordCodec, budget: Budget, tmp: Folder | None
 ) -> tuple[Merge, RecordCodec, Callable[[], None], int]:
-    """A cursor's arguments."""
+    """Sorts the records, and returns the arguments of a cursor over them."""
     with ExitStack() as on_failure:
-        store = on_failure.enter_context(Store(budget, tmp))
-        builder: RunBuilder | BackgroundRunBuilder
-        if budget.workers == 1:
-            builder = RunBuilder(store, 0, budget.total // 2)
-        else:
-            builder = BackgroundRunBuilder(store, 0, budget.total // 2)
-            on_failure.callback(builder.close)
-        codec.feed(builder.sorter, records)
-        runs = builder.seal()
-        builder.sorter.clear(0)
-        spills = sum(run.file is not None for run in runs)
-        merged = whole(narrow(runs, store), budget).open()
-        on_failure.pop_all()
-    return merged, codec, store.close, spills
+        sort = on_failure.enter_context(ExternalSort(budget, tmp))
+        codec.feed(sort.own_sorter(in_background=True), records)
+        runs = sort.finish()
+        return runs.whole().open(), codec, on_failure.pop_all().close, runs.spills
 
 
 def merge(*iterables: Iterable[T], key: Callable[[T], Any] | None = None, reverse: bool = False) -> Iterator[T]:

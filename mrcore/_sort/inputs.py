@@ -13,9 +13,9 @@ from mrcore._native.sort.sort_buffer import RECORD_LIMIT
 from mrcore.errors import InputError
 
 STANDARD_INPUT = "-"
-CHUNK = 256 * KIB  # with what is made from it, this stays in the second-level cache
+CHUNK = 256 * KIB  # With what is made from it, this stays in the second-level cache.
 SMALLEST_SPLIT, LARGEST_SPLIT = 2 * MIB, 512 * MIB
-UNSIZED = 64 * KIB  # up to here a file's size is not trusted: those under /proc and /sys make theirs up
+UNSIZED = 64 * KIB  # Up to here a file's size is not trusted, since those under /proc and /sys make theirs up.
 
 
 class LineRange(NamedTuple):
@@ -24,7 +24,7 @@ class LineRange(NamedTuple):
     path: str
     start: int = 0
     stop: int | None = None
-    may_block: bool = False  # so only the main thread, which signals can wake, may read it
+    may_block: bool = False  # Then only the main thread, which signals can wake, may read it.
 
     @property
     def name(self) -> str:
@@ -45,7 +45,7 @@ class LineRange(NamedTuple):
             raise OSError(error.errno, error.strerror, self.name) from None
 
     def chunks(self, terminator: bytes, size: int = CHUNK) -> Generator[Buffer, None, None]:
-        """Each is valid until the next is asked for. It is empty while a long line is still being read."""
+        """Yields chunks that are valid until the next is asked for. One is empty while a long line is being read."""
         chunk, nothing, offset = Buffer(size + 4 * KIB), Buffer(), self.start
         with self.opened() as descriptor:
             while got := self._read(descriptor, chunk, offset, size):
@@ -75,7 +75,7 @@ class LineRange(NamedTuple):
         return got
 
     def line_start(self, offset: int, terminator: bytes) -> int:
-        """Of the first line that starts after `offset`; or the piece's end."""
+        """Finds where the first line after `offset` starts, or else the range's end."""
         stop = self.start + self.size
         with self.opened() as descriptor:
             for at in range(offset, min(offset + RECORD_LIMIT + CHUNK, stop), CHUNK):
@@ -103,7 +103,7 @@ def whole_input(path: str) -> LineRange:
 
 
 def split_files(files: list[LineRange], terminator: bytes, budget: Budget) -> Iterator[list[LineRange]]:
-    """The files, in order, as tasks that get smaller so that the workers finish together."""
+    """Yields the files, in order, as tasks that get smaller so that the workers finish together."""
     left = sum(file.size for file in files)
     pending = files[::-1]
     while pending:

@@ -5,13 +5,8 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
-from numbers import Real
 from typing import Any
 
-from mrcore._cli import reading
-from mrcore._cli.sort_options import SortOptions
-from mrcore._engine.budget import Budget
 from mrcore._formats.base import Mismatch
 from mrcore._formats.columns import Name, Titles, loosely
 from mrcore._formats.conventions import Conventions
@@ -21,19 +16,15 @@ from mrcore._formats.outputs import OutputFormat
 from mrcore._io.files import HEAD_SIZE, Input, is_utf8
 from mrcore._io.output_file import Output
 from mrcore._jobs.api.job import Job
-from mrcore._jobs.plan.expressions import Expression, col, first
-from mrcore._jobs.run.driver import Execution
+from mrcore._jobs.plan.expressions import Expression, first
 from mrcore._jobs.run.result import Result
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.text.scanner import WHOLE_ROW
 from mrcore._native.text.verbatim_sink import VerbatimSink
-from mrcore.errors import InputError, JobError
+from mrcore.errors import InputError
 
-RECORD = "\0record"  # no header can have a column of this name
+RECORD = "\0record"  # No header can have a column of this name.
 POSITION = "[1-9][0-9]{0,8}"
-TYPES = {"text": str, "number": Real, "int": int, "float": float, "bool": bool, "date": date, "datetime": datetime}
-TYPE_NAMES = ["nocase", *TYPES]
-DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
 
 
 class CsvRecords(Csv):
@@ -81,57 +72,22 @@ class Verbatim(OutputFormat):
         super().__init__()
         self._records = records
 
-    def sink(self, names: Sequence[Name] | None) -> Sink:
+    def sink(self) -> Sink:
         return VerbatimSink(self._records.line_end)
 
 
-def sort_records(paths: list[str], options: SortOptions, budget: Budget, output: Output) -> Result:
-    keys = [parse_key(text, options) for text in options.all("k")]
-    if not keys:
-        raise JobError("--csv needs a column to sort by, as in -k city -k total:number:desc")
-    records = CsvRecords("no-header" not in options, options.one("escape"))
-    if "u" in options:
+def sort_records(
+    paths: list[str], records: CsvRecords, keys: list[Expression], is_unique: bool, settings: Any, output: Output
+) -> Result:
+    if is_unique:
         job = Job(input=records, group_by=keys, values=RECORD, reduce=first())
     else:
         job = Job(input=records, order_by=keys, values=RECORD)
-    encoding = options.one("encoding")
+    encoding = settings.get("encoding")
     encoder = codecs.getincrementalencoder(encoding)() if encoding and not is_utf8(encoding) else None
-    settings = {"memory": budget.total, "threads": budget.workers, "tmp": options.spill_folder()}
-    settings |= {"delimiter": options.separator().decode("latin-1") or None}
-    settings |= reading.keywords(lambda flag: options.all(flag.name))
-    with open_job(job, paths, settings, options.all("k")) as execution:
-        chunks = execution.output(Verbatim(records))
+    with job._driver(paths, settings) as driver:
+        chunks = driver.output(Verbatim(records))
         output.write(encoder.encode(records.top.decode()) if encoder else records.top)
         for _, chunk in chunks:
             output.write(encoder.encode(str(memoryview(chunk), "utf-8")) if encoder else chunk)
-    return execution.result
-
-
-def open_job(job: Job, paths: list[str], settings: Any, keys: list[str]) -> Execution:
-    try:
-        return job._execution(paths, settings)
-    except Mismatch as error:
-        for key in keys:
-            name = split_key(key)[0]
-            if ":" in name and f"named {name};" in str(error):
-                word = name.rpartition(":")[2]
-                raise JobError(f"{error}. And {word!r} is not a type: those are {', '.join(TYPE_NAMES)}") from None
-        raise
-
-
-def split_key(text: str) -> tuple[str, ...]:
-    """COLUMN[:TYPE][:asc|:desc], with "" for what is left out. A column's name may hold colons too."""
-    match = re.fullmatch(f"(.*?)(?::({'|'.join(TYPE_NAMES)}))?(?::(asc|desc))?", text, re.DOTALL)
-    assert match
-    return match.groups("")
-
-
-def parse_key(text: str, options: SortOptions) -> Expression:
-    """What the key leaves out comes from -f, -g, -n and -r."""
-    name, kind, direction = split_key(text)
-    kind = kind or next((kind for letter, kind in DEFAULT_TYPES.items() if letter in options), "")
-    if "no-header" in options and not re.fullmatch(POSITION, name):
-        raise JobError(f"-k {text}: with --no-header, a column is given by its number, from 1")
-    key = col(int(name) - 1 if "no-header" in options else name)
-    key = key.cast(TYPES[kind]) if kind in TYPES else key.upper() if kind == "nocase" else key
-    return key.desc() if direction == "desc" or (not direction and "r" in options) else key
+    return driver.result

@@ -11,8 +11,7 @@ from operator import add, itemgetter
 from typing import Any
 
 from mrcore._engine.budget import KIB
-from mrcore._engine.merging import narrow_on
-from mrcore._engine.ranges import Range, whole
+from mrcore._engine.external_sort import Range
 from mrcore._native.hadoop.hadoop_printing import java_float
 from mrcore._native.hadoop.streaming_records import PairReader
 from mrcore._piped.shuffle import LineShuffle
@@ -98,7 +97,7 @@ def frequencies(
     tally = next(tallies)
     builder = None
     for following in tallies:
-        builder = builder or shuffle.builder(lane)
+        builder = builder or shuffle.sort.builder(lane, is_fed_by_merge=True)
         for item, weight in following.items():
             builder.sorter.add(item, b"%d" % weight)
         yield 0
@@ -107,12 +106,12 @@ def frequencies(
         return Counter(tally.values())
     for item, weight in tally.items():
         builder.sorter.add(item, b"%d" % weight)
-    runs = yield from narrow_on(lane, builder.seal(), shuffle.store)
+    runs = yield from shuffle.sort.finish_on(lane, builder.seal())
     totals: Counter[int] = Counter()
-    for _, weights in groups(PairReader(whole(runs, shuffle.store.budget).open(), 0, False, b"")):
+    for _, weights in groups(PairReader(runs.whole().open(), 0, False, b"")):
         totals[sum(sum(map(int, batch)) for batch in weights)] += 1
         yield 0
-    shuffle.store.release(runs)
+    runs.release()
     return totals
 
 

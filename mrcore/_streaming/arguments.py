@@ -126,9 +126,3 @@ def read_configuration(path: str) -> list[tuple[str, str]]:
 def split_command(command: str) -> list[str]:
     """As Hadoop does: a word ends at a space or a quote, backslashes are plain, and empty words are dropped."""
     return [word for words in re.findall(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""", command) if (word := "".join(words))]
-
-
-def local_path(uri: str) -> str:
-    if remote := re.match(r"(?!file:)\w+://", uri):
-        raise JobError(f"{uri}: {remote[0]} is not supported; copy the data to this machine")
-    return re.sub(r"^file:(//(localhost)?)?(?=/)", "", uri)

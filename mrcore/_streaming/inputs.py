@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mrcore._io.files import SEQUENCE_MAGIC, STANDARD_INPUT, InputFile, expand, files_in, is_hidden
+from mrcore._io.urls import local_path
 from mrcore._piped.splits import LineSplit, is_splittable, line_after
-from mrcore._streaming.arguments import local_path
 from mrcore._streaming.plan import StreamingPlan
 from mrcore.errors import InputError
 

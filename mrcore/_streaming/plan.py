@@ -7,10 +7,11 @@ import sys
 
 from mrcore._engine.budget import MIB
 from mrcore._formats.outputs import OutputFormat
+from mrcore._io.urls import local_path
 from mrcore._native.hadoop.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
 from mrcore._native.keys.partitioning import MAX_PARTITIONS, Partitioner
 from mrcore._piped.shuffle import KeyCut
-from mrcore._streaming.arguments import Arguments, local_path, split_command, split_definition
+from mrcore._streaming.arguments import Arguments, split_command, split_definition
 from mrcore._streaming.properties import Properties
 from mrcore.errors import JobError, abridged
 

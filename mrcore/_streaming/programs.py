@@ -9,13 +9,12 @@ import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
+from mrcore._io.urls import local_path
 from mrcore._piped.reports import Counters, TaskLog
+from mrcore._piped.runner import ProgramTask
 from mrcore._piped.shuffle import Steps
-from mrcore._piped.splits import LineSplit
-from mrcore._streaming.arguments import local_path
 from mrcore._streaming.inputs import LineEnds
 from mrcore._streaming.plan import StreamingPlan
 from mrcore._streaming.properties import as_environment
@@ -30,11 +29,6 @@ class TaskFailed(WorkerError):
     def __init__(self, message: str, log: str) -> None:
         super().__init__(message)
         self.log = log
-
-
-class ProgramTask(NamedTuple):
-    number: int
-    split: LineSplit | None = None  # of a map task
 
 
 class Programs:

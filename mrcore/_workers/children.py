@@ -11,11 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from typing import NamedTuple, Protocol
 
-from mrcore._engine.budget import KIB
-
 Take = Callable[[bytes], object]
 
-PIECE = 64 * KIB  # what a pipe holds
+PIECE = 64 << 10  # what a pipe holds
 STOP_CHECK_MILLISECONDS = 100
 
 

@@ -17,18 +17,16 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
-from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._native.base.memory import Buffer
 
 Task = TypeVar("Task")
 Items = Generator[Any, None, None]
 Progress = Callable[[int], object]
 
-LARGEST_BACKLOG = 32 * MIB
 DONE = object()
-SIGNAL_CHECK_SECONDS = 0.2  # a signal that reaches another thread, or comes just before a wait, does not end the wait
+SIGNAL_CHECK_SECONDS = 0.2  # A signal that reaches another thread, or comes just before a wait, ends no wait.
 
 
 class Stopped(BaseException):
@@ -40,31 +38,24 @@ class Failure:
         self.error = error
 
 
-def backlog_of(budget: Budget) -> int:
-    """How much output a worker may have waiting for the caller."""
-    return min(max(budget.share // 2, 256 * KIB), LARGEST_BACKLOG)
-
-
 class Lane:
-    """What one worker keeps from task to task."""
+    """One worker's place in a crew. Its output waits for the caller in buffers that come to about `backlog` bytes."""
 
-    def __init__(self, number: int, budget: Budget) -> None:
+    def __init__(self, number: int, backlog: int) -> None:
         self.number = number
-        backlog = backlog_of(budget)
-        self.chunk_size = min(backlog // 4, max(backlog // 32, 256 * KIB))  # how full a task lets a buffer get
-        self.kept: Any = None  # for `work`, such as a sort buffer that is already paged in
+        self.chunk_size = min(backlog // 4, max(backlog // 32, 256 << 10))  # A task lets a buffer get this full.
         self.stopped = False
         self._unmade = backlog // self.chunk_size
         self._free: SimpleQueue[Buffer | None] = SimpleQueue()
-        self._room = 2 * backlog  # in bytes, since one large record fills a buffer far past its size
-        self._lock = threading.Lock()  # entered directly: a signal can break into a Condition's entry and leave it held
+        self._room = 2 * backlog  # It is in bytes, since one large record fills a buffer far past its size.
+        self._lock = threading.Lock()  # It is entered directly, since a signal in a Condition's entry leaves it held.
         self._room_changed = threading.Condition(self._lock)
 
     def buffer(self) -> Buffer:
-        """An empty buffer, to be yielded. Waits while the caller is behind."""
+        """Returns an empty buffer, to be yielded. It waits while the caller is behind."""
         if self._unmade and self._free.empty():
             self._unmade -= 1
-            return Buffer(self.chunk_size + 4 * KIB)
+            return Buffer(self.chunk_size + 4096)
         buffer = self._free.get()
         if buffer is None:
             raise Stopped
@@ -93,7 +84,7 @@ class Lane:
             self._room_changed.notify()
 
     def chunks(self, fill: Callable[[Buffer, int], bool]) -> Items:
-        """The output of a native `fill(buffer, limit)`, which returns whether there is more."""
+        """Yields the output of a native `fill(buffer, limit)`, which returns whether there is more."""
         more = True
         while more:
             buffer = self.buffer()
@@ -103,21 +94,11 @@ class Lane:
 
 
 class Crew:
-    """Threads, for tasks that release the GIL."""
+    """Threads, for tasks that release the GIL. They last only as long as one `run`."""
 
-    def __init__(self, budget: Budget, size: int | None = None) -> None:
-        self.budget = budget
-        self.size = size or budget.workers
-        self.cancelled = threading.Event()  # once it is set, `run` raises Stopped
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Threads last only as long as one `run`."""
+    def __init__(self, size: int, backlog: int) -> None:
+        self.size, self.backlog = size, backlog
+        self.cancelled = threading.Event()  # Once it is set, `run` raises Stopped.
 
     def run(
         self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
@@ -129,7 +110,7 @@ class Crew:
         """
         inbox: SimpleQueue[tuple[Task, SimpleQueue[Any]] | None] = SimpleQueue()
         outboxes: deque[SimpleQueue[Any]] = deque()
-        lanes = [Lane(number, self.budget) for number in range(self.size)]
+        lanes = [Lane(number, self.backlog) for number in range(self.size)]
         threads: list[threading.Thread] = []
         tasks = iter(tasks)
         try:
@@ -180,7 +161,7 @@ def start_thread(function: Callable[..., object], *arguments: object) -> threadi
         gate.put(None)
         if not isinstance(error, RuntimeError):
             raise
-        if "lock" in str(error) and error.__context__:  # a signal's exception broke into the wait for the thread
+        if "lock" in str(error) and error.__context__:  # A signal's exception broke into the wait.
             raise error.__context__ from None
         raise MemoryError("the system refused another thread; fewer threads or a lower budget may fit") from None
     return thread

@@ -17,7 +17,6 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
-from mrcore._engine.store import Store
 from mrcore._native.values.pickling import dump_with_code
 from mrcore._workers.channel import Channel, Message
 from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
@@ -29,14 +28,14 @@ BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._workers.worker impo
 class ProcessCrew(Crew):
     """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker yields from that last."""
 
-    def __init__(self, store: Store) -> None:
-        super().__init__(store.budget)
-        self._descriptors = store.share()
+    def __init__(self, size: int, backlog: int, descriptors: list[int]) -> None:
+        super().__init__(size, backlog)
+        self._descriptors = descriptors  # Every worker inherits these.
         self._workers: dict[int, Worker] = {}
-        self._starting = threading.Lock()  # a start takes several descriptors for a moment
+        self._starting = threading.Lock()  # A start takes several descriptors for a moment.
 
     def warm_up(self, count: int) -> None:
-        """Start workers now, so that they are ready when their first tasks are."""
+        """Starts workers now, so that they are ready when their first tasks are."""
         for number in range(min(count, self.size)):
             self._worker(number)
 
@@ -44,7 +43,7 @@ class ProcessCrew(Crew):
         self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
     ) -> Items:
         try:
-            briefing = dump_with_code((work, self.budget))
+            briefing = dump_with_code((work, self.backlog))
         except (pickle.PicklingError, TypeError) as error:
             raise JobError(f"a function cannot be sent to a worker: {error}; open such things in setup()") from error
         briefed: dict[int, Lane] = {}
@@ -54,7 +53,7 @@ class ProcessCrew(Crew):
             if lane.stopped:
                 return
             if lane.number not in briefed:
-                briefed[lane.number] = Lane(lane.number, self.budget)
+                briefed[lane.number] = Lane(lane.number, self.backlog)
                 yield from worker.ask(Message.WORK, pickle.dumps((lane.number, briefing)), lane)
             yield from worker.ask(Message.TASK, dump_with_code(task), lane)
 
@@ -122,7 +121,7 @@ class Worker:
         return self._process.poll() is None
 
     def kill(self) -> None:
-        """Not from a fork of its parent, whose exit must leave the parent's job running."""
+        """Does nothing in a fork of its parent, whose exit must leave the parent's job running."""
         if self._process.returncode is None and self._parent == os.getpid():
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -22,7 +22,7 @@ def main(descriptor: int) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
     try:
         serve(channel)
-    except MemoryError as error:  # while reading a request, so no later one could be read
+    except MemoryError as error:  # It came while a request was read, so no later one could be.
         channel.send(Message.ERROR, dump_error(error))
     except (EOFError, ConnectionError):
         pass
@@ -37,13 +37,13 @@ def serve(channel: Channel) -> None:
         try:
             if kind == Message.WORK:
                 number, briefing = pickle.loads(request)
-                work, budget = pickle.loads(briefing)
-                lane = Lane(number, budget)
+                work, backlog = pickle.loads(briefing)
+                lane = Lane(number, backlog)
             elif kind == Message.TASK:
                 relay(work(pickle.loads(request), lane), lane, channel)
             else:
                 relay(work.finish() if hasattr(work, "finish") else (), lane, channel)
-                work = lane.kept = None
+                work = None
             answer = Message.DONE, b""
         except BaseException as error:
             answer = Message.ERROR, dump_error(error)
@@ -62,7 +62,10 @@ def relay(items: Iterable[Any], lane: Lane, channel: Channel) -> None:
 
 
 def dump_error(error: BaseException) -> bytes:
-    """The error and its traceback. One that cannot be pickled, or would end the caller, is described instead."""
+    """Pickles the error and the user's part of its traceback.
+
+    One that cannot be pickled, or would end the caller, is described instead.
+    """
     import traceback
     from contextlib import suppress
 

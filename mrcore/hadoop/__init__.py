@@ -1,7 +1,8 @@
 """Hadoop's files and partitions, with no JVM."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from mrcore._loading import lazy_names
 
 if TYPE_CHECKING:
     from mrcore.hadoop._key_values import KeyValueText
@@ -35,14 +36,5 @@ _MODULES = {
     "_writables": "Writable",
 }
 
-
-def __dir__() -> list[str]:
-    return __all__
-
-
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for module in (module for module, names in _MODULES.items() if name in names.split()):
-            return getattr(import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -6,16 +6,14 @@ import os
 from collections import namedtuple
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from operator import itemgetter
 from typing import Any, BinaryIO, Self
 
 from mrcore._formats.base import Sizing, Split
 from mrcore._formats.columns import Column
 from mrcore._formats.conventions import Conventions
-from mrcore._io.codecs import Write
 from mrcore._io.files import Path, open_input
-from mrcore._io.parts import write_all
+from mrcore._io.writing import writing_to
 from mrcore._native.base.memory import Buffer
 from mrcore._native.hadoop.sequence_writing import RecordSink
 from mrcore._native.rows.expressions import InputColumn
@@ -146,19 +144,6 @@ class Writer:
         else:
             self._chunk = None
             self._stack.__exit__(*exception)
-
-
-@contextmanager
-def writing_to(file: Path | BinaryIO) -> Iterator[Write]:
-    if isinstance(file, str | os.PathLike):
-        from tempfile import gettempdir
-
-        from mrcore._io.output_file import open_output
-
-        with open_output(os.fspath(file), gettempdir()) as output:
-            yield output.write
-    else:
-        yield partial(write_all, file, None)
 
 
 def fields_of(writable: Writable, given: Any) -> tuple[Any, ...]:

@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from mrcore._engine.budget import Budget
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort
 from mrcore._io.staging import check_target, staged_folder
+from mrcore._io.urls import local_path
 from mrcore._native.values.pickling import dump_with_code
-from mrcore._streaming.arguments import local_path
 from mrcore._workers.children import sentry
 from mrcore.errors import JobError
 from mrcore.mrjob._forks import ForkServer, interpreter
@@ -31,8 +31,8 @@ from mrcore.mrjob._step import StepRun
 class Settings(NamedTuple):
     memory: int | str | None
     tmp: str | os.PathLike[str] | None
-    server: ForkServer | None = None  # one that was started early
-    is_script: bool = False  # whether running the job's file as __main__ is what runs the job
+    server: ForkServer | None = None  # It is set if one was started early.
+    is_script: bool = False  # Running the job's file as __main__ is what runs the job.
 
 
 def runner_class(job: Any, settings: Settings) -> type:
@@ -56,7 +56,7 @@ class Runner(LocalMRJobRunner):  # type: ignore[misc]
         self._staging: dict[int, str] = {}
 
     def run(self) -> None:
-        if self._ran_job:  # its folder may hold the output, so it must not be tidied
+        if self._ran_job:  # Its folder may hold the output, so it must not be tidied.
             raise ValueError("the job has already run")
         with self._tidying(), ExitStack() as stack:
             self.server = self.settings.server or stack.enter_context(ForkServer())
@@ -95,10 +95,10 @@ class Runner(LocalMRJobRunner):  # type: ignore[misc]
         inputs = list(self._input_paths_for_step(step_num))
         try:
             with (
-                Store(self._budget, self.settings.tmp or self._opts["local_tmp_dir"]) as store,
+                ExternalSort(self._budget, self.settings.tmp or self._opts["local_tmp_dir"]) as sort,
                 staged_folder(local_path(self._output_dir_for_step(step_num)), True, inputs) as self._staging[step_num],
             ):
-                StepRun(self, step_num, store).run(inputs)
+                StepRun(self, step_num, sort).run_on(inputs)
         finally:
             self._staging.clear()
             self._log_counters(step_num)

@@ -5,60 +5,42 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrjob.parse import parse_mr_job_stderr
 from mrjob.runner import _fix_env
 from mrjob.step import StepFailedException
 
-from mrcore._engine.merging import merge_workers, narrow
-from mrcore._engine.ranges import Range, whole
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
 from mrcore._io.files import InputFile
+from mrcore._io.writing import new_file
 from mrcore._native.keys.partitioning import Partitioner
 from mrcore._piped.reports import LONGEST_LINE, TAIL_SIZE, last_lines
-from mrcore._piped.runner import run_phase
-from mrcore._piped.shuffle import Collected, Filter, KeyCut, LineShuffle, Producer, Steps, copy
-from mrcore._piped.splits import LineSplit, as_files, is_splittable, line_after, new_file
+from mrcore._piped.runner import PipedJob, ProgramTask, Rules
+from mrcore._piped.shuffle import KeyCut, LineShuffle, Producer, Steps
+from mrcore._piped.splits import LineSplit, as_files, is_splittable, line_after
 from mrcore._workers.children import Command, Start, Take, converse, execute
 from mrcore._workers.crew import Lane
 from mrcore._workers.processes import describe_exit
 from mrcore.mrjob._forks import interpreter
 
-log = logging.getLogger("mrjob.mrcore")  # so that mrjob's --quiet and --verbose apply
+log = logging.getLogger("mrjob.mrcore")  # Under this name, mrjob's --quiet and --verbose apply.
 
 
-class MapTask(NamedTuple):
-    number: int
-    split: LineSplit
-
-
-class StepRun:
-    def __init__(self, runner: Any, step_num: int, store: Store) -> None:
-        self._runner, self._step_num, self._store = runner, step_num, store
-        self._step = runner._get_step(step_num)
+class StepRun(PipedJob):
+    def __init__(self, runner: Any, step_num: int, sort: ExternalSort) -> None:
+        cut = KeyCut(b"\t", 0 if runner._sort_values else 1, kept=True)
+        rules = Rules(runner._get_step(step_num), cut, cut, b"", combines_nothing=True)
+        super().__init__(LineShuffle(sort, Partitioner(1)), rules)
+        self._runner, self._step_num = runner, step_num
         self._has_manifest = step_num == 0 and runner._uses_input_manifest()
-        self._shuffle = LineShuffle(store, Partitioner(1))
-        self._cut = KeyCut(b"\t", 0 if runner._sort_values else 1, kept=True)
-        self._lock = threading.Lock()  # for the runner, which was not written for threads
+        self._lock = threading.Lock()  # It guards the runner, which was not written for threads.
 
-    def run(self, inputs: list[str]) -> None:
-        budget = self._store.budget
-        splits = self._splits(as_files(inputs, self._runner._step_dir(self._step_num)))
-        maps = map(MapTask._make, enumerate(splits))
-        if "reducer" not in self._step:
-            run_phase(budget, self._map_only, maps)
-            return
-        mapped = run_phase(budget, self._map, maps)
-        part_size = sum(output.size for output in mapped) // (2 * self._runner._num_reducers(self._step_num))
-        runs = [run for output in mapped for run in output.runs]
-        del mapped
-        runs = narrow(runs, self._store)
-        cuts = self._shuffle.reader(whole(runs, budget), b"").cuts(max(part_size, 1))
-        run_phase(budget, self._reduce, self._shuffle.parts(runs, cuts), merge_workers(runs, budget))
+    def run_on(self, inputs: list[str]) -> None:
+        self.run(self._splits(as_files(inputs, self._runner._step_dir(self._step_num))), "reducer" in self.rules.roles)
 
     def _splits(self, paths: list[str]) -> Iterator[LineSplit]:
         size = 1 if self._has_manifest else max(self._runner._pick_mapper_split_size(paths, self._step_num), 1)
@@ -69,35 +51,19 @@ class StepRun:
                 start = stop
             yield LineSplit(path, start, file.size)
 
-    def _map_only(self, task: MapTask, lane: Lane) -> Steps:
-        source = yield from self._map_side(task, lane)
-        yield from self._write_part(task.number, source)
+    def mapper_input(self, split: LineSplit) -> Iterator[bytes]:
+        return chain([b"%d\t" % split.start] if self._has_manifest else [], split.pieces())
 
-    def _map(self, task: MapTask, lane: Lane) -> Generator[int, None, Collected]:
-        source = yield from self._map_side(task, lane)
-        return (yield from self._shuffle.collect(source, self._cut, lane))
+    def split_keys(self, runs: SortedRuns, mapped_size: int) -> Iterable[bytes]:
+        part_size = mapped_size // (2 * self._runner._num_reducers(self._step_num))
+        return self.shuffle.reader(runs.whole(), b"").cuts(max(part_size, 1))
 
-    def _map_side(self, task: MapTask, lane: Lane) -> Generator[int, None, Producer]:
-        """The last of the task's mapper and combiner, not yet run."""
-        offset = [b"%d\t" % task.split.start] if self._has_manifest else []
-        mapper = partial(self._stage("mapper", *task), chain(offset, task.split.pieces()))
-        if "combiner" not in self._step:
-            return mapper
-        mapped = yield from self._shuffle.collect(mapper, self._cut, lane)
-        return self._shuffle.through(self._stage("combiner", *task), mapped.runs, b"", lane)
-
-    def _reduce(self, records: Range, lane: Lane) -> Steps:
-        reducer = partial(self._stage("reducer", records.partition), self._shuffle.lines(records, b""))
-        return self._write_part(records.partition, reducer)
-
-    def _write_part(self, number: int, source: Producer) -> Steps:
+    def write_part(self, number: int, source: Producer, records: Range | None, lane: Lane) -> Steps:
         with new_file(os.path.join(self._runner._output_dir_for_step(self._step_num), f"part-{number:05}")) as write:
             yield from source(write)
 
-    def _stage(self, role: str, number: int, split: LineSplit | None = None) -> Filter:
-        return partial(self._run_task, role, number, split) if role in self._step else copy
-
-    def _run_task(self, role: str, number: int, split: LineSplit | None, pieces: Iterator[bytes], take: Take) -> Steps:
+    def run_program(self, role: str, task: ProgramTask, pieces: Iterator[bytes], take: Take) -> Steps:
+        number, split = task
         with self._lock:
             command, start = self._command(role, number, split)
         log_path = self._runner._task_stderr_path(role, self._step_num, number)
@@ -114,7 +80,7 @@ class StepRun:
             if tail:
                 log.error("Probable cause of failure:\n\n%s\n\n(from %s)\n", tail, log_path)
             cause = f": {tail.splitlines()[-1][:200]}" if tail else ""
-            ending = "returned non-zero" if outcome.status > 0 else "died of"  # the first is what mrjob says
+            ending = "returned non-zero" if outcome.status > 0 else "died of"  # The first is what mrjob says.
             raise self._failure(f"{name} {ending} {describe_exit(outcome.status)}{cause}")
 
     def _read_log(self, path: str) -> Generator[int, None, str]:

@@ -1,4 +1,4 @@
-"""Running a chain of jobs on Spark. The driver sees reports and samples, and rows only if it is asked for them."""
+"""The back end that runs tasks on Spark. The driver sees reports and samples, and rows only if it is asked for them."""
 
 from __future__ import annotations
 
@@ -6,169 +6,153 @@ import os
 import pickle
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import accumulate, chain
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mrcore._engine.budget import Budget
 from mrcore._formats.base import Split
+from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.url_staging import choose_parts
 from mrcore._io.urls import is_url, resolve
-from mrcore._jobs.plan.stage import Stage, Step
-from mrcore._jobs.run.audit import Audit
-from mrcore._jobs.run.driver import Chunks, Execution, Packed
-from mrcore._jobs.run.inputs import FileInput
-from mrcore._jobs.run.options import Options
+from mrcore._jobs.plan.stage import Intake, Stage
+from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
+from mrcore._jobs.run.inputs import FileInput, JobInput
 from mrcore._jobs.run.result import phase
-from mrcore._jobs.run.tasks import Mapped, MapTask, Naming
+from mrcore._jobs.run.tasks import Mapped, MapTask, ReduceWork
 from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.sort.runs import Run
 from mrcore.errors import JobError, WorkerError
 from mrcore.spark._cluster import Rdd, each_partition, exchange, perform, spark_context, task_memory
-from mrcore.spark._inputs import Loads, check_shared, is_guess, loads_of, may_guess_wrong, span_of, without_guesses
-from mrcore.spark._tasks import MapReport, MapStage, ReduceReport, ReduceStage, Upstream, as_chunks, cut
+from mrcore.spark._inputs import Loads, check_shared, loads_of, may_guess_wrong, span_of, without_guesses
+from mrcore.spark._tasks import MapPhase, MapReport, ReducePhase, ReduceReport, Upstream, as_chunks, cut
 from mrcore.spark._transport import Scratch
 
 ATTEMPTS = "_attempts"
-CHUNKS_PER_PAGE = 32  # of rows that come to the driver: 8 MiB
+CHUNKS_PER_PAGE = 32  # Rows come to the driver in pages of 8 MiB, which bounds its memory.
 
 
 class Exchanged(NamedTuple):
     """A job's records, sorted and on their way to the reducers."""
 
     messages: Rdd
-    stage: MapStage
+    label_size: int
     partitions: int
     reports: list[MapReport]
 
 
-class SparkExecution(Execution):
+class _SparkBackEnd(BackEnd[Exchanged]):
     """Spark is started only once the input has been found and the output claimed."""
 
-    def __init__(self, steps: Sequence[Step], inputs: Any, options: Options) -> None:
-        super().__init__(steps, inputs, options._replace(tmp=None))  # that folder is the executors'
-        self.options = options
+    _kept_rows: Rdd = None  # They are those of the stage before.
 
-    def write_parts(self, paths: Sequence[str], format: OutputFormat) -> None:
-        staging = os.path.dirname(paths[0])
-        attempts = os.path.join(staging, ATTEMPTS)
-        make_folder(attempts)
-        exchanged = self._last_exchange()
-        written = each_partition(exchanged.messages, partial(self._reduce_stage(exchanged, format).written, attempts))
+    @cached_property
+    def context(self) -> Any:
+        return self.stack.enter_context(spark_context(self.options.spark, self.options.progress))
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        return Scratch(Budget(task_memory(self.context, self.options.memory)).total, self.options.tmp)
+
+    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Exchanged, MapAccount]:
+        """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
+        loads, upstream, must_survey, rdd = None, None, False, self._kept_rows
+        if isinstance(source, FileInput):
+            check_shared(source.paths)
+            loads, step = loads_of(source, self.context.defaultParallelism), source.intake.step
+            must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(loads)))
+        elif isinstance(source.table, UpstreamTable):
+            upstream = Upstream(source.table, list(accumulate(self.result.partition_rows, initial=0)))
+        else:
+            raise JobError("on Spark a job reads files that the executors share; for an RDD, see mrcore.spark")
+        while True:
+            if loads:
+                loads = without_guesses(loads, self._survey) if must_survey else loads
+                rdd = self.context.parallelize(loads, len(loads))
+            exchanged = self._exchange(rdd, source.intake, upstream, is_last)
+            if account := self._accept(exchanged.reports, loads):
+                return exchanged, account
+            must_survey = True
+
+    def keep(self, stage: Stage, inputs: Sequence[Exchanged]) -> list[Run]:
+        self._kept_rows, _ = self._kept(stage, inputs, Packed())
+        return []
+
+    def output(self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat) -> Chunks:
+        return self._fetch(*self._kept(stage, inputs, format))
+
+    def write_parts(
+        self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat, paths: Sequence[str]
+    ) -> None:
+        [exchanged], staging = inputs, os.path.dirname(paths[0])
+        make_folder(attempts := os.path.join(staging, ATTEMPTS))
+        written = each_partition(
+            exchanged.messages, partial(self._reducing(stage, exchanged, format).written, attempts)
+        )
         files = [f"{ATTEMPTS}/{report.attempt}" for report in self._collect_reduced(written, exchanged)]
         if is_url(staging):
             choose_parts(staging, dict(zip(map(os.path.basename, paths), files, strict=True)))
             return
         for path, file in zip(paths, files, strict=True):
             os.rename(os.path.join(staging, file), path)
-        os.rename(attempts, lost := f"{attempts}-lost")  # first, so that an attempt still running can add nothing
+        os.rename(attempts, lost := f"{attempts}-lost")  # After this, an attempt that still runs can add nothing.
         shutil.rmtree(lost)
-
-    def output(self, format: OutputFormat) -> Chunks:
-        return self._stack.enter_context(closing(self._fetch(*self._kept(self._last_exchange(), format))))
-
-    @cached_property
-    def context(self) -> Any:
-        return self._stack.enter_context(spark_context(self.options.spark, self.options.progress))
-
-    @cached_property
-    def scratch(self) -> Scratch:
-        return Scratch(Budget(task_memory(self.context, self.options.memory)).total, self.options.tmp)
-
-    def _last_exchange(self) -> Exchanged:
-        """Runs everything but the last job's reduce phase."""
-        if not isinstance(self.input, FileInput):
-            raise JobError("on Spark a job reads files that the executors share; for an RDD, see mrcore.spark")
-        check_shared(self.input.paths)
-        exchanged = self._map_files(self.input)
-        for place, step in enumerate(self.steps[1:], 1):
-            rows, reports = self._kept(exchanged, Packed())
-            self.follow(step, exchanged.stage.plan, [])
-            plan, table = self.later[-1]
-            upstream = Upstream(table, list(accumulate((report.rows for report in reports), initial=0)))
-            exchanged = self._exchange(rows, place, plan, upstream)
-            self._accept(exchanged.reports, None)
-        return exchanged
-
-    def _map_files(self, files: FileInput) -> Exchanged:
-        """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
-        loads, step = loads_of(files, self.context.defaultParallelism), files.plan.step
-        must_survey = bool(step.map or step.combine) and any(map(may_guess_wrong, chain.from_iterable(loads)))
-        self.result.warnings += files.warnings
-        while True:
-            if must_survey:
-                loads = without_guesses(loads, self._survey)
-            exchanged = self._exchange(self.context.parallelize(loads, len(loads)), 0, files.plan, None)
-            if self._accept(exchanged.reports, loads):
-                return exchanged
-            must_survey = True
 
     def _survey(self, splits: list[Split]) -> list[Mapped]:
         spans = each_partition(self.context.parallelize(splits, len(splits)), lambda _, some: map(span_of, some))
         with phase(self.result, "map", None, False):
             return list(perform(self.context, spans.collect))
 
-    def _exchange(self, source: Rdd, place: int, plan: Stage, upstream: Upstream | None) -> Exchanged:
-        """Runs the map phase of the job at this place in the chain."""
-        options, is_last = self.options, place == len(self.steps) - 1
+    def _exchange(self, source: Rdd, intake: Intake, upstream: Upstream | None, is_last: bool) -> Exchanged:
+        options = self.options
         # Rows for a later job must be in the order that one reducer would give, which a total order keeps.
         partitions = options.reducers if is_last else max(options.reducers, self.context.defaultParallelism)
         samples = partitions > 1 and (options.total_order or not is_last)
         partitioner = options.make_partitioner() if is_last else Partitioner(1)
-        stage = MapStage(plan, partitioner, samples, options.skip_bad_records, self.scratch, upstream)
+        mapping = MapPhase(intake, partitioner, samples, options.skip_bad_records, self.scratch, upstream)
         with phase(self.result, "map", None, False):
             if samples:
-                uncut = self._persist(each_partition(source, stage.uncut))
-                reports, sample = perform(
-                    self.context, partial(each_partition(uncut, summaries).treeReduce, join_summaries)
-                )
+                uncut = self._persist(each_partition(source, mapping.uncut))
+                gather = partial(each_partition(uncut, summaries).treeReduce, join_summaries)
+                reports, sample = perform(self.context, gather)
                 messages = exchange(uncut, partial(cut, sample.split_keys(partitions), self.scratch), partitions)
             else:
-                messages = exchange(source, stage.hashed, partitions + 1)
+                messages = exchange(source, mapping.hashed, partitions + 1)
                 reports = self._unpickle(messages, partitions)
-        return Exchanged(messages, stage, partitions, sorted(reports, key=attrgetter("number")))
+        return Exchanged(messages, partitioner.label_size, partitions, sorted(reports, key=lambda one: one.number))
 
-    def _accept(self, reports: list[MapReport], loads: Loads | None) -> bool:
-        """Raises the input's first fault, or else counts the reports. False if a split began on a wrong guess."""
-        position, audit = 0, Audit()
+    def _accept(self, reports: list[MapReport], loads: Loads | None) -> MapAccount | None:
+        """Returns None if a split began on a wrong guess."""
+        account = MapAccount()
         for report in reports:
-            for place, verdict in enumerate(report.verdicts):
-                piece = loads[report.number][place] if loads else None
-                if piece and is_guess(piece) and verdict.began != position:
-                    return False
-                locate = piece.split.locate if isinstance(piece, MapTask) else None
-                audit.accept(piece.number if piece else 0, verdict.clues, locate)
-                position = verdict.ended
-        audit.report_to(self.result)
-        self._number_columns = audit.number_columns()
-        for report in reports:
-            self.result.counters.update({k: n for k, n in report.counters.items() if loads or k != "rows_read"})
-            self.result.user_counters.update(report.user_counters)
-        return True
+            for place, mapped in enumerate(report.results):
+                given = loads[report.number][place] if loads else None
+                split = given.split if isinstance(given, MapTask) else None
+                if not account.accept(given.number if given else 0, split, mapped):
+                    return None
+        for counts in chain.from_iterable(report.counts for report in reports):
+            self.count(counts)
+        return account
 
-    def _reduce_stage(self, exchanged: Exchanged, format: OutputFormat) -> ReduceStage:
-        stage = exchanged.stage
-        plan = stage.plan.taking_numbers(self._number_columns)
-        return ReduceStage(plan, stage.partitioner.label_size, exchanged.partitions, format, self.scratch)
+    def _reducing(self, stage: Stage, exchanged: Exchanged, format: OutputFormat) -> ReducePhase:
+        return ReducePhase(ReduceWork(stage, exchanged.label_size, format), exchanged.partitions, self.scratch)
 
-    def _kept(self, exchanged: Exchanged, format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
+    def _kept(self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
         """Runs a reduce phase, whose chunks stay on the executors' disks."""
-        chunks = self._persist(each_partition(exchanged.messages, self._reduce_stage(exchanged, format).kept))
+        [exchanged] = inputs
+        chunks = self._persist(each_partition(exchanged.messages, self._reducing(stage, exchanged, format).kept))
         return chunks, self._collect_reduced(chunks.filter(lambda item: not isinstance(item, bytes)), exchanged)
 
     def _collect_reduced(self, rdd: Rdd, exchanged: Exchanged) -> list[ReduceReport]:
         with phase(self.result, "reduce", None, False):
             reports: list[ReduceReport] = perform(self.context, rdd.collect)
-        result, sent = self.result, sum(report.counters["records_shuffled"] for report in exchanged.reports)
-        self.naming = reduce(Naming.then, (report.naming for report in reports))
-        result.partition_records = [report.records for report in reports]
-        result.partition_rows = [report.rows for report in reports]
-        result.counters["rows_written"] = sum(result.partition_rows)
-        for report in reports:
-            result.user_counters.update(report.user_counters)
-        if (received := sum(result.partition_records)) != sent:
+        self.begin_reduce(exchanged.partitions)
+        for item in chain.from_iterable(report.items for report in reports):
+            self.count(item)
+        results = chain.from_iterable(report.results for report in exchanged.reports)
+        sent = sum((mapped.counters or {}).get("records_shuffled", 0) for mapped in results)
+        if (received := sum(self.result.partition_records)) != sent:
             raise WorkerError(
                 f"reducers got {received:,} of {sent:,} records: a task that Spark ran again did not give the same "
                 "rows; the input must not change, and a job's functions must be deterministic"
@@ -190,7 +174,7 @@ class SparkExecution(Execution):
     def _persist(self, rdd: Rdd) -> Rdd:
         from pyspark import StorageLevel
 
-        self._stack.callback(rdd.unpersist)
+        self.stack.callback(rdd.unpersist)
         return rdd.persist(StorageLevel.DISK_ONLY)
 
 
@@ -200,8 +184,7 @@ Summary = tuple[list[MapReport], KeySample]
 def summaries(number: int, items: Iterator[Any]) -> Iterator[Summary]:
     for item in items:
         if isinstance(item, MapReport):
-            sample, item.sample = item.sample, KeySample()
-            yield [item], sample
+            yield [item._replace(sample=KeySample())], item.sample
 
 
 def join_summaries(first: Summary, second: Summary) -> Summary:

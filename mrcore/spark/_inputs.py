@@ -18,30 +18,29 @@ from mrcore._jobs.run.tasks import Mapped, MapTask
 from mrcore.errors import BadRecord, JobError
 
 SMALLEST_SPLIT, USUAL_SPLIT = 64 * KIB, 128 * MIB
-MOST_SPLITS = 10_000  # beyond that they grow, since a shuffle has a block for each map task and partition
-UNCOUNTED_WORKERS = 1 << 50  # so that every split has the smallest size allowed
+MOST_SPLITS = 10_000  # Beyond this they grow, since a shuffle has a block for each map task and partition.
+UNCOUNTED_WORKERS = 1 << 50  # With this many, every split has the smallest size allowed.
 
 
 class WholeFile(NamedTuple):
-    """One that can be read only from its start, being compressed or recoded."""
+    """A file that can be read only from its start, being compressed or recoded."""
 
     number: int
     path: str
     opener: Opener
 
     def tasks(self, budget: Budget) -> Iterator[MapTask]:
-        chunk = min(max(budget.share // 16, 128 * KIB), 8 * MIB)
         with self.opener.open(self.path) as opened:
-            yield from opened.tasks(self.number, Sizing(1, chunk, chunk)) if opened else ()
+            yield from opened.tasks(self.number, Sizing(1, budget.input_chunk, budget.input_chunk)) if opened else ()
 
 
 Assignment = MapTask | WholeFile
-Loads = list[list[Assignment]]  # each is one of Spark's tasks
+Loads = list[list[Assignment]]  # Each load is one of Spark's tasks.
 SpanFinder = Callable[[list[Split]], list[Mapped]]
 
 
 def loads_of(files: FileInput, cores: int) -> Loads:
-    """In the input's order. Small files share a load."""
+    """Shares the files out in the input's order. Small files share a load."""
     size = max(min(files.size // cores + 1, USUAL_SPLIT), files.size // MOST_SPLITS, SMALLEST_SPLIT)
     loads: Loads = [[]]
     filled = 0
@@ -107,7 +106,7 @@ def without_guesses(loads: Loads, survey: SpanFinder) -> Loads:
 
 
 def span_of(split: FileSplit) -> Mapped:
-    """Where its rows begin and end."""
+    """Finds where its rows begin and end."""
     with split.open([]) as scanner:
         began = scanner.position
         try:

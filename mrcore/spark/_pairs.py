@@ -8,16 +8,13 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from mrcore._engine.budget import MIB, Budget
-from mrcore._engine.merging import narrow
-from mrcore._engine.ranges import whole
-from mrcore._engine.run_building import RunBuilder
-from mrcore._engine.store import Store
+from mrcore._engine.budget import Budget
+from mrcore._engine.external_sort import ExternalSort, SortedRuns
 from mrcore._native.keys.partitioning import Partitioner
 from mrcore._native.keys.py_keys import desc, encode_key
 from mrcore._native.pairs.shuffle_codec import PairCodec
 from mrcore._native.sort.py_cursors import Cursor
-from mrcore._native.sort.runs import Run
+from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._native.values.pickling import dump_with_code
 from mrcore.spark._cluster import Rdd, each_partition, exchange, task_memory
 from mrcore.spark._transport import Scratch, receive, send
@@ -26,7 +23,7 @@ KeyValue = tuple[Any, Any]
 KeyFunction = Callable[[Any], Any]
 Memory = int | str | None
 
-BATCH_PAIRS = 1000
+BATCH_PAIRS = 1000  # One pickle holds a class's code once for this many.
 
 
 def repartitionAndSortWithinPartitions(
@@ -61,7 +58,7 @@ def sortByKey(
     """
     sorting = PairSorting(by_key(keyfunc), ascending, scratch_for(rdd, memory))
     own = rdd.sortByKey(ascending, numPartitions, keyfunc or (lambda key: key))
-    if own is rdd:  # it is empty
+    if own is rdd:  # It is empty.
         return rdd
     if own.getNumPartitions() == 1:
         return each_partition(rdd.coalesce(1) if rdd.getNumPartitions() > 1 else rdd, sorting.in_place, True)
@@ -102,7 +99,7 @@ def scratch_for(rdd: Rdd, memory: Memory) -> Scratch:
 
 
 def partitioner_for(rdd: Rdd, partitions: int | None, function: Callable[[Any], int] | None) -> Any:
-    """PySpark's, with its defaults. The RDD that it comes from is never computed."""
+    """Returns PySpark's own, with its defaults. The RDD that it comes from is never computed."""
     return (rdd.partitionBy(partitions) if function is None else rdd.partitionBy(partitions, function)).partitioner
 
 
@@ -121,28 +118,28 @@ class PairSorting(NamedTuple):
     Pairs that cannot go singly are pickled in batches under (2p,), so a partition's first record tells if it has any.
     """
 
-    key: KeyFunction  # of a pair
+    key: KeyFunction  # It is given a pair.
     ascending: bool
     scratch: Scratch
 
     def scatter(
         self, number: int, pairs: Iterator[KeyValue], count: int, place: KeyFunction
     ) -> Iterator[tuple[int, bytes]]:
-        with self.scratch.store() as store:
-            split_keys = [encode_key(2 * partition) for partition in range(1, count)]
-            yield from send(number, self._sort(pairs, count, place, store), split_keys, store)
+        with self.scratch.sort() as sort:
+            self._fill(pairs, count, place, sort.own_sorter())
+            yield from send(number, sort.finish([encode_key(2 * partition) for partition in range(1, count)]))
 
     def gather(self, number: int, messages: Iterator[bytes]) -> Iterator[KeyValue]:
-        with self.scratch.store() as store:
-            yield from self._read(receive(messages, store), store)
+        with self.scratch.sort() as sort:
+            yield from self._read(receive(messages, sort), sort)
 
     def in_place(self, number: int, pairs: Iterator[KeyValue]) -> Iterator[KeyValue]:
-        with self.scratch.store() as store:
-            yield from self._read(narrow(self._sort(pairs, 1, lambda key: 0, store), store), store)
+        with self.scratch.sort() as sort:
+            self._fill(pairs, 1, lambda key: 0, sort.own_sorter())
+            yield from self._read(sort.finish(), sort)
 
-    def _sort(self, pairs: Iterator[KeyValue], count: int, place: KeyFunction, store: Store) -> list[Run]:
-        builder = RunBuilder(store, 0, store.budget.share)
-        sorter, add, sort_key, ascending = builder.sorter, pair_codec().add, self.key, self.ascending
+    def _fill(self, pairs: Iterator[KeyValue], count: int, place: KeyFunction, sorter: Sorter) -> None:
+        add, sort_key, ascending = pair_codec().add, self.key, self.ascending
         batches: dict[int, list[KeyValue]] = {}
         held, is_plain = 0, None
 
@@ -158,26 +155,23 @@ class PairSorting(NamedTuple):
                 try:
                     add(sorter, (2 * partition + 1, order if ascending else desc(order)), pair)
                     continue
-                except (TypeError, ValueError):  # the key has no encoding
+                except (TypeError, ValueError):  # The key has no encoding.
                     pass
             batches.setdefault(partition, []).append(pair)
             if not (held := (held + 1) % BATCH_PAIRS):
                 add_batches()
         add_batches()
-        runs = builder.seal()
-        sorter.clear(0)
-        return runs
 
-    def _read(self, runs: list[Run], store: Store) -> Iterator[KeyValue]:
+    def _read(self, runs: SortedRuns, sort: ExternalSort) -> Iterator[KeyValue]:
         from pyspark.shuffle import ExternalSorter
 
-        records: Cursor[KeyValue] = Cursor(whole(runs, store.budget).open(), pair_codec(), store.close, 0)
+        records: Cursor[KeyValue] = Cursor(runs.whole().open(), pair_codec(), sort.close, 0)
         values = map(itemgetter(1), records)
         first = next(values, None)
         if not isinstance(first, bytes):
             return chain([first] if first else [], values)
         batches = (pickle.loads(value) if isinstance(value, bytes) else [value] for value in chain([first], values))
-        sorter: ExternalSorter[KeyValue] = ExternalSorter(store.budget.total * 0.9 / MIB)
+        sorter: ExternalSorter[KeyValue] = ExternalSorter(sort.budget.foreign_sorter())
         return iter(sorter.sorted(chain.from_iterable(batches), key=self.key, reverse=not self.ascending))
 
 
@@ -186,7 +180,7 @@ def pair_codec() -> PairCodec:
 
 
 def pickles_by_name(pair: KeyValue) -> bool:
-    """If not, it holds a class from the driver's script, whose code would go with every record."""
+    """A pair that does not holds a class from the driver's script, whose code would go with every record."""
     try:
         pickle.dumps(pair)
     except (pickle.PicklingError, AttributeError):

@@ -10,24 +10,22 @@ from typing import NamedTuple
 
 from mrcore._engine.blocks import checked_block, pack_blocks
 from mrcore._engine.budget import KIB, Budget
-from mrcore._engine.merging import STEP, narrow
-from mrcore._engine.ranges import cut_ranges
-from mrcore._engine.store import Store
+from mrcore._engine.external_sort import ExternalSort, SortedRuns
 from mrcore._io.files import Path
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import ChunkReader, Run, size_bound
+from mrcore._native.sort.runs import ChunkReader, Run
 from mrcore.errors import SpillError
 
 BLOCK_SIZE = 256 * KIB
-BLOCK_KIND = 2  # a Shuffle's blocks are 0 and 1
-HEADER = struct.Struct("<3Q")  # then a block
+BLOCK_KIND = 2  # A Shuffle's blocks are 0 and 1.
+HEADER = struct.Struct("<3Q")  # A block follows it.
 
 
 class MessageHeader(NamedTuple):
     sender: int
-    number: int  # among the sender's blocks for this partition
-    left: int  # about how many bytes there are from this block on
+    number: int  # It counts the sender's blocks for this partition.
+    left: int  # About this many bytes come from this block on.
 
 
 class Scratch(NamedTuple):
@@ -36,47 +34,46 @@ class Scratch(NamedTuple):
     memory: int | str
     tmp: Path | None = None
 
-    def store(self) -> Store:
+    def sort(self) -> ExternalSort:
         folders = [folder for folder in os.environ.get("SPARK_LOCAL_DIRS", "").split(",") if folder]
-        return Store(Budget(self.memory, 1), self.tmp or (folders[os.getpid() % len(folders)] if folders else None))
+        tmp = self.tmp or (folders[os.getpid() % len(folders)] if folders else None)
+        return ExternalSort(Budget(self.memory, 1), tmp)
 
 
-def send(sender: int, runs: list[Run], split_keys: Sequence[bytes], store: Store) -> Iterator[tuple[int, bytes]]:
-    """Each partition's records, merged, as (partition, message)."""
-    for records in cut_ranges(narrow(runs, store), store.budget, split_keys):  # one worker, so one range each
-        for message in messages_of(sender, records.open(), records.size):
-            yield records.partition, message
-
-
-def messages_of(sender: int, records: Merge, size: int) -> Iterator[bytes]:
-    for number, block in enumerate(pack_blocks(records, BLOCK_SIZE, 0, BLOCK_KIND)):
-        yield HEADER.pack(sender, number, max(size, len(block))) + block
-        size -= len(block)
+def send(sender: int, runs: SortedRuns) -> Iterator[tuple[int, bytes]]:
+    """Yields each partition's records, merged, as (partition, message)."""
+    for records in runs.ranges():  # There is one worker, so each partition is one range.
+        left = records.size
+        for number, block in enumerate(pack_blocks(records.open(), BLOCK_SIZE, 0, BLOCK_KIND)):
+            yield records.partition, HEADER.pack(sender, number, max(left, len(block))) + block
+            left -= len(block)
 
 
 def header_of(message: bytes) -> MessageHeader:
     return MessageHeader(*HEADER.unpack_from(message))
 
 
-def receive(messages: Iterable[bytes], store: Store) -> list[Run]:
-    """Runs for one merge. Spark promises no order of arrival, so each unbroken series of blocks makes its own run."""
+def receive(messages: Iterable[bytes], sort: ExternalSort, split_keys: Sequence[bytes] = ()) -> SortedRuns:
+    """Spark promises no order of arrival, so each unbroken series of blocks makes its own run."""
 
     def series_of(arrival: tuple[int, bytes]) -> tuple[int, int]:
         header = header_of(arrival[1])
         return header.sender, header.number - arrival[0]
 
-    kept = [keep((message for _, message in series), store) for _, series in groupby(enumerate(messages), series_of)]
+    kept = [keep((message for _, message in series), sort) for _, series in groupby(enumerate(messages), series_of)]
     kept.sort(key=lambda series: series[0])
     due: dict[int, int] = {}
     for first, blocks, _ in kept:
         if first.number != due.get(first.sender, 0):
             raise SpillError(f"a sorted block from Spark's task {first.sender} is missing, or came twice")
         due[first.sender] = first.number + blocks
-    return narrow([run for _, _, run in kept], store)
+    sort.add(run for _, _, run in kept)
+    kept.clear()
+    return sort.finish(split_keys)
 
 
-def keep(series: Iterator[bytes], store: Store) -> tuple[MessageHeader, int, Run]:
-    """The first header, the number of blocks, and their records."""
+def keep(series: Iterator[bytes], sort: ExternalSort) -> tuple[MessageHeader, int, Run]:
+    """Returns the first header, the number of blocks, and their records."""
     first, blocks = next(series), 0
 
     def chunks() -> Iterator[Buffer]:
@@ -86,9 +83,5 @@ def keep(series: Iterator[bytes], store: Store) -> tuple[MessageHeader, int, Run
             chunk, _ = checked_block(memoryview(message)[HEADER.size :], BLOCK_KIND)
             yield chunk
 
-    header, records = header_of(first), Merge([ChunkReader(chunks())])
-    bound = size_bound(header.left)
-    writer = store.writer(0, bound)
-    while records.write_to(writer, STEP):
-        pass
-    return header, blocks, store.finish(writer, bound)
+    run = sort.copy(Merge([ChunkReader(chunks())]), header_of(first).left)
+    return header_of(first), blocks, run

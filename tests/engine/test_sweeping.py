@@ -15,6 +15,7 @@ from mrcore._engine import sweeping
 from mrcore._engine.budget import MIB, Budget
 from mrcore._engine.ranges import Range, Slice, cut_ranges
 from mrcore._engine.store import Store
+from mrcore._native.sort.runs import Position
 from mrcore._workers.crew import Crew
 
 
@@ -50,7 +51,9 @@ def test_equals_a_stable_sort(shape, memory, threads, split_keys, at_once):
 
     with Store(Budget(memory, threads), ".") as store:
         runs = build_runs(records, store)
-        parts = sweeping.last_merge(Crew(store.budget), read, runs, cut_ranges(runs, store.budget, split_keys))
+        parts = sweeping.last_merge(
+            Crew(store.budget.workers, store.budget.backlog), read, runs, cut_ranges(runs, store.budget, split_keys)
+        )
         assert [record for part in parts for record in part] == sorted(records, key=itemgetter(0))
     assert sum(at_once)
 
@@ -100,7 +103,7 @@ class SlowToFree:
 def test_only_a_spill_that_reaches_the_disk_anyway_is_worth_waiting_for(memory, discards, monkeypatch):
     monkeypatch.setattr(sweeping, "machine_memory", lambda: memory)
     run, stops = SlowToFree(), range(sweeping.STRETCH, SlowToFree.size + 1, sweeping.STRETCH)
-    ranges = [Range(0, [Slice(run, (0, 0), (stop, stop))], 0) for stop in stops]
+    ranges = [Range(0, [Slice(run, Position(0, 0), Position(stop, stop))], 0) for stop in stops]
     with closing(sweeping.Sweeper([run])) as sweeper:
         assert list(sweeper.following(ranges, 1)) == ranges
         faulting.eventually(lambda: run.discards >= discards)

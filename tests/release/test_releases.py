@@ -26,7 +26,9 @@ def test_names_arguments_and_flags_are_kept(release):
 
 
 def test_the_keywords_of_run_and_the_counters_are_kept(release):
-    keywords = dict.fromkeys("partitioner memory threads tmp encoding delimiter decimal_mark date_order spark".split())
+    keywords = dict.fromkeys(
+        ["partitioner", "memory", "threads", "tmp", "encoding", "delimiter", "decimal_mark", "date_order", "spark"]
+    )
     flags = dict.fromkeys(["total_order", "skip_bad_records", "progress", "overwrite"], False)
     now = Job().run([1], io.BytesIO(), reducers=1, format=None, **keywords, **flags)
     pinned = pickle.loads((release / "things.pickle").read_bytes())["result"]

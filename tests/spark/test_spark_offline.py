@@ -8,8 +8,6 @@ import sys
 import pytest
 
 from mrcore import Job, JobError, Lines, SpillError, WorkerError
-from mrcore._engine.ranges import whole
-from mrcore._engine.run_building import RunBuilder
 from mrcore._native.keys.partitioning import Partitioner
 from mrcore._native.pairs.shuffle_codec import RawCodec
 from mrcore._native.sort.py_cursors import Cursor
@@ -25,17 +23,17 @@ def messages(monkeypatch):
     monkeypatch.setattr(transport, "BLOCK_SIZE", 2000)
     made = []
     for sender, pairs in enumerate(SENT):
-        with transport.Scratch("64K").store() as store:
-            builder = RunBuilder(store, 0, 20_000)
+        with transport.Scratch("64K").sort() as sort:
+            sorter = sort.own_sorter()
             for pair in pairs:
-                builder.sorter.add(*pair)
-            made += [message for _, message in transport.send(sender, builder.seal(), [], store)]
+                sorter.add(*pair)
+            made += [message for _, message in transport.send(sender, sort.finish())]
     return made
 
 
 def received(messages, memory="1M"):
-    with transport.Scratch(memory).store() as store:
-        merged = whole(transport.receive(messages, store), store.budget).open()
+    with transport.Scratch(memory).sort() as sort:
+        merged = transport.receive(messages, sort).whole().open()
         return list(Cursor(merged, RawCodec(Partitioner(1), 0, None), None, 0))
 
 

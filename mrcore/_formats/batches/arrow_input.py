@@ -26,6 +26,8 @@ class ArrowInput(BatchInput):
         self._rest = rest
         self.is_scalar = self._field.format != STRUCT
         self.fields = [self._field] if self.is_scalar else list(self._field.children)
+        # Each ordered dictionary's values are filled in when they come, for every plan that holds its field.
+        self.fields = [field._replace(categories=[]) if field.flags & ORDERED else field for field in self.fields]
         self.metadata = None if self.is_scalar else self._field.metadata
 
     def batches(self, places: Sequence[int], size: int) -> Iterator[tuple[Array, int]]:
@@ -61,7 +63,8 @@ class ArrowInput(BatchInput):
             reader = ColumnReader(storage, column.dictionary)
             source = Portion([BatchSlice([reader], NO_NULLS, 0, column.dictionary.length)], [""], 1).open()
             values = SourceRecords(source, [InputColumn("", 0)], None, True)
-            self.fields[place] = field._replace(categories=[value for value in values if value is not None])
+            assert isinstance(field.categories, list)
+            field.categories.extend(value for value in values if value is not None)
 
 
 def import_arrow(source: Any) -> tuple[Field, Iterator[Array]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Self
 
 from mrcore._engine.budget import Budget
-from mrcore._formats.batches.output import OutputColumns, RowMerges, batch_size, build_batches
+from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches
 from mrcore._native.columns.arrow_export import export_schema, export_stream
 from mrcore._native.columns.model import Built
 
@@ -25,7 +25,7 @@ class ArrowStream:
         self._batches: Generator[Built, None, None] | None = None
         schema = output.schema(rows)
         self._schema, self._shown = schema._replace(children=output.shown(schema.children)), output.shown
-        self._batches = build_batches(schema.children, rows, batch_size(budget))
+        self._batches = build_batches(schema.children, rows, budget.output_batch)
 
     def __arrow_c_schema__(self) -> object:
         return export_schema(self._schema)

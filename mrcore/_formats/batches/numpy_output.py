@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches, transposer_for
-from mrcore._formats.batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, SIMPLE, UNITS
+from mrcore._formats.batches.types import SIMPLE, UNITS
+from mrcore._formats.column_types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT
 from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.model import Built, Field, Findings
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from mrcore._engine.budget import KIB, MIB, Budget
-from mrcore._formats.batches.types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, describe, format_for, storage_of
+from mrcore._formats.batches.types import describe, format_for, storage_of
+from mrcore._formats.column_types import ColumnType
 from mrcore._native.columns.arrow_import import import_schema
 from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.model import NULLABLE, STRUCT, Built, Field, Findings
@@ -17,36 +17,13 @@ from mrcore._native.sort.merge import Merge
 from mrcore.errors import JobError, OutputError, WrongArgument
 
 Shown = TypeVar("Shown")
-RowMerges = Callable[[], Iterable[Merge]]  # all of them, from the start
-ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
-LARGEST_BATCH = 16 * MIB
-
-
-class Expected(NamedTuple):
-    """What is known of an output column before its values are. Unless it `is_sure`, they decide its type."""
-
-    field: Field
-    is_sure: bool = False
-
-    @classmethod
-    def like(cls, field: Field) -> Expected:
-        """For values that come as they are from an input's column."""
-        if field.format == NUMPY_OBJECTS:
-            return cls.unknown(field.name)
-        return cls(field._replace(format=ARROW_FORMATS.get(field.format.partition(":")[0], field.format)), True)
-
-    @classmethod
-    def unknown(cls, name: str = "") -> Expected:
-        return cls(Field("n", name))
-
-    def named(self, name: str) -> Expected:
-        return self._replace(field=self.field._replace(name=name))
+RowMerges = Callable[[], Iterable[Merge]]  # Each call gives all the rows, from the start.
 
 
 class OutputColumns(NamedTuple):
-    columns: Sequence[Expected] | None  # None if not even their number is known
+    columns: Sequence[ColumnType] | None  # It is None if not even their number is known.
     metadata: bytes | None = None
-    order: Sequence[int] | None = None  # in which the rows' columns are shown, if it is not theirs
+    order: Sequence[int] | None = None  # The rows' columns are shown in this order, if it is not theirs.
 
     def as_asked(self, columns: Any) -> OutputColumns:
         """Applies the names, or the Arrow schema, that the user gave. A name that a column has already finds that."""
@@ -88,8 +65,8 @@ class OutputColumns(NamedTuple):
         findings = survey.findings()
         fields = [
             field if is_sure or not found.types else Field(format_for(found) or "", field.name)
-            for (field, is_sure), found in zip(
-                self.columns or [Expected.unknown()] * len(findings), findings, strict=True
+            for (field, is_sure, _), found in zip(
+                self.columns or [ColumnType.unknown()] * len(findings), findings, strict=True
             )
         ]
         return distinct(fields), findings
@@ -97,14 +74,14 @@ class OutputColumns(NamedTuple):
 
 def asked_for(columns: Any) -> OutputColumns:
     if isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns):
-        return OutputColumns(list(map(Expected.unknown, columns)))
+        return OutputColumns(list(map(ColumnType.unknown, columns)))
     if not hasattr(columns, "__arrow_c_schema__"):
         raise WrongArgument(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
     schema = import_schema(columns.__arrow_c_schema__())
     for field in schema.children:
         if storage_of(field) is None:
             raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
-    return OutputColumns([Expected(field, True) for field in schema.children], schema.metadata)
+    return OutputColumns([ColumnType(field, True) for field in schema.children], schema.metadata)
 
 
 def typed(field: Field, found: Findings) -> Field:
@@ -115,18 +92,13 @@ def typed(field: Field, found: Findings) -> Field:
 
 
 def distinct(fields: Iterable[Field]) -> list[Field]:
-    """Each with a name of its own."""
+    """Gives each field a name of its own."""
     named: dict[str, Field] = {}
     for place, field in enumerate(fields):
         stem = field.name or f"column{place}"
         name = next(name for n in count() if (name := f"{stem}_{n}" if n else stem) not in named)
         named[name] = field._replace(name=name)
     return list(named.values())
-
-
-def batch_size(budget: Budget) -> int:
-    """Large, because each batch may become a row group."""
-    return min(max(budget.total // 16, 256 * KIB), LARGEST_BATCH)
 
 
 def transposer_for(fields: Sequence[Field]) -> Transposer:

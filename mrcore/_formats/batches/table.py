@@ -9,7 +9,7 @@ from typing import Any
 
 from mrcore._formats.base import Schema, Sizing, Split, Table
 from mrcore._formats.batches.sources import BatchInput, Portion
-from mrcore._formats.batches.types import NUMPY_OBJECTS
+from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
 from mrcore._formats.columns import Name, Titles, describe_missing, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import Declared
@@ -19,7 +19,7 @@ from mrcore.errors import InputError
 
 
 class BatchTable(Table):
-    """Declared columns are taken by name, or by position if the input has no names. Call `pick` before `splits`."""
+    """Declared columns are taken by name, or by position if the input has no names."""
 
     def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
         self.input, self._declared = input, declared
@@ -34,12 +34,11 @@ class BatchTable(Table):
         self.schema = Schema(names, typed(declared), conventions, input.is_scalar, False, has_objects)
         self.places: dict[Name, int] = {}
 
-    def is_untyped(self, name: Name) -> bool:
-        places = self._titles.matches(name)
-        return name not in self.schema.columns and any(self.input.fields[at].format == NUMPY_OBJECTS for at in places)
+    def own_type(self, name: Name) -> ColumnType:
+        place = self._titles.find(name, self._declared.get(name))
+        return ColumnType.unknown() if place is None else ColumnType.like(self.input.fields[place])
 
     def pick(self, names: Sequence[Name]) -> None:
-        """Only these are read, and every split is opened for them."""
         for name in names:
             column = self._declared.get(name)
             if (place := self._titles.find(name, column)) is None:
@@ -48,7 +47,7 @@ class BatchTable(Table):
             self.places[name] = place
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
-        """They start small where a task is slow, so that even a few rows are shared out."""
+        """Splits start small where a task is slow, so that even a few rows are shared out."""
         smallest = sizing.smallest // 16 if sizing.exact else sizing.smallest
         sizes = (min(smallest << min(made // sizing.workers, 30), sizing.chunk) for made in count())
         for portion in self.input.portions(list(self.places.values()), sizes, 2 * sizing.workers + 1):

@@ -5,15 +5,13 @@ from __future__ import annotations
 from datetime import date, datetime
 from decimal import Decimal
 
+from mrcore._formats.column_types import MAX_DIGITS, NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT
 from mrcore._formats.zones import zone_named
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import Field, Findings
 
-# NumPy's own layouts. A width in bytes follows the first two.
-NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
 UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 PER_SECOND = {"s": 1, "m": 10**3, "u": 10**6, "n": 10**9}
-MAX_DIGITS = 38
 
 SIMPLE: dict[str, tuple[str, Encoding, int, type | None]] = {
     "n": ("null", Encoding.NULLS, 0, None),

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from mrcore._formats.base import Clue, Schema, Sizing, Split, Table
+from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.delimited.headers import looks_like_total
 from mrcore._formats.delimited.heads import Dialect
@@ -19,7 +20,7 @@ from mrcore._native.text.scanner import ROW_LIMIT, Scanner
 from mrcore.errors import BadRecord
 
 COUNTING_STEP = 4 << 20
-TAIL_SIZE, TAIL_ROWS = 4 << 10, 3  # in which a total is sought
+TAIL_SIZE, TAIL_ROWS = 4 << 10, 3  # A total is sought in these.
 
 
 class Shape(NamedTuple):
@@ -49,7 +50,7 @@ class TextLayout(NamedTuple):
 
     @property
     def hides_line_ends(self) -> bool:
-        """Whether a line end may be inside a row."""
+        """Tells whether a line end may be inside a row."""
         return bool(self.shape.dialect.quote or self.shape.dialect.escape)
 
     def scanner(self, reader: ByteReader, names: Sequence[Name], stop: int) -> Scanner:
@@ -63,8 +64,11 @@ class TextTable(Table):
         self.file, self.layout, self.start = file, layout, layout.top.size
         self.schema = layout.schema
 
+    def own_type(self, name: Name) -> ColumnType:
+        return ColumnType.of(str)._replace(is_untyped=True)
+
     def splits(self, sizing: Sizing) -> Iterator[Split]:
-        """There is always one, which counts the lines at the top."""
+        """Yields at least one split, which counts the lines at the top."""
         if isinstance(self.file, InputStream):
             return self._chunks(self.file, sizing.chunk)
         offsets = sizing.offsets(self.start, self.file.size) if self.start < self.file.size else [self.start] * 2
@@ -83,18 +87,18 @@ class TextTable(Table):
                         while scanner.skip_rows():
                             pass
                     except BadRecord:
-                        return  # the split's own task meets this too, and ends the job
+                        return  # The split's own task meets this too, and ends the job.
                     start = scanner.position
 
     def _chunks(self, stream: InputStream, size: int) -> Iterator[Split]:
         scratch = Buffer()
         data, offset = stream.read(size), self.start
         line, data = len(data[: self.start].splitlines()) + 1, data[self.start :]
-        line -= self.start > 0 and stream.head()[self.start - 1] not in b"\r\n"  # only a BOM came before
+        line -= self.start > 0 and stream.head()[self.start - 1] not in b"\r\n"  # Only a BOM came before.
         while len(data) <= ROW_LIMIT + TAIL_SIZE and (more := stream.read(max(size, len(data)))):
             data += more
             scratch.resize(0)
-            scratch.extend(memoryview(data)[:-TAIL_SIZE])  # so that the last split has the last few rows
+            scratch.extend(memoryview(data)[:-TAIL_SIZE])  # The last split is to have the last few rows.
             scanner = self.layout.scanner(ByteReader(stream.name, scratch, 0, len(scratch)), [], len(scratch))
             scanner.skip_whole_rows()
             if whole := scanner.position:
@@ -178,7 +182,7 @@ class ChunkSplit(TextSplit):
     """Whole rows from a stream. One that `is_cut_off` is the start of a row past the limit."""
 
     def __init__(self, name: str, layout: TextLayout, data: bytes, start: int, first_line: int) -> None:
-        self.start = start  # in the stream: origins seed a total order's sample, so they must not depend on the cuts
+        self.start = start  # Origins seed a total order's sample, so they count from the stream's start.
         self.name, self.layout, self.data, self.first_line = name, layout, data, first_line
         self.schema = layout.schema
         self.is_last = self.is_cut_off = False

@@ -9,15 +9,16 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, BinaryIO, ParamSpec, Self, TypeVar, Unpack
 
+import mrcore
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.files import Path
-from mrcore._io.parts import part_names, write_stream
 from mrcore._io.staging import staged_folder
+from mrcore._io.writing import write_chunks, writing_to
 from mrcore._jobs.plan.expressions import (
     Aggregate,
     Expression,
@@ -29,13 +30,13 @@ from mrcore._jobs.plan.expressions import (
     expressions_of,
     first,
 )
-from mrcore._jobs.plan.stage import Function, Step
-from mrcore._jobs.run.driver import Execution, Packed
+from mrcore._jobs.plan.step import Function, Step
+from mrcore._jobs.run.back_end import Packed
+from mrcore._jobs.run.driver import Driver
+from mrcore._jobs.run.local import LocalBackEnd, rows_in
 from mrcore._jobs.run.options import RunOptions, checked
 from mrcore._jobs.run.result import Result, warn_of
 from mrcore._native.rows.py_rows import PackedRows
-from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import ChunkReader
 from mrcore._workers.crew import Stopped
 from mrcore.errors import Caution, JobError, RemoteTraceback, WrongArgument, abridged
 
@@ -44,8 +45,8 @@ if TYPE_CHECKING:
 
     from mrcore._formats.batches.arrow_output import ArrowStream
 
-Parameters = ParamSpec("Arguments")
-Returned = TypeVar("Answer")
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
 
 
 def without_our_frames(method: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -179,27 +180,28 @@ class Job:
         ):
             raise WrongArgument(f"`output` is a folder's path or a file that is open for bytes, not {abridged(output)}")
         format = format or OutputFormat()
-        with self._execution(inputs, options) as execution:
+        with self._driver(inputs, options) as driver:
             if isinstance(output, str | os.PathLike):
-                names = part_names(execution.options.reducers, format)
-                with staged_folder(output, overwrite, execution.input.paths) as staging:
-                    execution.write_parts([os.path.join(staging, name) for name in names], format)
-                execution.result.paths = [os.path.join(output, name) for name in names]
+                names = [f"part-r-{number:05}{format.suffix}" for number in range(driver.options.reducers)]
+                with staged_folder(output, overwrite, driver.input.paths) as staging:
+                    driver.write_parts([os.path.join(staging, name) for name in names], format)
+                driver.result.paths = [os.path.join(output, name) for name in names]
             else:
-                chunks = (chunk for _, chunk in execution.output(format))
-                write_stream(chunks, output or standard_output(), format, execution.budget.workers)
-        warn_of(execution.result, 3, tells_skipped=False)
-        return execution.result
+                chunks = (chunk for _, chunk in driver.output(format))
+                encoder = partial(format.part, threads=driver.sort.budget.workers)
+                write_chunks(chunks, writing_to(output or standard_output()), encoder)
+        warn_of(driver.result, 3, tells_skipped=False)
+        return driver.result
 
     @without_our_frames
     def rows(self, inputs: Any, **options: Unpack[RunOptions]) -> Rows:
         """Run as `run` does, and iterate over the output rows as tuples."""
         with ExitStack() as stack:
-            execution = stack.enter_context(self._execution(inputs, options))
-            chunks = execution.output(Packed())
-            warn_of(execution.result, 3)
+            driver = stack.enter_context(self._driver(inputs, options))
+            chunks = driver.output(Packed())
+            warn_of(driver.result, 3)
             stack.pop_all()
-        return Rows(execution, PackedRows(Merge([ChunkReader(chunk for _, chunk in chunks)])))
+        return Rows(driver, PackedRows(rows_in(chunks)))
 
     @without_our_frames
     def to_arrow(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> ArrowStream:
@@ -210,21 +212,23 @@ class Job:
         """
         from mrcore._jobs.api.columnar import to_arrow
 
-        return to_arrow(self._execution(inputs, options), columns)
+        return to_arrow(self._driver(inputs, options, columns), columns)
 
     @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
         """The columns of `to_arrow` as NumPy arrays, masked where they have None."""
         from mrcore._jobs.api.columnar import to_numpy
 
-        return to_numpy(self._execution(inputs, options), columns)
+        return to_numpy(self._driver(inputs, options, columns), columns)
 
-    def _execution(self, inputs: Any, options: RunOptions) -> Execution:
-        if options.get("spark") is None:
-            return Execution(self._steps, inputs, checked(options))
-        from mrcore.spark._back_end import SparkExecution
+    def _driver(self, inputs: Any, options: RunOptions, columns: Any = None) -> Driver:
+        wanted = []
+        if columns is not None:
+            from mrcore._formats.batches.output import asked_for
 
-        return SparkExecution(self._steps, inputs, checked(options))
+            wanted = [column.field.name for column in asked_for(columns).columns or ()]
+        back_end = LocalBackEnd if options.get("spark") is None else mrcore._SparkBackEnd
+        return Driver(self._steps, inputs, checked(options), back_end, wanted)
 
 
 class Rows(Iterator[tuple[Any, ...]]):
@@ -233,8 +237,8 @@ class Rows(Iterator[tuple[Any, ...]]):
     `result` is complete once it has ended.
     """
 
-    def __init__(self, execution: Execution, rows: Iterator[tuple[Any, ...]]) -> None:
-        self._execution, self._rows, self.result = execution, rows, execution.result
+    def __init__(self, driver: Driver, rows: Iterator[tuple[Any, ...]]) -> None:
+        self._driver, self._rows, self.result = driver, rows, driver.result
         self._lock = threading.RLock()
 
     def __next__(self) -> tuple[Any, ...]:
@@ -251,10 +255,10 @@ class Rows(Iterator[tuple[Any, ...]]):
 
     def close(self) -> None:
         """Ends the rows. It may be called while another thread waits for the next one."""
-        self._execution.cancelled.set()
+        self._driver.back_end.cancelled.set()
         with self._lock:
             self._rows = iter(())
-            self._execution.close()
+            self._driver.close()
 
     def __enter__(self) -> Self:
         return self

@@ -153,7 +153,7 @@ def col(name: Name) -> Expression:
 
 def count() -> Aggregate:
     """A reducer: the number of rows in the group, as the column `count`."""
-    return Aggregate("sum", constant(1), "count")
+    return Aggregate("rows", constant(1), "count")
 
 
 def first(rows: int = 1) -> First:
@@ -180,7 +180,7 @@ def expressions_of(terms: Terms | None) -> list[Expression]:
 
 
 def signature(expression: Expression) -> tuple[Any, ...]:
-    """Equal for expressions that work out the same values."""
+    """Gives equal results for expressions that work out the same values."""
     return expression._operator, repr(expression._detail), *map(signature, expression._operands)
 
 

@@ -1,11 +1,13 @@
-"""Turning expressions into the native nodes that one task evaluates."""
+"""Every operator's native node and type. A new one is an entry here, a native class and a method of Expression."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any, NamedTuple
 
 from mrcore._formats.base import Schema
+from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._jobs.plan.expressions import Expression, col, signature
 from mrcore._native.rows.casing import ChangeCase
@@ -14,12 +16,66 @@ from mrcore._native.rows.expressions import Constant, Day, InputColumn, Node, Pr
 from mrcore._native.rows.predicates import COMPARISONS, Comparison, Logic, Membership
 from mrcore._native.rows.trial_numbers import TrialNumbers
 
-# Truth tables: bit 2 * left + right is the result. One operand stands for both.
-TRUTH_TABLES = {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}
+TypeOf = Callable[[Name], ColumnType]
+
+
+class Site(NamedTuple):
+    """One use of an operator in a task."""
+
+    label: str
+    operands: list[Node]
+    detail: Any
+    schema: Schema
+    is_mixed: bool  # Values of different types are expected here, and so are simply unequal.
+
+
+class Operator(NamedTuple):
+    node: Callable[[Site], Node]
+    type: Callable[[Expression, TypeOf], ColumnType]
+    is_condition: bool = False  # It gives only True and False.
+
+
+def always(type: Any) -> Callable[[Expression, TypeOf], ColumnType]:
+    return lambda expression, type_of: ColumnType.of(type)
+
+
+def logic(table: int) -> Operator:
+    """Bit 2 * left + right of the table is the result. One operand stands for both."""
+    return Operator(lambda at: Logic(at.label, table, at.operands[0], at.operands[-1]), always(bool), True)
+
+
+def comparison(sign: str) -> Operator:
+    return Operator(
+        lambda at: Comparison(at.label, sign, at.operands[0], at.operands[1], at.is_mixed), always(bool), True
+    )
+
+
+OPERATORS = {
+    "constant": Operator(lambda at: Constant(repr(at.detail), at.detail), lambda e, _: ColumnType.of(type(e._detail))),
+    "cast": Operator(
+        lambda at: Cast(at.label, at.operands[0], at.detail, at.schema.conventions),
+        lambda cast, _: ColumnType.of(cast._detail.type),
+    ),
+    "upper": Operator(lambda at: ChangeCase(at.label, at.operands[0], True), always(str)),
+    "lower": Operator(lambda at: ChangeCase(at.label, at.operands[0], False), always(str)),
+    "day": Operator(lambda at: Day(at.label, at.operands[0]), always(date)),
+    "presence": Operator(lambda at: Presence(at.label, at.operands[0]), always(int)),
+    "trial": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, False), always(object)),
+    "sample": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, True), always(object)),
+    "in": Operator(lambda at: Membership(at.label, at.operands[0], at.detail, at.is_mixed), always(bool), True),
+    **{sign: logic(table) for sign, table in {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}.items()},
+    **{sign: comparison(sign) for sign in COMPARISONS},
+}
+
+
+def type_of(expression: Expression, columns: TypeOf) -> ColumnType:
+    if expression._operator == "column":
+        return columns(expression._detail)
+    return OPERATORS[expression._operator].type(expression, columns)
 
 
 class NodeBuilder:
-    """For a source whose columns are `names`. An expression that occurs twice gets one node."""
+    """Makes the nodes for a source whose columns are `names`. An expression that occurs twice gets one node."""
 
     def __init__(self, schema: Schema, names: Sequence[Name]) -> None:
         self._schema, self._names = schema, {name: place for place, name in enumerate(names)}
@@ -38,48 +94,23 @@ class NodeBuilder:
 
     def condition(self, expression: Expression) -> Node:
         """Anything that may not be True or False is checked to be."""
-        is_truth = expression._operator in {*COMPARISONS, *TRUTH_TABLES, "in"}
-        return self.build(expression if is_truth else expression._then("truth"))
+        is_condition = expression._operator != "column" and OPERATORS[expression._operator].is_condition
+        return self.build(expression if is_condition else expression._then("truth"))
 
     def _make(self, expression: Expression) -> Node:
-        operator, detail = expression._operator, expression._detail
-        operands = self.build_all(expression._operands)
+        operands, detail = self.build_all(expression._operands), expression._detail
         label = operands[0].label if operands else f"column {detail}"
-        match operator:
-            case "column":
-                return self._column(label, detail)
-            case "constant":
-                return Constant(repr(detail), detail)
-            case "cast":
-                return Cast(label, operands[0], detail, self._schema.conventions)
-            case "upper" | "lower":
-                return ChangeCase(label, operands[0], operator == "upper")
-            case "day":
-                return Day(label, operands[0])
-            case "presence":
-                return Presence(label, operands[0])
-            case "trial" | "sample":
-                return TrialNumbers(label, operands[0], self._schema.conventions, operator == "sample")
-            case "in":
-                return Membership(label, operands[0], detail, self._is_mixed(expression))
-            case "&" | "|" | "~" | "truth":
-                return Logic(label, TRUTH_TABLES[operator], operands[0], operands[-1])
-            case _:
-                return Comparison(label, operator, operands[0], operands[1], self._is_mixed(expression))
-
-    def _column(self, label: str, name: Name) -> Node:
-        node = InputColumn(label, self._names[name])
-        column = self._schema.columns.get(name)
+        if expression._operator != "column":
+            site = Site(label, operands, detail, self._schema, any(map(self._is_mixed, expression._operands)))
+            return OPERATORS[expression._operator].node(site)
+        node, column = InputColumn(label, self._names[detail]), self._schema.columns.get(detail)
         if column is None:
             return node
         is_as_read = self._schema.is_text and column.type is str and not column.required and column.default is None
         return node if is_as_read else Cast(label, node, column, self._schema.conventions)
 
-    def _is_mixed(self, comparison: Expression) -> bool:
-        """Whether values of different types are expected here, and so are simply unequal."""
-        for operand in comparison._operands:
-            if operand._operator in ("column", "cast"):
-                column = operand._detail if operand._operator == "cast" else self._schema.columns.get(operand._detail)
-                if column.type == int | str if column else self._schema.has_objects:
-                    return True
-        return False
+    def _is_mixed(self, operand: Expression) -> bool:
+        if operand._operator not in ("column", "cast"):
+            return False
+        column = operand._detail if operand._operator == "cast" else self._schema.columns.get(operand._detail)
+        return column.type == int | str if column else self._schema.has_objects

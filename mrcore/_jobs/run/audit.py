@@ -39,7 +39,7 @@ class Audit:
     """Serves one job of a chain."""
 
     def __init__(self) -> None:
-        self._sides: dict[tuple[object, ...], dict[str, str]] = {}  # the first value on each side of each question
+        self._sides: dict[tuple[object, ...], dict[str, str]] = {}  # Each question has the first value on each side.
         self._doubts: dict[str, str] = {}
         self._first_skipped: str | None = None
 

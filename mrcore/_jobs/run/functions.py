@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mrcore._native.rows.named_rows import make_row as make_row  # rows that 0.1.0 pickled name it here
-
 _counts: Counter[str] = Counter()
 
 

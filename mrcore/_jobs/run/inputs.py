@@ -8,14 +8,15 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
-from mrcore._formats.base import Format, Mismatch, Sizing, Table, open_table
+from mrcore._formats.base import Format, Mismatch, Schema, Sizing, Table, open_table
 from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
-from mrcore._formats.columns import Column, Name, loosely, typed
+from mrcore._formats.columns import Name, loosely, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.delimited.formats import Csv
-from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
+from mrcore._formats.objects import IterableTable, object_schema
 from mrcore._io.files import find_files, names_files, open_input, regular_size
-from mrcore._jobs.plan.stage import Stage, Step
+from mrcore._jobs.plan.stage import Intake
+from mrcore._jobs.plan.step import Step
 from mrcore._jobs.run.tasks import MapTask
 from mrcore.errors import JobError, WrongArgument, abridged
 
@@ -27,8 +28,9 @@ class TableInput:
     size: int | None = None
 
     def __init__(self, step: Step, table: Table) -> None:
-        self.plan = plan_for(step, with_types(step, table))
-        self.table = table
+        types = typed(step.formats[-1].types) if step.formats else {}
+        table.schema = table.schema._replace(columns={**types, **table.schema.columns})
+        self.table, self.intake = table, Intake(step, table)
         self.warnings: list[str] = []
 
     def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
@@ -37,7 +39,7 @@ class TableInput:
 
 class Opened(NamedTuple):
     table: Table
-    own_names: Sequence[Name] | None  # for `map`, if the file lacks the first one's columns
+    own_names: Sequence[Name] | None  # They are for `map`, if the file lacks the first one's columns.
 
     def tasks(self, number: int, sizing: Sizing) -> Iterator[MapTask]:
         return (MapTask(number, split, self.own_names) for split in self.table.splits(sizing))
@@ -49,7 +51,7 @@ class Opener(NamedTuple):
     formats: Sequence[Format]
     wanted: Sequence[Name]
     conventions: Conventions
-    takes_any_format: bool = False  # each file may have the columns that its own format declares
+    takes_any_format: bool = False  # Each file may have the columns that its own format declares.
 
     @contextmanager
     def open(self, path: str) -> Iterator[Opened | None]:
@@ -67,23 +69,30 @@ class Opener(NamedTuple):
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
+    table = None
+
     def __init__(self, step: Step, paths: list[str], conventions: Conventions) -> None:
         if step.columns and step.formats and not step.map:
             raise JobError("`columns` names what `map` yields; a file's columns are declared in the job's `input`")
         self.paths = paths
         self.warnings: list[str] = []
-        formats = step.formats or [Csv(columns=None if step.map else as_columns(step.columns))]
+        declared: Any = {name: column or object for name, column in step.columns.items()}
+        formats = step.formats or [Csv(columns=None if step.map else declared)]
         self.opener = Opener(formats, step.named_inputs(), conventions)
         self._sizes = [regular_size(path) for path in paths]
         self.size = sum(self._sizes)
         self._tables = self._open_tables()
         self._first = list(islice(self._tables, 1))
         if not self._first:
-            self.plan = Stage(step, list(formats[0].columns or step.select or ()), lambda name: False)
+            types = typed({**formats[0].types, **formats[0].columns})
+            schema = Schema(list(formats[0].columns or step.select or ()), types)
+            self.intake = Intake(step._replace(build=None), IterableTable((), schema))
             return
         first = self._first[0][1].table
-        self.plan = plan_for(step, first)
-        self.opener = Opener(formats, self.plan.input_names, conventions, bool(step.map) and len(formats) > 1)
+        self.intake = Intake(step, first)
+        if len(formats) > 1:  # A later file may have other types.
+            self.intake.columns = [column._replace(is_sure=False) for column in self.intake.columns]
+        self.opener = Opener(formats, self.intake.input_names, conventions, bool(step.map) and len(formats) > 1)
         if not set(self.opener.wanted) <= {*step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
 
@@ -101,7 +110,7 @@ class FileInput:
 
     def check_columns(self, number: int, opened: Opened) -> None:
         """Warns of the first file that has more columns than a job which takes them all was planned for."""
-        step, (first_number, first) = self.plan.step, self._first[0]
+        step, (first_number, first) = self.intake.step, self._first[0]
         takes_all = step.map or (step.values is None and step.select is None and not step.aggregates)
         if not takes_all or self.warnings or opened.own_names or opened.table.schema.names == first.table.schema.names:
             return
@@ -134,7 +143,7 @@ def open_job_input(step: Step, inputs: Any, conventions: Conventions, stack: Exi
             return batch_input(step, first[0], rest, conventions)
         inputs = chain(first, rest)
         if not (first and (isinstance(first[0], os.PathLike) or (step.formats and isinstance(first[0], str)))):
-            items = TableInput(step, IterableTable(inputs, object_schema(declared_input(step), conventions)))
+            items = TableInput(step, IterableTable(inputs, object_schema(step.declared_input(), conventions)))
             if are_names:
                 remedy = "give the job an `input`, such as Csv(), to read the files, or pass iter(names) to keep this"
                 items.warnings.append(f"`map` is given the names of files, such as {first[0]!r}; {remedy}")
@@ -147,34 +156,4 @@ def open_job_input(step: Step, inputs: Any, conventions: Conventions, stack: Exi
 def batch_input(step: Step, first: Any, rest: Iterable[Any], conventions: Conventions) -> TableInput:
     from mrcore._formats.batches.table import BatchTable
 
-    table = BatchTable(open_batches(first, rest), declared_input(step), conventions)
-    source = TableInput(step, table)
-    table.pick(source.plan.input_names)
-    return source
-
-
-def declared_input(step: Step) -> dict[Name, Column | None]:
-    """The columns of an input that is not a file."""
-    if step.columns and not step.map:
-        return dict(step.columns)
-    return dict(step.formats[-1].columns) if step.formats else {}
-
-
-def with_types(step: Step, table: Table) -> Table:
-    """Applies the `types` of the job's format to a table that is no file, where they would else be ignored."""
-    types = typed(step.formats[-1].types) if step.formats else {}
-    table.schema = table.schema._replace(columns={**types, **table.schema.columns})
-    return table
-
-
-def as_columns(declared: Any) -> dict[str, Column]:
-    return {name: column or Column(object) for name, column in declared.items()}
-
-
-def plan_for(step: Step, table: Table) -> Stage:
-    names = list(table.schema.names)
-    if step.build:
-        if WHOLE_ROW in names:
-            raise JobError("this job is built from its input's column names, and these rows have none")
-        step = step.build(list(names))._replace(wanted=step.wanted)
-    return Stage(step, names, table.is_untyped)
+    return TableInput(step, BatchTable(open_batches(first, rest), step.declared_input(), conventions))

@@ -5,16 +5,15 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
-from mrcore._engine.budget import KIB, MIB
-from mrcore._engine.ranges import Range
-from mrcore._engine.run_building import RunBuilder
-from mrcore._engine.store import Store
+from mrcore._engine.budget import SMALLEST_TABLE
+from mrcore._engine.external_sort import ExternalSort, Range
 from mrcore._formats.base import Clue, Schema, Split
+from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
 from mrcore._formats.outputs import OutputFormat
 from mrcore._jobs.plan.operators import NodeBuilder
-from mrcore._jobs.plan.stage import Stage
+from mrcore._jobs.plan.stage import Intake, Stage
 from mrcore._jobs.run.audit import FAULT, clues_of
 from mrcore._jobs.run.functions import Lifecycle, take_counts
 from mrcore._native.keys.partitioning import KeySample, Partitioner
@@ -23,26 +22,23 @@ from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombi
 from mrcore._native.rows.mapper import Collector, Mapper
 from mrcore._native.rows.named_rows import row_type
 from mrcore._native.rows.py_reducer import PythonReducer, combine_rows
-from mrcore._native.rows.py_rows import Records, SourceRecords
+from mrcore._native.rows.py_rows import ObjectSource, Records, SourceRecords
 from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
 from mrcore._native.sort.runs import Run
-from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadRecord, BadSum, InputError, JobError, abridged
 
-SMALLEST_TABLE, LARGEST_TABLE = 128 * KIB, 128 * MIB
-
 
 class MapTask(NamedTuple):
-    number: int  # of its input
+    number: int  # This is the number of its input.
     split: Split
-    names: Sequence[Name] | None = None  # the columns that `map` is given, if they are not the plan's
+    names: Sequence[Name] | None = None  # These are the columns for `map`, if they are not the intake's.
 
 
 class Mapped(NamedTuple):
     began: int
     ended: int = 0
-    clues: Sequence[Clue] = ()  # a fault is among them and is not raised, since the split's start may be a wrong guess
+    clues: Sequence[Clue] = ()  # A fault is among them and is not raised, since the split's start may be a wrong guess.
     runs: tuple[Run, ...] = ()
     sample: KeySample | None = None
     counters: dict[str, int] | None = None
@@ -65,79 +61,80 @@ class Work:
 
 
 class MapWork(Work):
-    """Each task yields one Mapped."""
+    """Each task yields its progress, and then one Mapped."""
 
-    def __init__(self, plan: Stage, store: Store, partitioner: Partitioner, samples: bool, skips_bad: bool) -> None:
-        self.plan, self.store, self.partitioner = plan, store, partitioner
+    def __init__(
+        self, intake: Intake, sort: ExternalSort, partitioner: Partitioner, samples: bool, skips_bad: bool
+    ) -> None:
+        self.intake, self.sort, self.partitioner = intake, sort, partitioner
         self.samples, self.skips_bad = samples, skips_bad
-        self.lifecycle = Lifecycle([plan.step.map, plan.step.combine])
-        first = plan.step.first
-        self.combines = bool(plan.folds) or (first is not None and first.rows <= FIRST_N_LIMIT)
-        self.table_share = min(store.budget.share // 2, LARGEST_TABLE) if self.combines else 0
-        self.table_size = max(self.table_share, SMALLEST_TABLE)
+        self.lifecycle = Lifecycle([intake.step.map, intake.step.combine])
+        self._collectors: dict[int, Collector] = {}  # Each worker keeps its own, with its table, from task to task.
 
     def __call__(self, task: MapTask, lane: Lane) -> Items:
         self.lifecycle.set_up()
-        (builder, collector), lane.kept = lane.kept or self._equip(lane), None
+        collector = self._collectors.pop(lane.number, None) or self._new_collector(lane)
         sample = KeySample() if self.samples else None
         collector.begin(task.number, sample)
         with ExitStack() as stack:
-            reading = SplitReading(task, self.plan, self.skips_bad)
+            reading = SplitReading(task, self.intake, self.skips_bad)
             try:
                 mapper = reading.open(collector, stack)
                 yield from reading.progress(mapper)
             except BadRecord as fault:
+                self.sort.drop_builder(lane)
+                fault.with_traceback(None)  # Its frames hold the buffers.
                 yield Mapped(reading.began, clues=clues_of(task.split, reading.batches, fault))
-                fault.with_traceback(None)  # its frames hold the buffers
                 return
             ended = reading.position()
         collector.finish()
-        runs, lane.kept = tuple(builder.seal()), (builder, collector)
-        clues = clues_of(task.split, reading.batches, None)
-        yield Mapped(reading.began, ended, clues, runs, sample, reading.counters(mapper))
+        runs, self._collectors[lane.number] = tuple(self.sort.builder(lane).seal()), collector
+        spilled = [run.stored_size for run in runs if run.file]
+        counters = reading.counters(mapper) | {"spills": len(spilled), "spilled_bytes": sum(spilled)}
+        counters["records_shuffled"] = sum(run.records for run in runs)
+        yield Mapped(reading.began, ended, clues_of(task.split, reading.batches, None), runs, sample, counters)
 
-    def _equip(self, lane: Lane) -> tuple[RunBuilder, Collector]:
-        plan, combine = self.plan, self.plan.step.combine
-        rewrite = combine and partial(
-            combine_rows, plan.call("combine", combine), plan.layout(self.partitioner.label_size)
-        )
-        builder = RunBuilder(self.store, lane.number, self.store.budget.share - self.table_share, rewrite)
-        return builder, self._collector(builder.sorter)
-
-    def _collector(self, sorter: Sorter) -> Collector:
-        plan = self.plan
-        samples_rows = not (plan.folds or plan.step.first)
-        common = (sorter, plan.layout(self.partitioner.label_size), self.partitioner, samples_rows)
-        if plan.folds:
-            return FoldCombiner(self.table_size, plan.folds, *common)
-        if plan.step.first and self.combines:
-            return FirstCombiner(self.table_size, plan.step.first.rows, *common)
+    def _new_collector(self, lane: Lane) -> Collector:
+        """It gets a new builder, since a task that was stopped may have left records in the last."""
+        intake, first, combine = self.intake, self.intake.step.first, self.intake.step.combine
+        layout, table_size = intake.layout(self.partitioner.label_size), self.sort.budget.combiner_table
+        rewrite = combine and partial(combine_rows, intake.call("combine", combine), layout)
+        keeps_first = first is not None and first.rows <= FIRST_N_LIMIT
+        self.sort.drop_builder(lane)
+        builder = self.sort.builder(lane, rewrite, has_table=bool(intake.folds) or keeps_first)
+        common = builder.sorter, layout, self.partitioner, not (intake.folds or first)
+        if intake.folds:
+            return FoldCombiner(max(table_size, SMALLEST_TABLE), [make() for make in intake.folds], *common)
+        if first and keeps_first:
+            return FirstCombiner(max(table_size, SMALLEST_TABLE), first.rows, *common)
         return Collector(*common)
 
 
 class SplitReading:
     """One split on its way to a collector, through the job's `map` function if it has one."""
 
-    def __init__(self, task: MapTask, plan: Stage, skips_bad: bool) -> None:
-        self.split, self.plan, self.skips_bad = task.split, plan, skips_bad
-        self.names = task.names or plan.input_names
+    def __init__(self, task: MapTask, intake: Intake, skips_bad: bool) -> None:
+        self.split, self.intake, self.skips_bad = task.split, intake, skips_bad
+        self.names = task.names or intake.input_names
         self.began = 0
-        self.input: Source | None = None
+        self.input: Source | None = None  # It is None if `map` is given Python objects as they are.
+        self.source: Source
+        self.mapped: ObjectSource | None = None
         self.batches: list[Batch] = []
 
     def open(self, collector: Collector, stack: ExitStack) -> Mapper:
-        plan, step, schema = self.plan, self.plan.step, self.split.schema
+        intake, step, schema = self.intake, self.intake.step, self.split.schema
         if not (step.map and isinstance(self.split, ObjectSplit)):
             self.source = self.input = stack.enter_context(self.split.open(self.names))
             self.began = self.position()
         if step.map:
             self.records = self._records(schema)
             schema = object_schema(step.columns, schema.conventions)
-            self.source = self.mapped = object_source(self.records, step.map, schema, plan.row_names)
-        nodes = NodeBuilder(schema, plan.row_names)
+            self.source = self.mapped = object_source(self.records, step.map, schema, intake.row_names)
+        nodes = NodeBuilder(schema, intake.row_names)
         condition = None if step.where is None else nodes.condition(step.where)
-        keys, values = nodes.build_all(plan.keys), nodes.build_all(plan.values)
-        columns = nodes.columns() + nodes.build_all(plan.watched)
+        keys, values = nodes.build_all(intake.keys), nodes.build_all(intake.values)
+        columns = nodes.columns() + nodes.build_all(intake.watched)
         mapper = Mapper(self.source, columns, condition, keys, values, collector, self.skips_bad)
         self.batches.append(mapper.batch)
         return mapper
@@ -160,7 +157,7 @@ class SplitReading:
                 yield self.source.progress - reported
                 reported = self.source.progress
         except Exception as error:
-            for record in self.mapped.failed_on if self.plan.step.map else ():
+            for record in self.mapped.failed_on if self.mapped else ():
                 error.add_note(f"raised by map on {abridged(record)} at {self.split.locate(self.records.origin)}")
             raise
 
@@ -168,7 +165,7 @@ class SplitReading:
         return self.split.position(self.input) if self.input else 0
 
     def counters(self, mapper: Mapper) -> dict[str, int]:
-        takes_objects = self.plan.step.map and not self.input
+        takes_objects = not self.input
         return {
             "rows_read": self.records.progress if takes_objects else self.batches[0].rows_read,
             "rows_filtered": mapper.batch.rows_read - mapper.batch.rows_skipped - mapper.rows_kept,
@@ -185,8 +182,8 @@ class Begun(NamedTuple):
 class Naming(NamedTuple):
     """The column names that a Python reducer's rows came with."""
 
-    names: tuple[Name, ...] | None = None  # those of the first row that had any
-    is_whole: bool = True  # every row had just those
+    names: tuple[Name, ...] | None = None  # They are those of the first row that had any.
+    is_whole: bool = True  # Every row had just those.
 
     def then(self, later: "Naming") -> "Naming":
         """Joins two tasks' namings. Each has put its rows in the order of its own first, so those must agree."""
@@ -196,8 +193,9 @@ class Naming(NamedTuple):
         return Naming(ours, self.is_whole and later.is_whole and ours == theirs)
 
     @property
-    def sure_names(self) -> Sequence[Name] | None:
-        return self.names if self.is_whole and all(isinstance(name, str) for name in self.names or ()) else None
+    def columns(self) -> list[ColumnType] | None:
+        are_sure = self.names and self.is_whole and all(isinstance(name, str) for name in self.names)
+        return [ColumnType.unknown(str(name)) for name in self.names or ()] if are_sure else None
 
 
 class Reduced(NamedTuple):
@@ -208,11 +206,11 @@ class Reduced(NamedTuple):
 
 
 class ReduceWork(Work):
-    """Each task yields Begun, then chunks of output, then Reduced."""
+    """Each task yields Begun, then chunks of output and its progress, and then Reduced."""
 
-    def __init__(self, plan: Stage, label_size: int, format: OutputFormat) -> None:
-        self.plan, self.label_size, self.format = plan, label_size, format
-        self.lifecycle = Lifecycle([plan.step.reduce])
+    def __init__(self, stage: Stage, label_size: int, format: OutputFormat) -> None:
+        self.stage, self.label_size, self.format = stage, label_size, format
+        self.lifecycle = Lifecycle([stage.step.reduce])
 
     def __call__(self, task: Range, lane: Lane) -> Items:
         self.lifecycle.set_up()
@@ -221,20 +219,19 @@ class ReduceWork(Work):
         try:
             yield from lane.chunks(reducer.fill)
         except BadSum as error:
-            if isinstance(reducer, FoldReducer):
-                raise InputError(f"column {self.plan.values[reducer.fold_at_hand]._name}: {error}") from None
-            raise
+            assert isinstance(reducer, FoldReducer)
+            raise InputError(f"column {self.stage.inputs[0].values[reducer.fold_at_hand]._name}: {error}") from None
         yield task.size
         naming = Naming()
-        if isinstance(reducer, PythonReducer) and not self.plan.step.wanted:
+        if isinstance(reducer, PythonReducer) and not self.stage.step.wanted:
             naming = Naming(reducer.names, reducer.are_all_named)
         yield Reduced(task.partition, reducer.merge.records, reducer.rows_out, naming)
 
     def _reducer(self, task: Range) -> Reducer:
-        plan = self.plan
-        common = (task.open(), plan.layout(self.label_size), self.format.sink(plan.output_names))
-        if plan.folds:
-            return FoldReducer(plan.folds, plan.output_columns, *common)
-        if plan.reduce:
-            return PythonReducer(plan.call("reduce", plan.reduce), plan.step.wanted, *common)
-        return FirstReducer(plan.step.first.rows, *common) if plan.step.first else Reducer(*common)
+        [intake], step = self.stage.inputs, self.stage.step
+        common = task.open(), intake.layout(self.label_size), self.format.sink()
+        if intake.folds:
+            return FoldReducer([make() for make in intake.folds], self.stage.places, *common)
+        if intake.reduce:
+            return PythonReducer(intake.call("reduce", intake.reduce), step.wanted, *common)
+        return FirstReducer(step.first.rows, *common) if step.first else Reducer(*common)

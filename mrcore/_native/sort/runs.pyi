@@ -4,8 +4,6 @@ from typing import NamedTuple
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import SpillFile
 
-_Position = Position
-
 class Position(NamedTuple):
     block: int
     record: int

@@ -1,0 +1,180 @@
+"""The life cycle of a sort. Every front end goes through this: records in, sorted runs, and their merge."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Self
+
+from mrcore._engine.budget import Budget
+from mrcore._engine.merging import STEP, merge_workers, narrow, narrow_on
+from mrcore._engine.ranges import SMALLEST_WINDOW, GroupPrefix, cut_ranges, partition_ranges, whole
+from mrcore._engine.ranges import Range as Range
+from mrcore._engine.run_building import BackgroundRunBuilder, Combine, RunBuilder
+from mrcore._engine.store import Store
+from mrcore._engine.sweeping import last_merge
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import START, Run, RunReader, size_bound
+from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
+
+
+class ExternalSort:
+    """Owns a budget, the store of runs, and each worker's builder.
+
+    Records come in through `own_sorter`, `collect`, or a `builder` whose runs are given to `add`. Equal keys keep that
+    order. `finish` hands them all over, and the sort can then begin again in the same budget.
+
+    A pickled sort borrows the same spill files, in a process that has inherited the descriptors from `share`.
+    """
+
+    def __init__(self, budget: Budget, tmp: str | os.PathLike[str] | None = None, *, checked: bool = True) -> None:
+        """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
+        self.budget, self._store = budget, Store(budget, tmp, checked=checked)
+        self.share, self.release = self._store.share, self._store.release
+        self._runs: list[Run] = []
+        self._builders: dict[int, RunBuilder] = {}
+        self._own: RunBuilder | BackgroundRunBuilder | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if isinstance(self._own, BackgroundRunBuilder):
+            self._own.close()
+        self._runs, self._builders, self._own = [], {}, None
+        self._store.close()
+
+    def own_sorter(self, combine: Combine | None = None, in_background: bool = False) -> Sorter:
+        """Gives the calling thread a sorter with all the working space, which serves until `seal`."""
+        if in_background and self.budget.workers > 1:
+            self._own = BackgroundRunBuilder(self._store, 0, self.budget.working)
+        else:
+            self._own = RunBuilder(self._store, 0, self.budget.working, combine)
+        return self._own.sorter
+
+    def seal(self) -> None:
+        """Takes what the caller's own sorter holds, and frees its space."""
+        if self._own:
+            self._runs += self._own.seal()
+            self._own.sorter.clear(0)
+            self._own = None
+
+    def builder(self, lane: Lane, combine: Combine | None = None, **beside: bool) -> RunBuilder:
+        """Gives a worker its builder, whose buffer stays paged in from task to task. `beside` is for the budget."""
+        if lane.number not in self._builders:
+            memory = self.budget.sort_buffer(**beside)
+            self._builders[lane.number] = RunBuilder(self._store, lane.number, memory, combine)
+        return self._builders[lane.number]
+
+    def drop_builder(self, lane: Lane) -> None:
+        """Forgets the records that a worker's builder holds, and frees its space."""
+        self._builders.pop(lane.number, None)
+
+    def add(self, runs: Iterable[Run]) -> None:
+        self._runs += runs
+
+    def collect(self, fill: Callable[[Task, Sorter], Items], tasks: Iterable[Task]) -> Items:
+        """Has every core fill a sorter from some of the tasks. Yields their other results, in order."""
+
+        def work(task: Task, lane: Lane) -> Items:
+            yield from fill(task, self.builder(lane).sorter)
+            yield Sealed(self.builder(lane).seal())
+
+        self.seal()
+        try:
+            with closing(Crew(self.budget.workers, self.budget.backlog).run(work, tasks)) as items:
+                for item in items:
+                    if isinstance(item, Sealed):
+                        self._runs += item
+                    else:
+                        yield item
+        finally:
+            self._builders.clear()
+
+    def copy(self, records: Merge, size: int | None = None) -> Run:
+        """Makes a run of records that are sorted already. It is spilled unless their `size` is known and fits."""
+        bound = self.budget.total if size is None else size_bound(size)
+        writer = self._store.writer(0, bound)
+        while records.write_to(writer, STEP):
+            pass
+        return self._store.finish(writer, bound)
+
+    def keep(self, rows: Merge) -> list[Run]:
+        """Stores rows in the order in which they come, as runs that can each be a task's input."""
+        runs: list[Run] = []
+        more = True
+        while more:
+            size = self.budget.kept_run(len(runs))
+            more = rows.write_to(writer := self._store.writer(self._store.own_lane, size), size)
+            runs.append(self._store.finish(writer, size))
+        return runs
+
+    def finish(self, split_keys: Sequence[bytes] = ()) -> SortedRuns:
+        """Ends the input. Each split key starts a partition."""
+        self.seal()
+        runs, self._runs, self._builders = self._runs, [], {}
+        spills = sum(run.file is not None for run in runs)
+        return SortedRuns(narrow(runs, self._store), self, split_keys, spills)
+
+    def finish_on(self, lane: Lane, runs: list[Run]) -> Generator[int, None, SortedRuns]:
+        """Does as `finish` for one task's own runs, as steps of that task."""
+        return SortedRuns((yield from narrow_on(lane, runs, self._store)), self)
+
+
+class Sealed(list[Run]):
+    """The runs of one task."""
+
+
+class SortedRuns:
+    """Runs that are few enough for one merge. They last until `release`, a last `merge`, or their sort's `close`."""
+
+    def __init__(self, runs: list[Run], sort: ExternalSort, split_keys: Sequence[bytes] = (), spills: int = 0) -> None:
+        self._runs, self._sort, self._budget, self.split_keys = runs, sort, sort.budget, split_keys
+        self.spills = spills
+        self.size, self.records = sum(run.size for run in runs), sum(run.records for run in runs)
+
+    def whole(self) -> Range:
+        return whole(self._runs, self._budget)
+
+    def partition(self, number: int) -> Range:
+        ends = self.split_keys[max(number - 1, 0) : number + 1]
+        return next(islice(self.partitions(ends), number > 0, None))._replace(partition=number)
+
+    def partitions(self, split_keys: Iterable[bytes]) -> Iterator[Range]:
+        """Yields one range for each partition, even if it is empty."""
+        return partition_ranges(self._runs, self._budget, split_keys)
+
+    def ranges(self, group_prefix: GroupPrefix | None = None, only: int | None = None) -> Iterator[Range]:
+        """Cuts all partitions, or `only` one, into ranges for many cores. A `group_prefix` keeps groups whole."""
+        return cut_ranges(self._runs, self._budget, self.split_keys, group_prefix, only)
+
+    def merge(
+        self,
+        work: Callable[[Range, Lane], Items],
+        ranges: Iterable[Range],
+        crew: Crew | None = None,
+        progress: Progress | None = None,
+        is_last: bool = True,
+    ) -> Items:
+        """Runs `work` on ascending ranges, with no more workers than the records' size allows.
+
+        If this `is_last`, the runs are freed behind it.
+        """
+        crew = crew or Crew(self._budget.workers, self._budget.backlog)
+        crew.size = min(crew.size, merge_workers(self._runs, self._budget))
+        return last_merge(crew, work, self._runs, ranges, progress) if is_last else crew.run(work, ranges, progress)
+
+    def release(self) -> None:
+        self._sort.release(self._runs)
+        self._runs.clear()
+
+
+def read_run(run: Run) -> Merge:
+    """Opens one of the runs that `keep` has made."""
+    return Merge([RunReader(run, START, run.end, 4 * SMALLEST_WINDOW)])

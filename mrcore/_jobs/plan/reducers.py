@@ -1,0 +1,53 @@
+"""Every aggregate's native folds and type. A new one is an entry here, a native class and a method of Expression."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Number
+from typing import NamedTuple
+
+from mrcore._formats.column_types import MAX_DIGITS, ColumnType
+from mrcore._jobs.plan.expressions import Expression
+from mrcore._native.columns.model import NULLABLE, Field
+from mrcore._native.rows.folds import Extreme, Fold, Mean, RunningTotal, Sum
+
+MakeFold = Callable[[], Fold]
+COUNT = ColumnType(Field("l"), True)
+
+
+class Reduction(NamedTuple):
+    folds: Callable[[Expression], list[tuple[MakeFold, Expression]]]  # Each has its input. The first gives the result.
+    type: Callable[[ColumnType], ColumnType]
+    tries_numbers: bool = False  # An untyped column is folded as numbers too, in case it holds nothing else.
+
+
+def sum_type(operand: ColumnType) -> ColumnType:
+    format = (operand.field.dictionary or operand.field).format
+    if format in ("e", "f", "g"):
+        return ColumnType(Field("g"), operand.is_sure)
+    if format.startswith("d:"):
+        return ColumnType(Field(f"d:{MAX_DIGITS},{format.split(',')[1]}"), operand.is_sure)
+    return ColumnType(Field(format), True) if format.startswith("tD") else ColumnType(Field("l"))
+
+
+def mean_type(operand: ColumnType) -> ColumnType:
+    total = sum_type(operand)
+    return total if total.field.format == "g" else ColumnType(total.field if "d:" in total.field.format else Field("g"))
+
+
+def extreme(is_greatest: bool) -> Reduction:
+    def type(operand: ColumnType) -> ColumnType:
+        field = operand.field._replace(flags=operand.field.flags | NULLABLE)
+        return ColumnType(field, operand.is_sure and not operand.is_untyped)
+
+    return Reduction(lambda value: [(partial(Extreme, is_greatest), value)], type, tries_numbers=True)
+
+
+REDUCTIONS = {
+    "rows": Reduction(lambda one: [(Sum, one)], lambda _: COUNT),
+    "count": Reduction(lambda value: [(Sum, value._then("presence"))], lambda _: COUNT),
+    "sum": Reduction(lambda value: [(Sum, value.cast(Number))], sum_type),
+    "running_total": Reduction(lambda value: [(RunningTotal, value.cast(Number))], sum_type),
+    "mean": Reduction(lambda v: [(Mean, v.cast(Number)), (Sum, v.cast(Number)._then("presence"))], mean_type),
+    "min": extreme(False),
+    "max": extreme(True),
+}

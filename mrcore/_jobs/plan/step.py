@@ -1,0 +1,56 @@
+"""One job of a chain, as it was declared."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mrcore._formats.base import Format
+from mrcore._formats.columns import Column, Name
+from mrcore._jobs.plan.expressions import Aggregate, Expression, First, columns_in
+
+Function = Callable[..., Any]
+
+
+class Step(NamedTuple):
+    """Pickles of earlier releases hold these fields by position, so new ones go last and have defaults."""
+
+    formats: Sequence[Format]
+    map: Function | None
+    columns: Mapping[Name, Column | None]
+    where: Expression | None
+    group_by: Sequence[Expression]
+    order_by: Sequence[Expression]
+    values: Sequence[Expression] | None
+    combine: Function | None
+    aggregates: Sequence[Aggregate]
+    first: First | None
+    reduce: Function | None
+    select: Sequence[Name] | None
+    has_scalar_key: bool
+    has_scalar_values: bool
+    build: Callable[[list[Name]], Any] | None = None  # If it is set, it replaces all but `formats`.
+    wanted: tuple[Name, ...] | None = None  # Whatever takes a Python reducer's rows has named these columns.
+
+    def named_inputs(self) -> list[Name]:
+        """Lists the columns that its input must have, as far as is known before that is opened."""
+        expressions = [*self.group_by, *(aggregate._operand for aggregate in self.aggregates)]
+        if not self.aggregates or self.is_running():
+            expressions += self.order_by
+        if not self.aggregates:
+            expressions += self.values or ()
+        return [] if self.map else names_in(self.where, expressions)
+
+    def declared_input(self) -> dict[Name, Column | None]:
+        """Gives the columns of an input that is not a file."""
+        if self.columns and not self.map:
+            return dict(self.columns)
+        return dict(self.formats[-1].columns) if self.formats else {}
+
+    def is_running(self) -> bool:
+        return any(aggregate._kind == "running_total" for aggregate in self.aggregates)
+
+    def calls_python(self) -> bool:
+        return bool(self.map or self.combine or self.reduce)
+
+
+def names_in(where: Expression | None, expressions: Sequence[Expression]) -> list[Name]:
+    return list(dict.fromkeys(columns_in([*expressions, *([] if where is None else [where])])))

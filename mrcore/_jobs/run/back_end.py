@@ -1,0 +1,91 @@
+"""What the driver asks of the place where tasks run, and the one account of what those tasks report."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from typing import Generic, TypeVar
+
+from mrcore._engine.external_sort import ExternalSort
+from mrcore._formats.base import Split
+from mrcore._formats.outputs import OutputFormat
+from mrcore._jobs.plan.stage import Stage
+from mrcore._jobs.run.audit import Audit
+from mrcore._jobs.run.inputs import JobInput
+from mrcore._jobs.run.options import Options
+from mrcore._jobs.run.result import Result
+from mrcore._jobs.run.tasks import Mapped, Naming, Reduced, UserCounts
+from mrcore._native.base.memory import Buffer
+from mrcore._native.rows.sinks import PackedSink, Sink
+from mrcore._native.sort.runs import Run
+
+Chunks = Generator[tuple[int, Buffer], None, None]  # Each has its partition, and is valid until the next is asked for.
+Shuffled = TypeVar("Shuffled")
+
+
+class Packed(OutputFormat):
+    """Rows for the next job or for Python."""
+
+    def sink(self) -> Sink:
+        return PackedSink()
+
+
+class MapAccount:
+    """Takes the results of one input's map tasks, in the input's order."""
+
+    def __init__(self) -> None:
+        self.audit, self.counters = Audit(), Counter[str]()
+        self.position = 0  # The last split ended here.
+
+    def accept(self, number: int, split: Split | None, mapped: Mapped) -> bool:
+        """Returns False, and takes nothing, if the split began on a wrong guess. Raises the input's first fault."""
+        if split and split.is_guess and mapped.began != self.position:
+            return False
+        self.audit.accept(number, mapped.clues, split.locate if split else None)
+        self.counters.update(mapped.counters or {})
+        self.position = mapped.ended
+        return True
+
+
+class BackEnd(ABC, Generic[Shuffled]):
+    """`Shuffled` is what it holds of one input's sorted records. What it enters on the stack ends with the job."""
+
+    def __init__(self, options: Options, stack: ExitStack, sort: ExternalSort) -> None:
+        self.options, self.stack, self.sort = options, stack, sort
+        self.result, self.cancelled = Result(), threading.Event()
+        self.naming = Naming()  # It is that of the rows of the latest reduce phase.
+
+    def prepare(self, calls_python: bool, size: int) -> None:
+        """Is told, before any task runs, whether the job has functions and how many bytes of files it has."""
+
+    @abstractmethod
+    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Shuffled, MapAccount]:
+        """Runs a map phase. Only the last stage has the partitions that the user asked for."""
+
+    @abstractmethod
+    def keep(self, stage: Stage, inputs: Sequence[Shuffled]) -> list[Run]:
+        """Runs a reduce phase for the next stage, and returns those of its packed rows that are on this machine."""
+
+    @abstractmethod
+    def output(self, stage: Stage, inputs: Sequence[Shuffled], format: OutputFormat) -> Chunks: ...
+
+    @abstractmethod
+    def write_parts(
+        self, stage: Stage, inputs: Sequence[Shuffled], format: OutputFormat, paths: Sequence[str]
+    ) -> None: ...
+
+    def begin_reduce(self, partitions: int) -> None:
+        self.naming, self.result.counters["rows_written"] = Naming(), 0
+        self.result.partition_records, self.result.partition_rows = [0] * partitions, [0] * partitions
+
+    def count(self, report: Reduced | UserCounts) -> None:
+        if isinstance(report, UserCounts):
+            self.result.user_counters.update(report.counts)
+            return
+        self.naming = self.naming.then(report.naming)
+        self.result.partition_records[report.partition] += report.records
+        self.result.partition_rows[report.partition] += report.rows
+        self.result.counters["rows_written"] += report.rows

@@ -1,0 +1,140 @@
+"""The back end that runs tasks on this machine: in threads, or in processes if they call a user's function."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from mrcore._engine.budget import KIB, MIB
+from mrcore._engine.external_sort import SortedRuns
+from mrcore._formats.base import Sizing
+from mrcore._formats.objects import IterableTable, UpstreamTable
+from mrcore._formats.outputs import OutputFormat
+from mrcore._io.writing import write_parts
+from mrcore._jobs.plan.stage import Stage
+from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
+from mrcore._jobs.run.inputs import JobInput
+from mrcore._jobs.run.result import phase
+from mrcore._jobs.run.tasks import Begun, Mapped, MapTask, MapWork, ReduceWork, UserCounts
+from mrcore._native.base.memory import Buffer
+from mrcore._native.keys.partitioning import KeySample, Partitioner
+from mrcore._native.sort.grouping import natural_prefix
+from mrcore._native.sort.merge import Merge
+from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._workers.crew import Crew, Progress
+
+# A split must repay its task's start, which a function's cost on each row does sooner.
+SMALLEST_PYTHON_SPLIT, SMALLEST_NATIVE_SPLIT = 64 * KIB, 4 * MIB
+
+
+class Sorted(NamedTuple):
+    runs: SortedRuns
+    label_size: int
+
+
+class LocalBackEnd(BackEnd[Sorted]):
+    _processes: Crew | None = None
+
+    def prepare(self, calls_python: bool, size: int) -> None:
+        """Starts the workers before any run is made, since they can read only those that are spilled."""
+        if calls_python:
+            from mrcore._workers.processes import ProcessCrew
+
+            crew = ProcessCrew(self.sort.budget.workers, self.sort.budget.backlog, self.sort.share())
+            self._processes = self.stack.enter_context(closing(crew))
+            crew.warm_up(1 + size // MIB)
+
+    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Sorted, MapAccount]:
+        options, budget, step = self.options, self.sort.budget, source.intake.step
+        partitioner = options.make_partitioner() if is_last else Partitioner(1)
+        samples = is_last and options.total_order and options.reducers > 1
+        # Items go to workers whole, so that a class from the caller's script goes with them.
+        in_python = bool(step.map or step.combine or (step.reduce and isinstance(source.table, IterableTable)))
+        smallest = SMALLEST_PYTHON_SPLIT if in_python else min(budget.input_chunk, SMALLEST_NATIVE_SPLIT)
+        tasks = source.tasks(Sizing(budget.workers, smallest, budget.input_chunk, exact=in_python))
+        work = MapWork(source.intake, self.sort, partitioner, samples, options.skip_bad_records)
+        account, sample = MapAccount(), KeySample()
+        with (
+            phase(self.result, "map", source.size, options.progress) as progress,
+            closing(self._map(self._crew(in_python), work, tasks, account, progress)) as results,
+        ):
+            for mapped in results:
+                self.sort.add(mapped.runs)
+                if mapped.sample:
+                    sample.update(mapped.sample)
+        work = mapped = None  # type: ignore[assignment]  # Their memory is now the merge's.
+        if isinstance(source.table, UpstreamTable):
+            self.sort.release(source.table.runs)
+            source.table.runs.clear()
+        with phase(self.result, "merge", None, False):
+            runs = self.sort.finish(sample.split_keys(options.reducers) if samples else partitioner.split_keys())
+        return Sorted(runs, partitioner.label_size), account
+
+    def _map(
+        self, crew: Crew, work: MapWork, tasks: Iterator[MapTask], account: MapAccount, progress: Progress | None
+    ) -> Generator[Mapped, None, None]:
+        """Yields good results in the input's order. A split that began on a wrong guess is run again."""
+        begun: deque[MapTask] = deque()
+        while True:
+            tasks, begun = chain(begun, tasks), deque()
+            with closing(crew.run(work, noting(tasks, begun), progress)) as items:
+                for item in items:
+                    if isinstance(item, UserCounts):
+                        self.count(item)
+                    elif account.accept((task := begun.popleft()).number, task.split, item):
+                        yield item
+                    else:
+                        begun.appendleft(task._replace(split=task.split.starting_at(account.position)))
+                        break
+                else:
+                    return
+
+    def output(self, stage: Stage, inputs: Sequence[Sorted], format: OutputFormat) -> Chunks:
+        [(runs, label_size)] = inputs
+        prefix = partial(natural_prefix, label_size=label_size, fields=stage.inputs[0].group_fields)
+        ranges = runs.ranges(prefix if stage.needs_whole_groups else None)
+        crew = self._crew(bool(stage.inputs[0].reduce) and stage.step.calls_python())
+        self.begin_reduce(len(runs.split_keys) + 1)
+        with (
+            phase(self.result, "reduce", runs.size, self.options.progress) as progress,
+            closing(runs.merge(ReduceWork(stage, label_size, format), ranges, crew, progress)) as items,
+        ):
+            for item in items:
+                if isinstance(item, Begun):
+                    partition = item.partition
+                elif isinstance(item, Buffer):
+                    yield partition, item
+                else:
+                    self.count(item)
+
+    def keep(self, stage: Stage, inputs: Sequence[Sorted]) -> list[Run]:
+        with closing(self.output(stage, inputs, Packed())) as chunks:
+            rows = self.sort.keep(rows_in(chunks))
+        for runs, _ in inputs:
+            runs.release()
+        return rows
+
+    def write_parts(self, stage: Stage, inputs: Sequence[Sorted], format: OutputFormat, paths: Sequence[str]) -> None:
+        with closing(self.output(stage, inputs, format)) as chunks:
+            write_parts(chunks, paths, partial(format.part, threads=self.sort.budget.workers))
+
+    def _crew(self, in_python: bool) -> Crew:
+        budget = self.sort.budget
+        crew = self._processes if in_python and self._processes else Crew(budget.workers, budget.backlog)
+        crew.size, crew.cancelled = budget.workers, self.cancelled
+        return crew
+
+
+def rows_in(chunks: Chunks) -> Merge:
+    """Opens a cursor over chunks of packed rows."""
+    return Merge([ChunkReader(chunk for _, chunk in chunks)])
+
+
+def noting(tasks: Iterator[MapTask], begun: deque[MapTask]) -> Iterator[MapTask]:
+    for task in tasks:
+        begun.append(task)
+        yield task
