@@ -20,7 +20,7 @@
 
 typedef __int128 mr_i128 __attribute__((aligned(8)));
 typedef unsigned __int128 mr_u128 __attribute__((aligned(8)));
-/* The compiler turns this into whatever every processor of the platform has. A true comparison is -1. */
+/* The compiler maps this type to the platform's baseline vector instructions. A true comparison gives -1. */
 typedef uint8_t mr_bytes __attribute__((vector_size(16), aligned(1), may_alias));
 
 MR_INLINE uint64_t mr_load64(const uint8_t *p) { uint64_t v; memcpy(&v, p, 8); return v; }
@@ -45,15 +45,15 @@ MR_INLINE void mr_copy32(uint8_t *to, const uint8_t *from) {
     *(mr_bytes *)(to + 16) = high;
 }
 
-/* The last step overlaps the one before, since reading past the end could miss the cache for nothing. */
+/* Copies bytes. The last step overlaps the one before, since reading past the end could miss the cache for nothing. */
 MR_INLINE void mr_copy(uint8_t *to, const uint8_t *from, size_t size) {
-    __asm__("" : "+r"(size)); /* or the compiler warns of reads from small arrays, in branches never taken */
+    __asm__("" : "+r"(size)); /* This stops warnings about reads from small arrays, in branches never taken. */
     if (size <= 32) {
         mr_copy32(to, from);
     } else if (size <= 256) {
         for (size_t at = 0; at < size - 32; at += 32) {
             mr_copy32(to + at, from + at);
-            __asm__("" : "+r"(at)); /* keeps the compiler from turning the loop back into a call */
+            __asm__("" : "+r"(at)); /* This keeps the compiler from turning the loop back into a call. */
         }
         mr_copy32(to + size - 32, from + size - 32);
     } else {

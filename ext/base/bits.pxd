@@ -11,13 +11,14 @@ cdef extern from "base/bits.h" nogil:
     ctypedef unsigned long long uint128_t "mr_u128"
 
     const size_t SLACK "MR_SLACK"
-    const uint64_t ONES "MR_ONES"  # 0x01 in every byte
-    const uint64_t HIGHS "MR_HIGHS"  # 0x80 in every byte
+    const uint64_t ONES "MR_ONES"  # Every byte is 0x01.
+    const uint64_t HIGHS "MR_HIGHS"  # Every byte is 0x80.
 
     bint likely "mr_likely"(bint condition)
     bint unlikely "mr_unlikely"(bint condition)
     void prefetch "__builtin_prefetch"(const void* address)
-    void prefetch_far "mr_prefetch_far"(const void* address)  # to the second level, which has more misses in flight
+    # Prefetches to the second-level cache, which can have more misses in flight.
+    void prefetch_far "mr_prefetch_far"(const void* address)
     int leading_zeros "__builtin_clzll"(uint64_t nonzero)
     int trailing_zeros "__builtin_ctzll"(uint64_t nonzero)
     int count_bits "__builtin_popcountll"(uint64_t word)
@@ -26,7 +27,7 @@ cdef extern from "base/bits.h" nogil:
     bint add_overflows "__builtin_add_overflow"(int128_t a, int128_t b, int128_t* total)
     bint multiply_overflows "__builtin_mul_overflow"(int128_t a, int128_t b, int128_t* product)
 
-    # Little-endian and unaligned.
+    # Loads and stores are little-endian and may be unaligned.
     uint64_t load64 "mr_load64"(const uint8_t* p)
     uint32_t load32 "mr_load32"(const uint8_t* p)
     void store64 "mr_store64"(uint8_t* p, uint64_t word)
@@ -34,9 +35,9 @@ cdef extern from "base/bits.h" nogil:
     uint64_t double_bits "mr_double_bits"(double value)
     double bits_double "mr_bits_double"(uint64_t bits)
 
-    # A mask of a word's first `count` bytes; all of them from 8 up.
+    # Returns a mask of a word's first `count` bytes. A count of 8 or more selects the whole word.
     uint64_t first_bytes "mr_first_bytes"(size_t count)
-    # 0x80 in the first byte that matches and 0 before it. Later bytes may be flagged wrongly.
+    # Both return a word with 0x80 in the first byte that matches and 0 before it. Later bytes may be flagged wrongly.
     uint64_t bytes_below "mr_bytes_below"(uint64_t word, uint8_t limit)
     uint64_t bytes_equal "mr_bytes_equal"(uint64_t word, uint8_t byte)
 
@@ -49,9 +50,9 @@ cdef extern from "base/bits.h" nogil:
     uint64_t mix "mr_mix"(uint64_t word)
     uint64_t hash_bytes "mr_hash"(const uint8_t* p, size_t size)
 
-    # LEB128, at most 10 bytes. Both return the address after the number.
+    # Varints are LEB128 and take at most 10 bytes. Both functions return the address after the number.
     uint8_t* put_varint "mr_put_varint"(uint8_t* p, uint64_t value)
     const uint8_t* get_varint "mr_get_varint"(const uint8_t* p, uint64_t* value)
 
-    # The value of 1 to 8 ASCII digits, or -1 if one is something else.
+    # Returns the value of 1 to 8 ASCII digits, or -1 if any byte is not a digit.
     int64_t eight_digits "mr_eight_digits"(const uint8_t* p, size_t count)

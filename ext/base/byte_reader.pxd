@@ -1,5 +1,8 @@
-# An input's bytes, a stretch at a time in one reused buffer. Files are read and never mapped, so one that shrinks is an
-# error and not a signal. Serves one thread; the GIL is taken only to read a Python file object.
+# Reads an input's bytes piece by piece into one reused buffer. Files are read and never mapped, so a file that shrinks
+# causes an error and not a signal.
+#
+# A reader serves one thread. It takes the GIL only to read a Python file object or to raise. Pointers into its buffer
+# are valid until the next `fill`.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
@@ -10,12 +13,12 @@ from mrcore._native.base.memory cimport Buffer
 @cython.final
 cdef class ByteReader:
     cdef Buffer buffer
-    cdef size_t at  # the first byte not yet consumed; the user advances it
-    cdef uint64_t base  # the input's offset of the buffer's first byte
-    cdef uint64_t size  # the offset at which the input ends
-    cdef bint exhausted  # the buffer reaches that end
+    cdef size_t at  # This indexes the first unconsumed byte. The caller advances it.
+    cdef uint64_t base  # The buffer starts at this offset in the input.
+    cdef uint64_t size  # The input ends at this offset.
+    cdef bint exhausted  # This is true once the buffer reaches the end of the input.
 
-    cdef int descriptor  # borrowed; -1 if `file` is read
+    cdef int descriptor  # The descriptor is borrowed. It is -1 if `file` is read instead.
     cdef object file
     cdef object name
 

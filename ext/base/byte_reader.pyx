@@ -14,7 +14,7 @@ import os
 from mrcore.errors import InputError
 
 cdef enum:
-    READ_SIZE = 192 << 10  # with what is made from it, this stays in the second-level cache
+    READ_SIZE = 192 << 10  # One read, and what is made from it, should stay in the second-level cache.
 
 
 @cython.final

@@ -1,4 +1,4 @@
-/* What the processor can do, and the one scalar instruction that needs asking for. */
+/* Detection of processor features, and a wrapper for pext, the one scalar instruction that depends on them. */
 #ifndef MR_CPU_H
 #define MR_CPU_H
 #include <stdint.h>

@@ -1,4 +1,5 @@
-# Which kernels run. Read without the GIL; changed only while no job is running.
+# The choice of vector kernel. It is process-wide and owns no memory. It may be read without the GIL, and may be changed
+# only while no job is running.
 
 cdef enum Kernel:
     PORTABLE

@@ -20,7 +20,7 @@ cdef bint has_fast_bit_gather() noexcept nogil:
 
 
 def available():
-    """The kernels this processor can run, slowest first."""
+    """Returns the kernels this processor can run, slowest first."""
     return NAMES[:best_kernel() + 1]
 
 

@@ -1,4 +1,4 @@
-/* Where a byte value is among 64 bytes, as a bit for each. */
+/* Finding a byte value among 64 bytes. The result has one bit for each byte. */
 #ifndef MR_MARKS_H
 #define MR_MARKS_H
 #include "base/bits.h"
@@ -18,7 +18,7 @@ static uint64_t mr_marks_portable(const uint8_t *p, uint64_t pattern) {
     return marks;
 }
 
-/* `pattern` is the value in each of its bytes. */
+/* `pattern` must hold the wanted value in each of its eight bytes. */
 MR_INLINE uint64_t mr_marks_of(const uint8_t *p, uint64_t pattern, int uses_vectors) {
 #ifdef __SSE2__
     if (mr_likely(uses_vectors)) {

@@ -9,7 +9,7 @@ from mrcore._native.base.bits cimport copy, unlikely
 
 @cython.final
 cdef class Buffer:
-    # Growable bytes, with slack after `capacity`. Growing moves `data`, which is never NULL.
+    # A Buffer owns growable bytes, with slack (bits.pxd) after `capacity`. Growing moves `data`, which is never NULL.
     cdef uint8_t* data
     cdef readonly size_t size
     cdef size_t capacity
@@ -20,11 +20,11 @@ cdef class Buffer:
 
 @cython.final
 cdef class Arena:
-    # Pieces that stay where they are until `reset`, each followed by slack.
+    # An Arena hands out pieces of memory that stay in place until `reset`. Each is followed by slack (bits.pxd).
     cdef uint8_t* next
     cdef size_t left
-    cdef size_t taken  # since the last reset
-    cdef size_t chunk_size  # of the newest chunk
+    cdef size_t taken  # This counts the bytes handed out since the last reset.
+    cdef size_t chunk_size  # This is the capacity of the newest chunk.
     cdef list chunks
 
     cdef int add_chunk(self, size_t needed) except -1 with gil
@@ -33,21 +33,21 @@ cdef class Arena:
 
 
 cdef inline uint8_t* room(Buffer buffer, size_t extra) except NULL nogil:
-    """The buffer's end, with `extra` bytes free after it. The caller then advances `size`."""
+    """Returns the buffer's end, with `extra` bytes free after it. The caller then advances `size`."""
     if unlikely(buffer.size + extra > buffer.capacity):
         buffer.grow(buffer.size + extra)
     return buffer.data + buffer.size
 
 
 cdef inline int append(Buffer buffer, const uint8_t* data, size_t size) except -1 nogil:
-    """For data that obeys the slack rule."""
+    """Appends bytes, which must obey the slack rule."""
     copy(room(buffer, size), data, size)
     buffer.size += size
     return 0
 
 
 cdef inline int append_foreign(Buffer buffer, const void* data, size_t size) except -1 nogil:
-    """For data with no slack after it."""
+    """Appends bytes that need not have slack after them."""
     memcpy(room(buffer, size), data, size)
     buffer.size += size
     return 0
@@ -69,5 +69,5 @@ cdef inline uint8_t* take(Arena arena, size_t size) except NULL nogil:
 
 
 cdef inline uint8_t* keep(Arena arena, const void* data, size_t size) except NULL nogil:
-    """A copy in the arena."""
+    """Copies the bytes into the arena and returns the copy."""
     return <uint8_t*>memcpy(take(arena, size), data, size)

@@ -12,6 +12,7 @@ cdef extern from "base/pages.h" nogil:
     void free_pages "mr_free_pages"(void* data, size_t size)
 
 cdef enum:
+    # The smallest chunk is below MR_MAPPED_FROM (pages.h), so a small arena uses malloc and needs no mapping.
     ARENA_CHUNK = 48 << 10
 
 
@@ -21,7 +22,7 @@ cdef int out_of_memory(size_t size) except -1 with gil:
 
 @cython.final
 cdef class Buffer:
-    """Bytes that native code fills. A view of them is valid until the buffer is next changed."""
+    """Holds bytes that native code fills. A view of them is valid until the buffer is next changed."""
 
     def __cinit__(self, size_t capacity=0):
         self.grow(capacity)
@@ -37,7 +38,7 @@ cdef class Buffer:
         PyBuffer_FillInfo(view, self, self.data, self.size, False, flags)
 
     def resize(self, size_t size):
-        """Set the length. Bytes that this adds are undefined."""
+        """Sets the length. Bytes that this adds are undefined."""
         if size > self.capacity:
             self.grow(size)
         self.size = size
@@ -51,7 +52,7 @@ cdef class Buffer:
             PyBuffer_Release(&view)
 
     def clear(self, size_t keep):
-        """Empty the buffer, and give its memory back if that is more than `keep` bytes."""
+        """Empties the buffer, and gives its memory back if that is more than `keep` bytes."""
         self.size = 0
         if self.capacity > keep:
             self.reallocate(0)

@@ -8,7 +8,7 @@
 
 #define MR_HUGE_PAGE ((size_t)2 << 20)
 #ifdef MR_SANITIZE
-#define MR_MAPPED_FROM ((size_t)-1) /* ASan guards only what comes from malloc */
+#define MR_MAPPED_FROM ((size_t)-1) /* ASan guards only what comes from malloc. */
 #else
 #define MR_MAPPED_FROM ((size_t)64 << 10)
 #endif
@@ -18,14 +18,14 @@ static inline void mr_free_pages(void *data, size_t size) {
     else free(data);
 }
 
-/* Gives back the whole huge pages within a stretch of an allocation. */
+/* Gives back the whole huge pages within a part of an allocation. */
 static inline void mr_drop_pages(void *start, size_t size) {
     uintptr_t low = ((uintptr_t)start + MR_HUGE_PAGE - 1) & -MR_HUGE_PAGE;
     uintptr_t high = ((uintptr_t)start + size) & -MR_HUGE_PAGE;
     if (low < high) madvise((void *)low, high - low, MADV_DONTNEED);
 }
 
-/* Like realloc. Only the first `used` bytes are sure to be kept. */
+/* Resizes an allocation as realloc does, but only the first `used` bytes are sure to be kept. */
 static inline void *mr_resize_pages(void *old, size_t old_size, size_t used, size_t size) {
     void *data;
     if (size < MR_MAPPED_FROM) {

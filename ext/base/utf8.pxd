@@ -1,10 +1,10 @@
-# Needs no GIL.
+# Validation of UTF-8. It needs no GIL and borrows its bytes only for the call.
 
 from libc.stdint cimport uint8_t
 
 
 cdef inline bint is_utf8(const uint8_t* p, size_t size) noexcept nogil:
-    """As strict as Python's decoder: no overlong forms, surrogates or code points past U+10FFFF."""
+    """Returns True if Python would decode the bytes: no overlong forms, surrogates or code points past U+10FFFF."""
     cdef const uint8_t* end = p + size
     cdef uint8_t lead, low, high
     cdef int more, i

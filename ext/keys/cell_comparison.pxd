@@ -1,4 +1,5 @@
-# The order of two cells, which is that of their key fields. The GIL is taken only for an OBJECT.
+# The order of two cells, which is that of their key fields. The GIL is taken only for an OBJECT. The cells are borrowed
+# for the call, and the caller's `scratch` may be overwritten.
 
 from mrcore._native.base.bits cimport compare_bytes
 from mrcore._native.base.memory cimport Buffer
@@ -8,7 +9,7 @@ cdef int compare_as_keys(const Cell* a, const Cell* b, Buffer scratch) except -2
 
 
 cdef inline int compare_cells(const Cell* a, const Cell* b, Buffer scratch) except -2 nogil:
-    """-1, 0 or 1."""
+    """Returns -1, 0 or 1 as `a` sorts before, with or after `b`."""
     cdef int order
     if is_exact(a) and is_exact(b) and a.scale == b.scale:
         return (a.number > b.number) - (a.number < b.number)

@@ -1,5 +1,5 @@
-# Key fields as bytes whose memcmp order is their order. docs/keys.md draws the format, which never changes.
-# Nothing here needs the GIL, and all bytes given obey the slack rule (bits.pxd).
+# Key fields as bytes whose memcmp order is their order. docs/keys.md draws the format, which never changes. Nothing
+# here needs the GIL, and all bytes given are borrowed and must obey the slack rule (bits.pxd).
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
@@ -19,12 +19,12 @@ from mrcore._native.base.memory cimport Arena, Buffer, room
 from mrcore._native.values.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
 
 cdef enum:
-    END = 0x00  # of text, bytes or a tuple
-    ESCAPE = 0x01  # in text and bytes, 00 is written 01 01 and 01 is written 01 02
+    END = 0x00  # This byte ends text, bytes or a tuple.
+    ESCAPE = 0x01  # In text and bytes, 00 is written 01 01 and 01 is written 01 02.
 
     TAG_NONE = 0x01
-    TAG_ZERO = 0x30  # a number's tag is this plus or minus its width, or one of the next two
-    LONG_NUMBER = 17  # wider than 16 bytes: the width follows
+    TAG_ZERO = 0x30  # A number's tag is this plus or minus its width, or one of the next two.
+    LONG_NUMBER = 17  # The number is wider than 16 bytes, and its width follows the tag.
     INFINITE = 18
     TAG_NAN = 0x43
     TAG_TEXT = 0x50
@@ -33,40 +33,41 @@ cdef enum:
     TAG_TIMESTAMP = 0x59
     TAG_INSTANT = 0x5A
     TAG_TUPLE = 0x60
-    DESCENDING = 0x80  # set in the tag of a field whose bytes are all inverted
+    DESCENDING = 0x80  # This bit is set in the tag of a field whose bytes are all inverted.
 
     SHORT_TEXT = 32
     SHORT_FIELD = SHORT_TEXT + 2
     MAX_NESTING = 100
-    WHOLE_KEY = -1  # as a number of fields
+    WHOLE_KEY = -1  # As a number of fields, this means all of them.
 
 cdef struct Number:
-    # The parts of a finite number's field. The pointers borrow from the key, whose bytes are still XORed with `flip`.
+    # A Number holds the parts of a finite number's field. The pointers borrow from the key, whose bytes are still XORed
+    # with `flip`.
     bint negative
     uint8_t flip
-    const uint8_t* whole  # big-endian: twice the integer part, plus 1 if there is a fraction
+    const uint8_t* whole  # These bytes are big-endian and hold twice the integer part, plus 1 if there is a fraction.
     size_t whole_size
-    double fraction  # rounded down
-    const uint8_t* digits  # of a fraction that is no double; else NULL
+    double fraction  # The fraction is rounded down.
+    const uint8_t* digits  # These spell a fraction that no double equals. Otherwise this is NULL.
     const uint8_t* end
 
 cdef int append_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil
-cdef int append_any_field(Buffer out, const Cell* cell) except -1 nogil  # all kinds but OBJECT
+cdef int append_any_field(Buffer out, const Cell* cell) except -1 nogil  # The cell must not be an OBJECT.
 
 # These return the address after the field, or NULL if it is malformed or passes `end`.
 cdef const uint8_t* skip_field(const uint8_t* p, const uint8_t* end) noexcept nogil
 cdef const uint8_t* read_number(const uint8_t* p, const uint8_t* end, Number* number) noexcept nogil
 
-# The size of a key's first `fields` fields. Raises if it has fewer.
+# Returns the size of a key's first `fields` fields. Raises if it has fewer.
 cdef Py_ssize_t fields_size(const uint8_t* key, size_t size, int fields) except -1 nogil
 
-# For a well-formed field. The cell is right only if `survives_key` held for the one encoded.
-# It borrows from the key, or from `arena` where the bytes had to be changed.
+# Decodes a well-formed field and returns the address after it. The cell is right only if `survives_key` held for the
+# one encoded. It borrows from the key, or from `arena` if the bytes had to be changed.
 cdef const uint8_t* read_field(const uint8_t* p, const uint8_t* end, Cell* cell, Arena arena) except NULL nogil
 
 
 cdef inline bint survives_key(const Cell* cell) noexcept nogil:
-    """Whether the field tells all about the cell. It does not tell 2.50 from 2.5, or True from 1."""
+    """Returns True if the cell can be restored from its field. A field does not tell 2.50 from 2.5, or True from 1."""
     return 1 << cell.kind & (1 << NOTHING | 1 << INTEGER | 1 << TEXT | 1 << BYTES | 1 << DATE | 1 << TIMESTAMP) != 0
 
 
@@ -80,7 +81,7 @@ cdef inline void invert(Buffer out, size_t start) noexcept nogil:
 
 
 cdef inline int append_plain_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil:
-    """append_string, faster where nothing needs escaping."""
+    """Appends what `append_string` would, but is faster when nothing needs escaping."""
     cdef uint8_t* p = room(out, size + 2)
     cdef uint64_t word, low = 0
     cdef size_t at = 0
@@ -105,7 +106,7 @@ cdef inline int append_plain_string(Buffer out, uint8_t tag, const uint8_t* data
 
 
 cdef inline bint put_two_words(uint8_t* p, const uint8_t* text, size_t size, uint64_t flip) noexcept nogil:
-    """False if a byte among the first `size` needs escaping."""
+    """Stores 16 bytes of text XORed with `flip`. Returns False if a byte among the first `size` needs escaping."""
     cdef uint64_t first = load64(text), second = load64(text + 8)
     store64(p, first ^ flip)
     store64(p + 8, second ^ flip)
@@ -116,7 +117,7 @@ cdef inline bint put_two_words(uint8_t* p, const uint8_t* text, size_t size, uin
 
 
 cdef inline uint8_t* put_short_field(uint8_t* p, const Cell* cell, uint64_t flip) noexcept nogil:
-    """The usual fields, of at most SHORT_FIELD bytes: returns the address after one, or NULL for any other.
+    """Writes a common field, of at most SHORT_FIELD bytes, and returns the address after it, or NULL for any other.
 
     `flip` is all ones for a descending field, else 0.
     """

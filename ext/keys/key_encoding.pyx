@@ -11,7 +11,7 @@ cdef int64_t SECONDS_BIAS = <int64_t>1 << 39
 
 
 cdef int append_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil:
-    """Reads nothing past `size`, so it also takes bytes without slack."""
+    """Appends an escaped string. It reads nothing past `size`, so the bytes need no slack."""
     cdef size_t i, escapes = 0
     for i in range(size):
         escapes += data[i] <= ESCAPE
@@ -52,7 +52,7 @@ cdef inline void negate(Buffer out, size_t start) noexcept nogil:
 
 
 cdef double divide_down(uint128_t part, uint128_t unit, bint* inexact) noexcept nogil:
-    """The largest double that is at most part / unit, for 0 < part < unit."""
+    """Returns the largest double that is at most part / unit. Requires 0 < part < unit."""
     cdef double quotient, excess
     cdef uint64_t bits = 0
     cdef int places = 0
@@ -97,7 +97,7 @@ cdef int append_exact(Buffer out, uint128_t number, int scale) except -1 nogil:
 
 
 cdef int append_float(Buffer out, double real) except -1 nogil:
-    """For real >= 0."""
+    """Appends the field of a float, which must not be negative or NaN."""
     cdef double whole, fraction
     cdef int bits, width
     if isinf(real):

@@ -1,7 +1,8 @@
-# Which partition a record goes to. No cdef method needs the GIL.
+# Assigning records to partitions. No cdef method needs the GIL, and keys are borrowed only for the call.
 #
-# A partition's number is written big-endian before the key, so that one sort orders partitions and keys, and a
-# partition is a range of keys. Partitioning by range needs no such label: the sorted whole is cut at its split keys.
+# A partition's number, called the label, is written big-endian before the key. One sort then orders partitions and
+# keys, and a partition is a range of keys. Partitioning by range needs no label, because the sorted whole is cut at its
+# split keys. The natural key is the part of the key that records are grouped on.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
@@ -10,16 +11,18 @@ from mrcore._native.base.bits cimport unlikely
 
 
 cdef class Partitioner:
-    # Hashes the natural key. A subclass overrides `assign`; it must be safe to call from several threads.
+    # The base class hashes the natural key. A subclass overrides `assign`, which must be safe to call from several
+    # threads.
     cdef readonly size_t partitions
-    cdef readonly size_t label_size  # 0 for one partition
+    cdef readonly size_t label_size  # This is 0 if there is one partition.
 
     cdef Py_ssize_t assign(self, const uint8_t* natural_key, size_t size) except -1 nogil
 
 
 @cython.final
 cdef class KeySample:
-    # The keys with the lowest priorities. That set is the same however the input was split. Serves one thread.
+    # A sample keeps copies of the keys with the lowest priorities. That set is the same however the input was split. It
+    # serves one thread.
     cdef uint64_t threshold
     cdef dict keys
 

@@ -7,8 +7,9 @@ from mrcore._native.base.bits cimport hash_bytes, uint128_t
 from mrcore._native.base.memory cimport Buffer
 
 cdef enum:
+    # A larger sample cuts more evenly, but costs memory. This many keys of SAMPLED_BYTES take 4 MiB.
     SAMPLE_SIZE = 1 << 14
-    SAMPLED_BYTES = 256  # the start of a key divides groups just as well
+    SAMPLED_BYTES = 256  # The start of a key divides groups just as well as all of it.
 
 MAX_PARTITIONS = 100_000
 
@@ -29,7 +30,7 @@ cdef class Partitioner:
         return self.assign(key.data, key.size)
 
     def split_keys(self):
-        """The lowest key of each partition but the first."""
+        """Returns the lowest key of each partition but the first."""
         return [number.to_bytes(self.label_size) for number in range(1, self.partitions)]
 
     cdef Py_ssize_t assign(self, const uint8_t* natural_key, size_t size) except -1 nogil:
@@ -56,7 +57,10 @@ cdef class KeySample:
             self.keys = {priority: self.keys[priority] for priority in priorities[:SAMPLE_SIZE]}
 
     def split_keys(self, size_t partitions):
-        """Keys that cut the sample evenly. A key with more than a share gets a partition; the rest share anew."""
+        """Returns keys that cut the sample evenly.
+
+        A key with more than its share gets a partition of its own, and the remaining keys are shared out anew.
+        """
         from bisect import bisect_left, bisect_right
 
         self.trim()

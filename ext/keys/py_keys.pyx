@@ -37,8 +37,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from math import nextafter
 
-cdef Buffer staged = Buffer()  # gives a string its slack; used under the GIL, with no Python code run meanwhile
-cdef Arena decimals = Arena()  # likewise, for a Decimal's text
+# A string is copied here to give it slack. The buffer is used under the GIL, with no Python code run meanwhile.
+cdef Buffer staged = Buffer()
+cdef Arena decimals = Arena()  # This does the same for a Decimal's text.
 
 
 @cython.final
@@ -176,7 +177,7 @@ cdef int append_decimal(Buffer out, object value) except -1:
 
 
 cdef int append_ratio(Buffer out, object number, object places) except -1:
-    """number / 10**places, for an even number of places."""
+    """Appends the field of number / 10**places. `places` must be even."""
     unit = 10 ** places
     whole, part = divmod(abs(number), unit)
     doubled = 2 * whole + (part != 0)
@@ -213,7 +214,7 @@ cdef tuple read_object_key(const uint8_t* p, const uint8_t* end, Arena scratch):
 
 
 cdef object read_object_field(const uint8_t** p, const uint8_t* end, uint8_t flip, Arena scratch):
-    """The field must be well formed: see `decode_key`."""
+    """Reads a field, which must be well formed. `decode_key` shows how to check that."""
     cdef uint8_t tag = p[0][0] ^ flip
     cdef Cell cell
     cdef Number number
@@ -251,7 +252,7 @@ cdef int check_range(const Cell* cell, long long ticks_a_day) except -1:
 
 
 cdef object number_of(const Number* number):
-    """An int if it is whole, else a float if one has that value, else a Decimal."""
+    """Returns an int if the number is whole, else a float if one has that value, else a Decimal."""
     cdef size_t i
     cdef double size = 0
     if number.whole_size <= 6 and number.fraction and not number.digits:

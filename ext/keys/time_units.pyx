@@ -20,7 +20,7 @@ cdef class TimeUnits:
         if type(value) is desc:
             return self.check((<desc>value).value, place)
         if isinstance(value, tuple):
-            place *= 1000003  # so that the fields of a tuple have places of their own
+            place *= 1000003  # This gives the fields of a tuple places of their own.
             for item in <tuple>value:
                 place += 1
                 self.check(item, place)

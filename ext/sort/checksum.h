@@ -1,4 +1,4 @@
-/* A block's checksum. Each step is a bijection of its lane, so damage within one word is always seen. */
+/* A block's checksum. Each step is a bijection of its accumulator, so damage within one word is always seen. */
 #ifndef MR_CHECKSUM_H
 #define MR_CHECKSUM_H
 #include "base/bits.h"

@@ -18,7 +18,7 @@ static inline void mr_reserve(int descriptor, uint64_t offset, uint64_t size) {
 #endif
 }
 
-/* Returns whether the thread slept meanwhile. */
+/* Frees a range's disk space. Returns true if the thread slept meanwhile. */
 static inline int mr_punch_hole(int descriptor, uint64_t offset, uint64_t size) {
 #ifdef FALLOC_FL_PUNCH_HOLE
     struct rusage before = {0}, after = {0};

@@ -1,4 +1,5 @@
-# Sorted records, group by group. Serves one thread and needs no GIL.
+# Reading sorted records group by group. A Grouping serves one thread and needs no GIL. It advances its Merge, so a
+# member is valid only until the next one is asked for.
 
 cimport cython
 from libc.stdint cimport uint64_t
@@ -12,11 +13,11 @@ from mrcore._native.sort.records cimport FIRST_WORD, SAME_KEY
 
 @cython.final
 cdef class Grouping:
-    cdef Merge merge  # its `record` is the current member
-    cdef Buffer key  # a copy of the group's label and natural key
+    cdef Merge merge  # The current member is `merge.record`.
+    cdef Buffer key  # This is a copy of the group's label and natural key.
     cdef size_t label_size
     cdef int fields
-    cdef readonly uint64_t groups  # begun so far
+    cdef readonly uint64_t groups  # This counts the groups begun so far.
     cdef bint first_is_waiting
     cdef bint ended
 
@@ -26,7 +27,7 @@ cdef class Grouping:
 
 
 cdef inline int next_member(Grouping grouping) except -1 nogil:
-    """0 at the end of the group, and from then on."""
+    """Advances to the group's next record and returns 1. Returns 0 at the end of the group, and from then on."""
     if grouping.first_is_waiting:
         grouping.first_is_waiting = False
         return 1

@@ -33,7 +33,7 @@ cdef class Grouping:
 
 
 def natural_prefix(bytes key not None, size_t label_size, int fields):
-    """As much of the start of a key as all its group shares. `key` may have been cut short."""
+    """Returns the start of `key` that its whole group shares. `key` may have been cut short."""
     cdef Buffer padded = Buffer()
     if fields == WHOLE_KEY or <size_t>len(key) <= label_size:
         return key

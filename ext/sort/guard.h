@@ -1,19 +1,19 @@
-/* A copy out of a file's memory map that fails, where a plain one would die of SIGBUS because the file was cut
-   short or the disk could not be read. Any other SIGBUS goes to the handler that was there before. */
+/* A guarded copy out of a file's memory map. It reports failure where a plain copy would die of SIGBUS, because the
+   file was cut short or the disk could not be read. Any other SIGBUS goes to the handler that was there before. */
 #ifndef MR_GUARD_H
 #define MR_GUARD_H
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
 
-/* initial-exec, because the first use of any other kind of thread-local may allocate, which a handler must not. */
+/* The model is initial-exec, because the first use of any other thread-local may allocate, which a handler must not. */
 static __thread sigjmp_buf *volatile mr_guard __attribute__((tls_model("initial-exec")));
 static struct sigaction mr_earlier_handler;
 static volatile sig_atomic_t mr_passed_on;
 
 static void mr_on_bus_error(int number) {
     if (mr_guard) siglongjmp(*mr_guard, 1);
-    /* That handler may have been installed over this one, and then hands the signal back. */
+    /* The earlier handler may have been installed over this one, and then hands the signal back. */
     struct sigaction fatal = {.sa_handler = SIG_DFL};
     sigaction(SIGBUS, mr_passed_on++ ? &fatal : &mr_earlier_handler, NULL);
     raise(number);

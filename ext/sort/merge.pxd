@@ -1,4 +1,5 @@
-# The k-way merge, and the one cursor that every consumer of sorted records reads. Needs no GIL.
+# The k-way merge, which is the one cursor that every consumer of sorted records reads. A Merge serves one thread, needs
+# no GIL, and keeps its sources alive.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
@@ -9,15 +10,16 @@ cdef struct SourceHead:
     Record record
     const uint8_t* next
     const uint8_t* end
-    void* source  # a BlockSource, kept alive by Merge.sources
+    void* source  # This is a BlockSource, which Merge.sources keeps alive.
 
 
 @cython.final
 cdef class Merge:
     # Equal keys come in the order of their sources.
-    cdef Record* record  # the current one, valid until the next `advance`; NULL before the first and after the last
-    cdef uint32_t novelty  # of the current key, relative to the one before it
-    cdef readonly uint64_t records  # read so far
+    # The current record is valid until the next `advance`. It is NULL before the first record and after the last.
+    cdef Record* record
+    cdef uint32_t novelty  # This says where the current key first differs from the one before it (records.pxd).
+    cdef readonly uint64_t records  # This counts the records read so far.
 
     cdef list sources
     cdef SourceHead* heads
@@ -26,5 +28,5 @@ cdef class Merge:
     cdef size_t winner
     cdef bint started
 
-    cdef int advance(self) except -1 nogil  # 0 at the end, and from then on
+    cdef int advance(self) except -1 nogil  # Returns 0 at the end, and from then on.
     cdef int start(self) except -1 nogil

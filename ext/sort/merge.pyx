@@ -25,7 +25,7 @@ cdef enum:
     SOURCE_BITS = 10
     SOURCE_MASK = (1 << SOURCE_BITS) - 1
     RANK_SHIFT = SOURCE_BITS + 32
-    EXHAUSTED = NOVELTY_LIMIT  # as a rank, above that of any key
+    EXHAUSTED = NOVELTY_LIMIT  # This rank is above that of any key.
     MIRROR = NOVELTY_LIMIT + 1
 
 MAX_FAN_IN = 1 << SOURCE_BITS
@@ -70,7 +70,7 @@ cdef uint64_t break_tie(const SourceHead* heads, uint64_t first, uint64_t second
 
 
 cdef inline uint64_t play(const SourceHead* heads, uint64_t code, uint64_t* loser) noexcept nogil:
-    """One match: the winner is returned and the loser stays in the tree."""
+    """Plays one match. Returns the winner and leaves the loser in the tree."""
     cdef uint64_t other = loser[0]
     cdef uint64_t low = code if code < other else other
     cdef uint64_t high = code ^ other ^ low
@@ -124,14 +124,14 @@ cdef class Merge:
         if likely(step(&heads[source], &novelty)):
             code = contender(novelty, &heads[source].record, source)
             if novelty == SAME_KEY:
-                node = 0  # it beats all that its twin beat
+                node = 0  # An equal key beats all that the one before it beat.
         while node:
             code = play(heads, code, &losers[node])
             node >>= 1
         return crown(self, code)
 
     def write_to(self, RunWriter writer not None, uint64_t limit):
-        """Move about `limit` bytes of records into a run. False once there are none left."""
+        """Moves about `limit` bytes of records into a run. Returns False once there are none left."""
         cdef uint64_t moved = 0
         with nogil:
             while moved < limit and self.advance():
@@ -140,7 +140,7 @@ cdef class Merge:
         return self.record != NULL
 
     def fill(self, Buffer out not None, size_t limit):
-        """Append records, as ChunkReader reads them, until `out` has `limit` bytes. False once there are none left."""
+        """Appends records, as ChunkReader reads them, until `out` has `limit` bytes. Returns False at the end."""
         with nogil:
             while out.size < limit and self.advance():
                 append_record(out, self.novelty, self.record)

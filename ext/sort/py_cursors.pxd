@@ -1,16 +1,16 @@
-# Sorted records as Python iterators. Everything here needs the GIL.
+# Sorted records as Python iterators. Everything here needs the GIL. A codec owns none of the records that it decodes.
 
 from mrcore._native.sort.records cimport Record
 
 
 cdef class ItemCodec:
-    # How a front end's Python objects lie in records. Neither method keeps what it borrows.
+    # A codec turns records into a front end's Python objects. Neither method keeps the record that it borrows.
     cdef readonly size_t label_size
-    cdef readonly int group_fields  # or WHOLE_KEY
+    cdef readonly int group_fields  # This may be WHOLE_KEY.
 
     cdef object item(self, const Record* record)
-    cdef object natural_key(self, const Record* record, size_t size)  # `size` counts the label too
+    cdef object natural_key(self, const Record* record, size_t size)  # `size` includes the label.
 
 
-# For a long loop that runs no bytecode: now and then it lets other threads and signal handlers run.
+# Lets other threads and signal handlers run now and then. Call it at each step of a long loop that runs no bytecode.
 cdef int breathe() except -1

@@ -9,7 +9,9 @@ from mrcore._native.sort.merge cimport Merge
 from types import GenericAlias
 
 cdef enum:
-    LARGE_RECORD = 16 << 10  # a thousand of these are too long to wait for a signal
+    # Signals are checked after each record this large, because a thousand of them would take too long.
+    LARGE_RECORD = 16 << 10
+    # Signals are checked each time this many bytes of a group have been skipped without the GIL.
     SKIP_STEP = 8 << 20
 
 cdef unsigned steps = 0
@@ -30,7 +32,7 @@ cdef inline size_t size_of(const Record* record) noexcept nogil:
 
 
 cdef int skip_members(Grouping grouping) except -1:
-    """What is left of a group, which may be most of the input."""
+    """Skips what is left of a group. It checks for signals, because the group may be most of the input."""
     cdef size_t skipped
     while not grouping.ended:
         skipped = 0
@@ -100,14 +102,17 @@ cdef class Cursor:
         self.drop()
 
     def _revoke(self, str refusal):
-        """Close it, so that reading on is an error: ending early would lose records in silence."""
+        """Closes the cursor so that reading on is an error, because ending early would silently lose records."""
         if self.merge is not None:
             self.refusal = refusal
             if not self.is_busy:
                 self.drop()
 
     cdef inline bint enter(self) except -1:
-        """Unpickling can let another thread in while a record is being read."""
+        """Marks the cursor as busy, or returns False if it has ended.
+
+        The mark is needed because unpickling can let another thread in while a record is being read.
+        """
         breathe()
         if self.merge is not None and self.merge.record and size_of(self.merge.record) >= LARGE_RECORD:
             PyErr_CheckSignals()

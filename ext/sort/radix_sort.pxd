@@ -1,4 +1,4 @@
-# The stable sort of one run's records. Needs no GIL.
+# The stable sort of one run's records. It needs no GIL. The caller owns all the memory, and only entries are moved.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
@@ -9,19 +9,19 @@ cdef enum:
     PREFIX_BYTES = 7
 
 cdef struct SortEntry:
-    uint64_t prefix  # see key_prefix
-    uint32_t offset  # of the key, from the start of the records
+    uint64_t prefix  # `key_prefix` computes this.
+    uint32_t offset  # The key lies this far from the start of the records.
     uint32_t key_size
 
 
 cdef inline uint64_t key_prefix(const uint8_t* rest, size_t size) noexcept nogil:
-    """Seven key bytes and then min(size, 8), so that a key sorts before any that it is the start of."""
+    """Returns seven key bytes followed by min(size, 8), so that a key sorts before any that it is the start of."""
     size = min(size, <size_t>PREFIX_BYTES + 1)
     return (swap64(load64(rest) & first_bytes(size)) & ~<uint64_t>0xFF) | size
 
 
-# All keys share their first `depth` bytes, and each prefix is that of the bytes after them.
-# `scratch` has room for `count` entries. `pending` is working space.
+# Sorts `entries`. All keys must share their first `depth` bytes, and each prefix must be that of the bytes after them.
+# `scratch` must have room for `count` entries. `pending` is working space.
 cdef int sort_entries(
     const uint8_t* records, SortEntry* entries, SortEntry* scratch, size_t count, size_t depth, Buffer pending
 ) except -1 nogil

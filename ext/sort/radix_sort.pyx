@@ -15,16 +15,19 @@ cdef extern from "base/cpu.h" nogil:
     uint64_t gather_bits "mr_gather_bits"(uint64_t word, uint64_t mask)
 
 cdef enum:
+    # Insertion sort is quadratic, but for a short span it is cheaper than clearing and summing a radix pass's buckets.
     INSERTION_LIMIT = 24
+    # A wider digit saves passes but needs more counters. At 12 bits they take 16 KiB, which fits the first-level cache.
     MAX_DIGIT_BITS = 12
-    WIDE_SPAN_BITS = 9  # where two passes are needed anyway, the first writes to few enough places to stay in cache
+    WIDE_SPAN_BITS = 9  # Where two passes are needed anyway, the first writes to few enough places to stay in cache.
+    # Records are fetched this many entries early: soon enough to hide a cache miss, and late enough to stay cached.
     PREFETCH_AHEAD = 12
 
 cdef struct Span:
     uint32_t start
     uint32_t count
     uint32_t depth
-    bint stale  # the prefixes are still those of the level above
+    bint stale  # This is true while the prefixes are still those of the level above.
 
 cdef struct Digit:
     uint64_t mask
@@ -84,7 +87,7 @@ cdef inline void load_prefixes(const uint8_t* records, SortEntry* entries, size_
 
 
 cdef inline size_t shared_depth(const uint8_t* records, SortEntry* entries, size_t count, size_t depth) noexcept nogil:
-    """How far all the keys agree, given that they do up to `depth`."""
+    """Returns how many leading bytes all the keys share, given that they share `depth`."""
     cdef const uint8_t* first = records + entries[0].offset + depth
     cdef size_t shared = entries[0].key_size - depth
     cdef size_t i = 1
@@ -146,7 +149,7 @@ cdef inline void insertion_sort(SortEntry* to, const SortEntry* source, size_t c
 
 
 cdef inline int push_ties(const uint8_t* records, const SortEntry* entries, Span span, Buffer pending) except -1 nogil:
-    """Queue each stretch of a sorted span whose keys may still differ further on."""
+    """Queues each series of equal prefixes in a sorted span whose keys may still differ further on."""
     cdef size_t depth = span.depth + PREFIX_BYTES
     cdef size_t at = span.start + 1, end = span.start + span.count, first, i
     while at < end:
@@ -163,7 +166,10 @@ cdef inline int push_ties(const uint8_t* records, const SortEntry* entries, Span
 
 
 cdef inline Digit choose_digit(uint64_t differing, size_t count, bint gathered) noexcept nogil:
-    """About one bucket for each entry. Gathering skips the bits that never vary, as half do in decimal digits."""
+    """Chooses the bits to split on, aiming at about one bucket for each entry.
+
+    Gathering skips the bits that never vary, as half of them do in decimal digits.
+    """
     cdef int wanted = 65 - leading_zeros(count), bits = 0
     if wanted > MAX_DIGIT_BITS + 1:
         wanted = WIDE_SPAN_BITS
@@ -186,7 +192,7 @@ cdef inline size_t bucket_of(uint64_t prefix, Digit digit) noexcept nogil:
 cdef int distribute(
     const uint8_t* records, SortEntry* entries, SortEntry* scratch, Span span, Digit digit, Buffer pending
 ) except -1 nogil:
-    """One radix pass. Large buckets are queued; each stretch of small ones is finished by one insertion sort."""
+    """Makes one radix pass. Large buckets are queued, and neighbouring small ones share one insertion sort."""
     cdef uint32_t[1 << MAX_DIGIT_BITS] places
     cdef Span[1 << MAX_DIGIT_BITS] large
     cdef SortEntry* part = entries + span.start

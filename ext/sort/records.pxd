@@ -1,4 +1,5 @@
-# A record as runs and chunks hold it. Nothing here needs the GIL.
+# A record as runs and chunks hold it. Nothing here needs the GIL. Readers borrow the bytes, which must obey the slack
+# rule (bits.pxd).
 #
 #     varint novelty | varint key size | varint value size | key | value
 #
@@ -11,16 +12,17 @@ from mrcore._native.base.bits cimport common_prefix, copy, get_varint, likely, l
 from mrcore._native.base.memory cimport Buffer, room
 
 cdef enum:
-    MAX_RECORD = 256 << 20  # key and value together
+    MAX_RECORD = 256 << 20  # This limits the key and the value together.
     MAX_HEADER = 15
 
     SAME_KEY = 0
-    LATE_DIFFERENCE = 1  # only in length, or after the last word that novelty can name
-    FIRST_WORD = 2  # and FIRST_WORD + i for word i
+    LATE_DIFFERENCE = 1  # The keys differ only in length, or after the last word that novelty can name.
+    FIRST_WORD = 2  # FIRST_WORD + i means that the keys first differ in word i.
+    # A novelty must fit the 22 bits that merge.pyx has for a rank.
     NOVELTY_LIMIT = (1 << 22) - 1
 
 cdef struct Record:
-    # Borrowed; the value follows the key.
+    # A Record borrows its bytes. The value follows the key.
     const uint8_t* key
     size_t key_size
     size_t value_size
@@ -31,7 +33,7 @@ cdef inline const uint8_t* value_of(const Record* record) noexcept nogil:
 
 
 cdef inline uint32_t novelty_of(const uint8_t* key, size_t size, size_t before_size, size_t shared) noexcept nogil:
-    """For a key that shares exactly `shared` bytes with the one before it and does not sort before it."""
+    """Returns a key's novelty. It must share exactly `shared` bytes with the previous key, and not sort before it."""
     if shared == before_size:
         if shared == size:
             return SAME_KEY
@@ -61,7 +63,7 @@ cdef inline int append_record(Buffer out, uint32_t novelty, const Record* record
 
 
 cdef inline const uint8_t* read_record(const uint8_t* p, uint32_t* novelty, Record* record) noexcept nogil:
-    """Returns the address after the record. Sizes are cut to 32 bits, so that a damaged one cannot wrap it."""
+    """Reads a record and returns the address after it. Sizes are cut to 32 bits, so damage cannot wrap the address."""
     cdef uint32_t header = load32(p)
     cdef uint64_t first, second, third
     if likely(not header & 0x808080):

@@ -16,11 +16,12 @@ from mrcore._native.sort.spill_file cimport SpillFile, Window
 
 @cython.final
 cdef class Run:
-    # Only `discard` changes it, so any number of threads may read it. Either `memory` or `file` is None.
+    # A Run owns its memory or shares its file; either `memory` or `file` is None. Only `discard` changes a run, so any
+    # number of threads may read it.
     cdef Buffer memory
     cdef readonly SpillFile file
-    cdef readonly uint64_t offset  # in the file
-    cdef readonly uint64_t size  # of the blocks
+    cdef readonly uint64_t offset  # The run starts here in the file.
+    cdef readonly uint64_t size  # This counts the bytes of the blocks, without the index.
     cdef readonly uint64_t blocks
     cdef readonly uint64_t records
     cdef readonly uint64_t largest_block
@@ -33,11 +34,11 @@ cdef class Run:
 
 @cython.final
 cdef class RunWriter:
-    # Builds one run, in memory or at the end of a file that nobody else appends to meanwhile.
+    # A writer builds one run, in memory or at the end of a file that nobody else appends to meanwhile.
     cdef Run run
-    cdef Buffer out  # the run so far, or for a file the part not yet written
+    cdef Buffer out  # This holds the run so far or, for a file, the part not yet written.
     cdef Buffer index
-    cdef size_t block_start  # in `out`
+    cdef size_t block_start  # This is an offset in `out`.
     cdef uint64_t written
 
     cdef int close_block(self) except -1 nogil
@@ -45,14 +46,14 @@ cdef class RunWriter:
 
 
 cdef class BlockSource:
-    # Yields stretches of whole records, which stay valid until the next call. Returns 0 at the end.
+    # `next_block` gives a range of whole records, which stay valid until the next call. It returns 0 at the end.
     cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil
     cdef int damaged(self) except -1 with gil
 
 
 @cython.final
 cdef class RunReader(BlockSource):
-    # The records of a run between two positions. A position is a block's offset and a record's.
+    # A reader gives the records of a run between two positions. A position holds a block's offset and a record's.
     cdef Run run
     cdef Window window
     cdef Buffer block
@@ -63,6 +64,8 @@ cdef class RunReader(BlockSource):
 
 
 cdef enum:
+    # A merge copies one block of each spilled run, and a search scans one, which favours small blocks. Each block also
+    # costs a header and an index entry.
     BLOCK_SIZE = 16 << 10
     BLOCK_HEADER = 16
 

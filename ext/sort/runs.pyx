@@ -20,10 +20,11 @@ cdef extern from "base/pages.h" nogil:
     void drop_pages "mr_drop_pages"(void* start, size_t size)
 
 cdef enum:
-    WRITE_SIZE = 256 << 10  # and writes end at multiples of it, which lets the page cache use large pages
-    USUAL_BLOCK = BLOCK_SIZE + 1024  # with the record that filled it
+    WRITE_SIZE = 256 << 10  # Writes end at multiples of this size, which lets the page cache use large pages.
+    USUAL_BLOCK = BLOCK_SIZE + 1024  # This leaves room for the record that filled the block.
 
-Position = namedtuple("Position", "block record")  # The offsets in a run of a record's block, and of the record.
+# A position holds the offsets in a run of a record's block and of the record itself.
+Position = namedtuple("Position", "block record")
 START = Position(0, 0)
 
 
@@ -32,7 +33,7 @@ cdef object position(uint64_t block, uint64_t record):
 
 
 def size_bound(uint64_t record_bytes):
-    """The most that a run takes, given what its records take with their headers."""
+    """Returns the most that a run takes, given what its records take with their headers."""
     return record_bytes + (record_bytes // (BLOCK_SIZE - BLOCK_HEADER) + 2) * (BLOCK_HEADER + 8)
 
 
@@ -54,11 +55,11 @@ cdef class Run:
 
     @property
     def end(self):
-        """The position after the last record."""
+        """Returns the position after the last record."""
         return position(self.size, self.size)
 
     def discard(self, uint64_t start, uint64_t size):
-        """Give back the room of a stretch that nothing will read again. True if that had to wait for a disk."""
+        """Frees the space of a range that nothing will read again. Returns True if that had to wait for a disk."""
         if self.file is not None:
             return self.file.discard(self.offset + start, size)
         with nogil:
@@ -66,7 +67,7 @@ cdef class Run:
         return False
 
     def first_key(self, uint64_t number, size_t limit):
-        """At most `limit` bytes of a block's first key. It is unchecked, so it may only guide a search."""
+        """Returns at most `limit` bytes of a block's first key. They are unchecked, so they may only guide a search."""
         cdef Buffer head = Buffer()
         cdef Record first
         self.peek_key(number, limit, head, &first)
@@ -173,7 +174,7 @@ cdef class BlockSource:
 @cython.final
 cdef class RunReader(BlockSource):
     def __init__(self, Run run not None, start, stop, size_t window):
-        """A spilled run is read through a map of `window` bytes; 0 asks for plain reads, for a short look."""
+        """A spilled run is read through a map of `window` bytes. A window of 0 uses plain reads, for a short look."""
         self.run = run
         self.next_offset, self.start = start
         stop_block, self.stop = stop
@@ -206,7 +207,8 @@ cdef class RunReader(BlockSource):
         if offset + BLOCK_HEADER > limit:
             return self.damaged()
         if self.window is None:
-            got = min(<uint64_t>self.block.capacity, <uint64_t>USUAL_BLOCK, limit - offset)  # mostly spares a call
+            # Reading a usual block at once mostly spares a second system call.
+            got = min(<uint64_t>self.block.capacity, <uint64_t>USUAL_BLOCK, limit - offset)
         self.fetch(self.block.data, offset, got)
         size = BLOCK_HEADER + <size_t>load32(self.block.data + 8)
         if size > self.run.largest_block or offset + size > limit:
@@ -230,22 +232,22 @@ cdef class RunSearch:
     """Finds places in one run, each at or after the one before. It first tries as long a step as the last."""
 
     cdef Run run
-    cdef uint64_t passed  # blocks that start before the last place found
+    cdef uint64_t passed  # This many blocks start before the last place found.
     cdef uint64_t step
-    cdef uint64_t checked  # the offset of the last place found, if that was a block's start
+    cdef uint64_t checked  # This is the offset of the last place found, if that was a block's start.
 
     def __init__(self, Run run not None):
         self.run, self.checked = run, run.size
 
     def block_start(self, uint64_t number):
-        """The position of a block's first record."""
+        """Returns the position of a block's first record."""
         cdef uint64_t offset
         self.run.locate_block(number, &offset)
         self.passed = number
         return position(offset, offset)
 
     def find(self, bytes key, bint after_equal):
-        """The position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
+        """Returns the position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
         cdef Buffer wanted = Buffer(), head = Buffer()
         cdef RunReader reader = RunReader(self.run, START, self.run.end, 0)
         cdef uint64_t block = 0, offset = 0
@@ -266,7 +268,10 @@ cdef class RunSearch:
         return position(block, offset)
 
     cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1 nogil:
-        """Gallops from the guess, in whichever direction, and bisects once the answer is enclosed."""
+        """Counts the blocks that start before `wanted`.
+
+        It gallops from the guess, in either direction, and bisects once the answer is enclosed.
+        """
         cdef uint64_t low = self.passed, high = self.run.blocks, probe = low + self.step, stride = 1
         cdef Record first
         while low < high:
@@ -283,7 +288,7 @@ cdef class RunSearch:
 
 
 cdef int64_t pass_records(RunReader reader, Buffer wanted, bint after_equal) except -1 nogil:
-    """The offset of the place in the reader's next block, or of that block's end."""
+    """Returns the offset at which `wanted` belongs in the reader's next block, which may be that block's end."""
     cdef const uint8_t* p
     cdef const uint8_t* end
     cdef uint32_t novelty
@@ -300,7 +305,7 @@ cdef int64_t pass_records(RunReader reader, Buffer wanted, bint after_equal) exc
 
 @cython.final
 cdef class ChunkReader(BlockSource):
-    """Records from an iterator of Buffers, each of which stays valid until the next is asked for."""
+    """Reads records from an iterator of Buffers, each of which stays valid until the next is asked for."""
 
     cdef object chunks
     cdef Buffer current

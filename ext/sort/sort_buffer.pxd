@@ -1,4 +1,5 @@
-# Collects records and turns each full buffer into a sorted run. Serves one thread at a time and needs no GIL.
+# A Sorter collects records in a buffer that it owns, and turns each full buffer into a sorted run. It serves one thread
+# at a time. It needs no GIL, but takes it to call `on_full`.
 #
 # A record is built in place: begin_record, append its key to `records`, end_key, append its value, end_record.
 
@@ -11,18 +12,18 @@ from mrcore._native.sort.records cimport MAX_RECORD
 from mrcore._native.sort.runs cimport RunWriter
 
 cdef enum:
-    SIZES = 8  # before each record: its key's size and its value's, 32 bits each
-    SORT_SPACE = 32  # for each record: an Entry and its scratch
+    SIZES = 8  # Each record is preceded by the sizes of its key and its value, 32 bits each.
+    SORT_SPACE = 32  # Sorting needs this much for each record: a SortEntry and its scratch copy.
 
 
 @cython.final
 cdef class Sorter:
-    cdef Buffer records  # sorting uses the space after them, so this is all the memory there is
+    cdef Buffer records  # Sorting uses the space after the records, so this is all the memory there is.
     cdef readonly size_t count
     cdef readonly size_t limit
-    cdef readonly size_t largest  # record so far
-    cdef size_t finished  # where the last whole record ends
-    cdef size_t shared  # how many bytes all the keys start with
+    cdef readonly size_t largest  # This is the size of the largest record so far.
+    cdef size_t finished  # The last whole record ends here.
+    cdef size_t shared  # All the keys share this many leading bytes.
     cdef object on_full
 
     cdef int full(self) except -1 with gil
@@ -31,7 +32,7 @@ cdef class Sorter:
 
 
 cdef inline int begin_record(Sorter sorter) except -1 nogil:
-    """Also drops a record that an error left half built."""
+    """Starts a record, and drops any that an error left half built."""
     sorter.records.size = sorter.finished
     room(sorter.records, SIZES)
     sorter.records.size += SIZES
@@ -39,7 +40,7 @@ cdef inline int begin_record(Sorter sorter) except -1 nogil:
 
 
 cdef inline uint8_t* open_key(Sorter sorter) noexcept nogil:
-    """The start of the record being built, valid until more is appended."""
+    """Returns the start of the record being built. The pointer is valid until more is appended."""
     return sorter.records.data + sorter.finished + SIZES
 
 

@@ -12,8 +12,9 @@ from mrcore._native.sort.runs cimport write_record
 from mrcore.errors import InputError
 
 cdef enum:
+    # Sorted records lie scattered in the buffer, so each is fetched this many entries early to hide the cache miss.
     PREFETCH_AHEAD = 24
-    HEADROOM = 32 << 10  # for the record that crosses the limit
+    HEADROOM = 32 << 10  # This leaves room for the record that crosses the limit.
 
 RECORD_LIMIT = MAX_RECORD
 
@@ -35,7 +36,7 @@ cdef class Sorter:
         self.limit = limit
 
     def swap(self, Sorter other not None):
-        """Trade contents, so that another thread can sort them while this sorter fills again."""
+        """Trades contents, so that another thread can sort them while this sorter fills again."""
         self.records, other.records = other.records, self.records
         self.count, other.count = other.count, self.count
         self.limit, other.limit = other.limit, self.limit
@@ -52,7 +53,7 @@ cdef class Sorter:
 
     @property
     def record_bytes(self):
-        """At least what the records will take in a run: a header outgrows SIZES only for a long record."""
+        """Returns an upper bound on the records' size in a run. A header outgrows SIZES only for a long record."""
         return self.finished + self.finished // 1024
 
     def sort_into(self, RunWriter writer not None):

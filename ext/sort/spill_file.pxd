@@ -1,4 +1,4 @@
-# Where a run's bytes are kept: a nameless file. Nothing here needs the GIL.
+# The nameless files that hold spilled runs. Nothing here needs the GIL.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
@@ -6,9 +6,9 @@ from libc.stdint cimport uint8_t, uint64_t
 
 @cython.final
 cdef class SpillFile:
-    # Borrows its descriptor. One thread appends at a time; any number may read.
+    # A SpillFile borrows its descriptor. One thread appends at a time; any number may read.
     cdef readonly int descriptor
-    cdef readonly object folder  # for messages
+    cdef readonly object folder  # The folder is used only in messages.
     cdef public uint64_t size
 
     cdef int append(self, const uint8_t* data, size_t size) except -1 nogil
@@ -19,7 +19,8 @@ cdef class SpillFile:
 
 @cython.final
 cdef class Window:
-    # A read-only map of at most `span` bytes that follows one reader through a file and is released behind it.
+    # A Window owns a read-only map of at most `span` bytes. The map follows one reader through a file and is released
+    # behind it.
     cdef SpillFile file
     cdef uint8_t* mapped
     cdef uint64_t start, stop

@@ -23,7 +23,7 @@ cdef uint64_t PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 def reserve_space(int descriptor, uint64_t offset, uint64_t size):
-    """Set disk space aside past a file's end, if that can be done. Writing there is then cheaper."""
+    """Sets disk space aside past a file's end, if that can be done. Writing there is then cheaper."""
     with nogil:
         reserve(descriptor, offset, size)
 
@@ -36,17 +36,17 @@ cdef class SpillFile:
         install_guard()
 
     def __reduce__(self):
-        """Meaningful only in a process that has inherited the descriptor."""
+        """Pickles the descriptor's number, which is meaningful only in a process that has inherited it."""
         return SpillFile, (self.descriptor, self.folder)
 
     def discard(self, uint64_t offset, uint64_t size):
-        """Give a range's disk space back, where the file system can. True if that had to wait."""
+        """Give a range's disk space back, where the file system can. Returns True if that had to wait."""
         with nogil:
             waited = punch_hole(self.descriptor, offset, size)
         return waited
 
     def detach(self):
-        """Forget the descriptor before its owner closes it, so that a late reader cannot reach another file."""
+        """Forgets the descriptor before its owner closes it, so that a late reader cannot reach another file."""
         self.descriptor = -1
 
     cdef int append(self, const uint8_t* data, size_t size) except -1 nogil:

@@ -1,5 +1,6 @@
-# Cells as the bytes of a record's value: a tag, then what that kind needs. Nothing here needs the GIL.
-# An unpacked cell borrows from the packed bytes.
+# Cells as the bytes of a record's value. Each is a tag byte followed by what that kind needs.
+#
+# Nothing here needs the GIL. An unpacked cell borrows from the packed bytes.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -9,10 +10,10 @@ from mrcore._native.values.cells cimport BYTES, INTEGER, OBJECT, TEXT, Cell, has
 
 cdef enum:
     # A tag is a Kind or one of these.
-    SMALL_INTEGER = 16  # a zigzag varint
-    SMALL_DECIMAL = 17  # the scale's byte, then a zigzag varint
-    PARTIAL_SUM = 18  # a FLOAT with a residue
-    SAME_AS_KEY = 19  # the cell is in the record's key
+    SMALL_INTEGER = 16  # A zigzag varint follows.
+    SMALL_DECIMAL = 17  # One byte of scale follows, then a zigzag varint.
+    PARTIAL_SUM = 18  # A FLOAT follows, then its residue.
+    SAME_AS_KEY = 19  # Nothing follows, because the cell is in the record's key.
 
 cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil
 cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nogil
@@ -47,7 +48,7 @@ cdef inline int pack_cell(Buffer out, const Cell* cell) except -1 nogil:
 
 
 cdef inline const uint8_t* unpack_cell(const uint8_t* p, Cell* cell) noexcept nogil:
-    """Returns the address after the cell."""
+    """Unpacks the cell at `p` and returns the address after it."""
     cdef uint64_t size
     cdef int64_t number
     if p[0] == TEXT or p[0] == BYTES or p[0] == OBJECT:

@@ -96,7 +96,7 @@ cdef inline uint8_t* digits_before(uint8_t* p, uint64_t number) noexcept nogil:
 
 
 cdef inline int append_digits(Buffer out, const uint8_t* digits, size_t count) except -1 nogil:
-    """A copy of fixed size takes no branch."""
+    """Appends `count` digits. It always copies the maximum, because a copy of fixed size takes no branch."""
     memcpy(room(out, MAX_DIGITS + 2), digits, MAX_DIGITS + 2)
     out.size += count
     return 0
@@ -123,7 +123,10 @@ cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) 
 
 
 cdef int append_float(Buffer out, double real) except -1 nogil:
-    """The shortest decimal that reads back as `real`. In the range this gets, the sums are exact in 128 bits."""
+    """Appends the shortest decimal that reads back as `real`.
+
+    The magnitude must be 0 or from 1e-4 to below 1e15, where the arithmetic is exact in 128 bits.
+    """
     if not real:
         return append_decimal(out, signbit(real), 0, 1)
     cdef uint64_t bits = double_bits(fabs(real)), digits

@@ -8,7 +8,7 @@ from mrcore._native.base.bits cimport int128_t, uint128_t
 
 cdef extern from "values/cell.h" nogil:
     ctypedef struct Cell "mr_cell":
-        int32_t kind  # a Kind; it says which of the overlapping fields below hold the value
+        int32_t kind  # This Kind says which of the overlapping fields below hold the value.
         int32_t scale
         int128_t number
         int64_t ticks
@@ -21,23 +21,24 @@ cdef extern from "values/cell.h" nogil:
     const int128_t[39] POWERS_OF_TEN "mr_powers_of_ten"
 
 cdef enum Kind:
-    NOTHING  # None
-    BOOL  # number is 0 or 1, scale is 0
-    INTEGER  # number, of at most MAX_DIGITS digits; scale is 0
-    DECIMAL  # number / 10**scale, with 0 <= scale <= MAX_DIGITS
-    FLOAT  # real; in a partial sum, real + residue
-    TEXT  # data, size: UTF-8
-    BYTES  # data, size
-    DATE  # ticks: days since 1970
-    TIMESTAMP  # ticks: seconds since 1970; scale: nanoseconds
-    ZONED  # a TIMESTAMP on the local clock; zone: seconds ahead of UTC
-    OBJECT  # data, size: any other Python value, as py_values.pxd packs it
+    NOTHING  # The value is None.
+    BOOL  # `number` is 0 or 1, and `scale` is 0.
+    INTEGER  # `number` has at most MAX_DIGITS digits, and `scale` is 0.
+    DECIMAL  # The value is number / 10**scale, with 0 <= scale <= MAX_DIGITS.
+    FLOAT  # The value is `real`. In a partial sum it is real + residue.
+    TEXT  # `data` points to `size` bytes of UTF-8.
+    BYTES  # `data` points to `size` bytes.
+    DATE  # `ticks` counts days since 1970.
+    TIMESTAMP  # `ticks` counts seconds since 1970, and `scale` holds the nanoseconds.
+    ZONED  # This is a TIMESTAMP on the local clock, which is `zone` seconds ahead of UTC.
+    OBJECT  # `data` and `size` hold any other Python value, as py_values.pxd packs it.
 
 cdef enum:
+    # Every number of 38 digits fits a signed 128-bit integer; not every one of 39 does.
     MAX_DIGITS = 38
     DAY = 86400
-    FIRST_DAY = -719162  # of year 1
-    LAST_DAY = 2932896  # of year 9999
+    FIRST_DAY = -719162  # This is 0001-01-01, in days since 1970.
+    LAST_DAY = 2932896  # This is 9999-12-31.
 
 cdef str kind_name(int kind)
 
@@ -84,7 +85,7 @@ cdef inline int64_t day_of(int64_t seconds) noexcept nogil:
 
 
 cdef inline int64_t days_since_1970(unsigned year, unsigned month, unsigned day) noexcept nogil:
-    """Years are counted from March here, which puts the leap day last."""
+    """Returns a date's day number. The formula counts years from March, which puts the leap day last."""
     year -= month <= 2
     month = month + 9 if month <= 2 else month - 3
     return <int64_t>(year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day) - 719469
@@ -97,7 +98,7 @@ cdef struct CivilDate:
 
 
 cdef inline CivilDate civil_date(int64_t days) noexcept nogil:
-    """For years 1 to 9999, as all dates here are."""
+    """Converts days since 1970 to a date, which must lie in the years 1 to 9999, as all dates here do."""
     cdef unsigned quarters = 4 * (days + 719468) + 3
     cdef unsigned of_century = quarters % 146097 | 3
     cdef unsigned day_of_year = of_century % 1461 // 4

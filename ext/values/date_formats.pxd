@@ -1,4 +1,5 @@
-# Times that are written as the user has said. An object serves one thread, and takes the GIL for unusual text.
+# Reading times in a format that the user has given. An object serves one thread and keeps no cell that it is given. It
+# needs no GIL, but takes it for unusual text.
 
 cimport cython
 
@@ -10,8 +11,9 @@ from mrcore._native.values.number_parsing cimport Problem
 cdef class DateFormat:
     cdef readonly str text
     cdef bytes pattern
-    cdef const char* directives  # those of `pattern`
-    cdef int epoch_places  # how many digits of a count since 1970 are parts of a second; -1 if it is no count
+    cdef const char* directives  # This points into `pattern`.
+    # A count since 1970 has this many digits for parts of a second. It is -1 if the format is not such a count.
+    cdef int epoch_places
 
     # Sets a TIMESTAMP or a ZONED from a TEXT. A count since 1970 may also be any number.
     cdef int read(self, const Cell* value, Cell* cell) except -1 nogil

@@ -1,4 +1,4 @@
-# Text to dates and times. Needs no GIL; the text obeys the slack rule (bits.pxd).
+# Parsing of dates and times. Nothing here needs the GIL. The text is borrowed and must obey the slack rule (bits.pxd).
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -7,11 +7,11 @@ from mrcore._native.values.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, 
 from mrcore._native.values.number_parsing cimport DateOrder, Problem, is_digit
 
 cdef enum:
-    ISO_SIZE = 19  # 2016-12-31 23:59:59
+    ISO_SIZE = 19  # This is the length of "2016-12-31 23:59:59".
 
 cdef struct LastDate:
     # Neighbouring rows often share their date, which is then not read again.
-    uint64_t head, tail  # bytes 0 to 7, and 3 to 10
+    uint64_t head, tail  # These hold bytes 0 to 7 and bytes 3 to 10 of the text.
     int64_t midnight
 
 cdef struct Text:
@@ -20,13 +20,14 @@ cdef struct Text:
 
 cdef struct Part:
     int value
-    int digits  # 0 for a month's name
+    int digits  # This is 0 for a month's name.
 
 # Sets a TIMESTAMP, or a ZONED if the text names an offset. A date alone is its midnight. If the text shows whether the
 # day comes before the month, that Habit is added to `habits`.
 cdef Problem parse_timestamp(const uint8_t* p, size_t size, DateOrder order, Cell* cell, int* habits) noexcept nogil
 
-# Reads a number of up to 8 digits, or at least three letters of a month's English name. Else the value is 0.
+# Reads a number of up to 8 digits, or at least three letters of a month's English name. The value is 0 if neither is
+# there.
 cdef Part read_part(Text* text) noexcept nogil
 
 
@@ -66,7 +67,7 @@ cdef inline bint read_fraction(Text* text, int most, int* nanoseconds) noexcept 
 
 
 cdef inline int full_year(int two_digits) noexcept nogil:
-    """Gives a year from 1969 to 2068, as strptime does."""
+    """Returns a year from 1969 to 2068, as strptime does."""
     return two_digits + (1900 if two_digits >= 69 else 2000)
 
 
@@ -88,12 +89,12 @@ cdef inline bint is_date(unsigned year, unsigned month, unsigned day) noexcept n
 
 
 cdef inline LastDate no_last_date() noexcept nogil:
-    """The two words disagree where they overlap, so no text matches both."""
+    """Returns a LastDate that matches no text, because its two words disagree where they overlap."""
     return LastDate(0, 1, 0)
 
 
 cdef inline bint read_iso(const uint8_t* p, LastDate* last, Cell* cell) noexcept nogil:
-    """Reads ISO_SIZE bytes. False if they are anything but a valid date and time in that form."""
+    """Reads ISO_SIZE bytes. Returns False if they are anything but a valid date and time in that form."""
     cdef uint64_t wrong = 0, century, date
     cdef unsigned year, month, day
     if load64(p) != last.head or load64(p + 3) != last.tail:

@@ -125,7 +125,7 @@ cdef Problem read_time(Text* text, Cell* cell) noexcept nogil:
 
 
 cdef Problem read_rest(Text* text, Cell* cell, bint fits_half_day) noexcept nogil:
-    """What may follow the seconds: their fraction, AM or PM, and an offset."""
+    """Reads what may follow the seconds: their fraction, AM or PM, and an offset."""
     cdef bint afternoon
     if (skip(text, c".") or skip(text, c",")) and not read_fraction(text, 9, <int*>&cell.scale):
         return MALFORMED

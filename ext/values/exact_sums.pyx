@@ -18,7 +18,9 @@ from mrcore._native.values.cells cimport (
 from mrcore.errors import BadSum
 
 cdef enum:
+    # This is the default precision of Python's decimal module.
     MEAN_DIGITS = 28
+    # A term adds less than 2**32 to a signed 64-bit limb, so this many cannot overflow it.
     CARRY_EVERY = 1 << 30
 
 
@@ -133,7 +135,7 @@ cdef double round_limbs(int64_t* limbs) noexcept nogil:
     for i in range(top, top - 4, -1):
         head = head << 32 | limbs[i]
     for i in range(top - 3):
-        head |= limbs[i] != 0  # breaks what would look like a tie
+        head |= limbs[i] != 0  # A set bit further down breaks what would look like a tie.
     return ldexp(<double>head, 32 * (top - 3) - 1074) * (-1 if negative else 1)
 
 

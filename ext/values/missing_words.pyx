@@ -1,4 +1,4 @@
-"""Telling the words with which R, SQL, Excel, Python and Hive write a missing value."""
+"""Recognizing the words with which R, SQL, Excel, Python and Hive write a missing value."""
 
 cimport cython
 from libc.string cimport strlen

@@ -1,5 +1,5 @@
-# Text to numbers and truth values, as people write them. Nothing here needs the GIL.
-# The text obeys the slack rule (bits.pxd). The cell is set only where the answer is FINE.
+# Parsing of numbers and truth values as people write them. Only `long_number` needs the GIL. The text is borrowed and
+# must obey the slack rule (bits.pxd). The cell is valid only if the result is FINE.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -9,7 +9,7 @@ from mrcore._native.values.cells cimport BOOL, DECIMAL, POWERS_OF_TEN, Cell, Kin
 cdef enum Problem:
     FINE
     MALFORMED
-    AMBIGUOUS  # has two readings, and the Spelling do not choose
+    AMBIGUOUS  # The text has two readings, and the Spelling does not choose between them.
     TOO_LARGE
 
 cdef enum DateOrder:
@@ -21,12 +21,12 @@ cdef enum:
     MAX_KEY_EXPONENT = 10000
 
 cdef struct Spelling:
-    uint8_t decimal_mark  # '.', ',' or 0 if nobody has said
-    uint8_t delimiter  # of the file, which hints at the mark; 0 if there is none
+    uint8_t decimal_mark  # This is '.' or ',', or 0 if the user has not said.
+    uint8_t delimiter  # The file's delimiter hints at the decimal mark. It is 0 if there is none.
     DateOrder date_order
 
 cdef enum Habit:
-    # How a value is written, where there are two ways. A column keeps to one way of each pair.
+    # A Habit says which of two possible ways a value is written in. A column must keep to one way of each pair.
     DECIMAL_POINT = 1
     DECIMAL_COMMA = 2
     DAY_BEFORE_MONTH = 4
@@ -34,13 +34,13 @@ cdef enum Habit:
     WITH_ZONE = 16
     WITHOUT_ZONE = 32
 
-# `kind` is DECIMAL or FLOAT. The Habit that the text shows, if it shows one, is added to `habits`.
+# Parses a number as `kind`, which is DECIMAL or FLOAT. If the text shows a Habit, that is added to `habits`.
 cdef Problem parse_number(
     const uint8_t* p, size_t size, Kind kind, Spelling rules, Cell* cell, int* habits
 ) noexcept nogil
 cdef Problem parse_bool(const uint8_t* p, size_t size, Cell* cell) noexcept nogil
 
-# A number that is TOO_LARGE for a cell, as a Decimal; None if no key can hold it either. This one needs the GIL.
+# Returns a number that is TOO_LARGE for a cell as a Decimal, or None if no key can hold it either. It needs the GIL.
 cdef object long_number(const uint8_t* p, size_t size, Spelling rules)
 
 
@@ -67,7 +67,7 @@ cdef inline void trim(Cell* text) noexcept nogil:
 
 
 cdef inline int64_t plain_digits(const uint8_t* p, size_t size) noexcept nogil:
-    """The value of 1 to 16 digits and nothing else, or -1."""
+    """Returns the value of 1 to 16 digits, or -1 for any other text."""
     if size - 1 < 8:
         return eight_digits(p, size)
     if size - 1 >= 16:
@@ -81,7 +81,10 @@ cdef inline bint takes_point(size_t places, Spelling rules) noexcept nogil:
 
 
 cdef inline bint parse_short(const uint8_t* p, size_t size, Spelling rules, Cell* cell) noexcept nogil:
-    """Digits on both sides of a point, within one word. The point is squeezed out, and the rest read as one number."""
+    """Parses up to 8 bytes with digits on both sides of a point. Returns False for any other text.
+
+    The point is squeezed out of the word, and the rest is read as one number.
+    """
     cdef uint64_t word = load64(p), found = bytes_equal(word, c".")
     cdef size_t point = trailing_zeros(found | <uint64_t>1 << 63) // 8, places = size - 1 - point
     if not point or point + 1 >= size or not takes_point(places, rules):
@@ -95,7 +98,7 @@ cdef inline bint parse_short(const uint8_t* p, size_t size, Spelling rules, Cell
 
 
 cdef inline bint parse_plain(const uint8_t* p, size_t size, Spelling rules, Cell* cell) noexcept nogil:
-    """Digits with an optional minus and point."""
+    """Parses digits with an optional minus and point. Returns False for any other text."""
     if size - 1 < 8 and parse_short(p, size, rules, cell):
         return True
     cdef bint negative = p[0] == c"-"
@@ -116,7 +119,7 @@ cdef inline bint parse_plain(const uint8_t* p, size_t size, Spelling rules, Cell
 
 
 cdef inline bint parse_letter(uint8_t letter, Cell* cell) noexcept nogil:
-    """One of t, y, 1, f, n and 0, in either case."""
+    """Parses one of t, y, 1, f, n and 0, in either case. Returns False for any other byte."""
     cdef uint64_t as_true = bytes_equal(load64(<const uint8_t*>"tTyY1111"), letter)
     if not as_true | bytes_equal(load64(<const uint8_t*>"fFnN0000"), letter):
         return False

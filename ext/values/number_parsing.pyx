@@ -15,7 +15,7 @@ cdef extern from "<strings.h>" nogil:
     int strncasecmp(const char* a, const char* b, size_t size)
 
 cdef enum:
-    MAX_NUMERAL = 800  # more digits than any double has
+    MAX_NUMERAL = 800  # No double has this many significant digits.
     MAX_EXPONENT = 100000
 
 cdef struct NumberText:
@@ -23,12 +23,12 @@ cdef struct NumberText:
     const uint8_t* end
 
 cdef struct Numeral:
-    # digits * 10**exponent
+    # The value is digits * 10**exponent.
     bint negative
     char[MAX_NUMERAL + 16] digits
     int count
     int exponent
-    bint has_marks  # a point or a comma stands among the digits
+    bint has_marks  # This is true if a point or a comma stands among the digits.
 
 
 cdef Problem parse_number(
@@ -39,7 +39,7 @@ cdef Problem parse_number(
         habits[0] |= DECIMAL_POINT if cell.scale else 0
         if kind == DECIMAL:
             return FINE
-        if size <= 15:  # both operands are then exact, so the quotient is rounded once
+        if size <= 15:  # Both operands are then exact, so the quotient is rounded once.
             set_float(cell, <double><int64_t>cell.number / <double><int64_t>POWERS_OF_TEN[cell.scale])
             if p[0] == c"-" and not cell.real:
                 cell.real = -0.0
@@ -133,9 +133,12 @@ cdef Problem read_numeral(NumberText text, Spelling rules, Numeral* numeral, int
 
 
 cdef uint8_t infer_mark(NumberText text, Spelling rules) noexcept nogil:
-    """The last of `.` and `,`, unless it is repeated or could stand between thousands. 0 if either would do."""
+    """Returns the decimal mark, or 0 if the text is ambiguous.
+
+    The mark is the last of `.` and `,`, unless that is repeated or could stand between thousands.
+    """
     cdef const uint8_t* last = NULL
-    cdef const uint8_t* p = text.p  # after the last digit or mark
+    cdef const uint8_t* p = text.p  # This follows the last digit or mark seen.
     cdef NumberText rest = text
     cdef int marks = 0
     cdef bint repeated = False
@@ -163,7 +166,7 @@ cdef uint8_t infer_mark(NumberText text, Spelling rules) noexcept nogil:
 
 
 cdef inline bint skip_thousands_mark(NumberText* text, uint8_t decimal_mark) noexcept nogil:
-    """Only before a group of exactly three digits."""
+    """Skips a thousands mark if a group of exactly three digits follows it. Returns True if it did."""
     cdef NumberText rest = text[0]
     if not (skip(&rest, "," if decimal_mark == c"." else ".") or skip(&rest, "'") or skip_space(&rest)):
         return False

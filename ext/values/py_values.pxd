@@ -6,19 +6,20 @@ from libc.stdint cimport uint8_t
 from mrcore._native.base.memory cimport Arena, Buffer
 from mrcore._native.values.cells cimport Cell
 
-# The cell borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes the plain value.
+# Converts a value to a cell, which borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes
+# the plain value.
 cdef int to_cell(object value, Cell* cell, Arena arena) except -1
 cdef object to_object(const Cell* cell)
 
-# For a date or datetime of any subclass.
+# Converts a date or a datetime, of any subclass.
 cdef int time_to_cell(object value, Cell* cell) except -1
-# False if the int has more digits than a cell holds.
+# Converts an int. Returns False if it has more digits than a cell holds.
 cdef bint int_to_cell(object value, Cell* cell) except -1
-# The plain Python value of a NumPy scalar; anything else is returned as it is.
+# Returns the plain Python value of a NumPy scalar. Anything else is returned as it is.
 cdef object from_numpy(object value)
 
-# Any picklable value, which comes back as the same type. `named_tuples` lists the classes of named tuple met so far,
-# which spares pickling them; it is None where the bytes may leave the process.
+# Packs any picklable value, so that it unpacks as the same type. `named_tuples` lists the classes of named tuple met so
+# far, which spares pickling them. It must be None if the bytes may leave the process.
 cdef int pack_object(Buffer out, object value, list named_tuples) except -1
 cdef object unpack_object(const uint8_t** p, list named_tuples)
 

@@ -41,13 +41,13 @@ from decimal import Decimal
 dt.import_datetime()
 
 cdef enum:
-    # Tags after those of cell_packing.pxd, each followed by a varint: a count, an index or a size.
+    # These tags continue those of cell_packing.pxd. Each is followed by a varint: a count, an index or a size.
     TUPLE = 32
     NAMED_TUPLE = 33
     DECIMAL_TEXT = 34
     PICKLE = 35
 
-    MAX_DEPTH = 32  # deeper tuples are left to pickle, which guards its own recursion
+    MAX_DEPTH = 32  # Deeper tuples are left to pickle, which guards its own recursion.
     MAX_NAMED_TUPLES = 64
 
 cdef object INTEGER_LIMIT = 10 ** int(MAX_DIGITS)
@@ -72,7 +72,7 @@ cdef int time_to_cell(object value, Cell* cell) except -1:
     cdef int second = dt.datetime_hour(value) * 3600 + dt.datetime_minute(value) * 60 + dt.datetime_second(value)
     set_time(cell, TIMESTAMP, days * DAY + second, dt.datetime_microsecond(value) * 1000)
     if not dt.PyDateTime_CheckExact(value):
-        if value != value:  # pandas' NaT
+        if value != value:  # Only pandas' NaT differs from itself.
             cell.kind = NOTHING
             return 0
         cell.scale += getattr(value, "nanosecond", 0)
@@ -103,7 +103,10 @@ cdef int nanoseconds_in(object timedelta64) except -1:
 
 
 class Nanotime(datetime):
-    """A datetime that also has a `nanosecond`, as pandas' has. Its comparisons and arithmetic are a datetime's."""
+    """Represents a datetime that also has a `nanosecond`, as pandas' has.
+
+    Its comparisons and arithmetic are a datetime's.
+    """
 
     nanosecond = 0
 
@@ -118,7 +121,7 @@ def nanotime(time, int nanosecond):
 
 
 cdef bint plain_to_cell(object value, Cell* cell) except -1:
-    """For the exact types that point to no bytes."""
+    """Converts None or an exact int, float, bool, date or naive datetime. Returns False if it cannot."""
     cdef type kind = type(value)
     if kind is int:
         return int_to_cell(value, cell)
@@ -165,7 +168,7 @@ cdef int to_cell(object value, Cell* cell, Arena arena) except -1:
 
 
 cdef bint is_fixed(object time) except -1:
-    """Whether a cell can hold all of its time zone: an offset of whole minutes, and no rules."""
+    """Returns True if a cell can hold all of the time zone, which must be an offset of whole minutes with no rules."""
     zone = getattr(time, "tzinfo", None)
     return zone is None or type(zone) is timezone and not zone.utcoffset(None) % timedelta(minutes=1)
 
@@ -258,7 +261,7 @@ cdef int pack_nested(Buffer out, object value, list named_tuples, int depth) exc
 
 
 cdef bint name_tuple(Buffer out, type kind, list named_tuples) except -1:
-    """Writes the class of a tuple whose items are all there is to it."""
+    """Writes the class of a named tuple that has no state beyond its items. Returns False if it wrote nothing."""
     if named_tuples is None:
         return False
     if kind not in named_tuples:

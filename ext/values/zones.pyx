@@ -16,7 +16,7 @@ cdef inline uint64_t era_of(int64_t day) noexcept nogil:
 
 @cython.final
 cdef class Zone:
-    """Remembers what `offset_of(seconds since 1970)` says. No zone has changed its offset twice in a day."""
+    """Caches the results of `offset_of(seconds since 1970)`. It assumes that no offset changes twice in a day."""
 
     def __init__(self, offset_of):
         self.offset_of = offset_of
