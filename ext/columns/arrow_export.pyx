@@ -79,7 +79,10 @@ cdef void drop_schema_capsule(object capsule) noexcept:
 
 
 cdef int fill_array(ArrowArray* array, object built) except -1:
-    """Takes the memory out of the Buffers, which are then good only for dropping. `private_data` has their sizes."""
+    """Exports a built column.
+
+    It takes the memory out of the Buffers, which may then only be dropped. `private_data` holds their sizes.
+    """
     cdef Buffer buffer
     memset(array, 0, sizeof(ArrowArray))
     array.release = release_array
@@ -127,8 +130,9 @@ cdef class Producer:
     cdef bytes error
 
     cdef void fail(self, object error) noexcept:
-        """An error crosses the interface only as text, so an interrupt is also raised again on the other side."""
-        self.error = b"interrupted"  # a signal may cut the rest short, and that must not read as the stream's end
+        """Records an error, which can cross the interface only as text. An interrupt is also raised again there."""
+        # This is set first, because a signal may cut the rest short, and that must not read as the stream's end.
+        self.error = b"interrupted"
         if isinstance(error, KeyboardInterrupt):
             PyErr_SetInterrupt()
         else:
@@ -137,7 +141,7 @@ cdef class Producer:
 
 
 def export_stream(field, batches):
-    """`batches` is an iterator of Built structs, and is read on whichever thread the consumer likes."""
+    """Returns a stream capsule. `batches` iterates over Built structs, on whichever thread the consumer likes."""
     cdef Producer producer = Producer()
     producer.field, producer.batches, producer.error = field, batches, b""
     cdef ArrowArrayStream* stream = <ArrowArrayStream*>zeroed(sizeof(ArrowArrayStream))

@@ -33,7 +33,7 @@ cdef object field_of(const ArrowSchema* schema):
 
 
 cdef size_t metadata_size(const uint8_t* metadata) noexcept:
-    """It is a count of pairs, and then each key and each value after its size."""
+    """Returns the size of Arrow metadata: a count of pairs, and then each key and each value after its size."""
     cdef size_t size = 4
     for _ in range(2 * load32(metadata)):
         size += 4 + load32(metadata + size)
@@ -66,7 +66,7 @@ cdef class ArrayOwner:
 
 @cython.final
 cdef class ImportedStream:
-    """An iterator of Arrays. The producer runs without the GIL, because it may wait for threads that need it."""
+    """Iterates over Arrays. The producer runs without the GIL, because it may wait for threads that need it."""
 
     cdef ArrowArrayStream stream
     cdef readonly object field

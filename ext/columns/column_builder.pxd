@@ -1,4 +1,5 @@
-# Cells into one column's buffers. A writer serves one thread, and takes the GIL only for Python objects.
+# Writing cells into one column's buffers. A writer owns them until `take` hands them over. It serves one thread. Only
+# `begin` needs the GIL; the other cdef methods take it for Python objects.
 
 cimport cython
 from libc.stdint cimport uint8_t
@@ -12,12 +13,12 @@ from mrcore._native.values.cells cimport Cell
 @cython.final
 cdef class Dictionary:
     cdef ColumnWriter values
-    cdef Buffer packed  # the values again, each after its size
-    cdef Buffer slots  # open addressing: an DictionaryEntry each
+    cdef Buffer packed  # This holds the values again, each after its size.
+    cdef Buffer slots  # This is an open-addressing table of DictionaryEntry structs.
     cdef size_t mask
-    cdef size_t limit  # how many values its indices can tell apart
+    cdef size_t limit  # The indices can tell this many values apart.
 
-    # The value's index, after adding it if it is new; or NO_ROOM or MISFIT.
+    # Returns the value's index, after adding the value if it is new. Returns NO_ROOM or MISFIT if it cannot be added.
     cdef Py_ssize_t index_of(self, const Cell* cell) except -1 nogil
     cdef int grow(self) except -1 nogil
 
@@ -26,13 +27,13 @@ cdef class Dictionary:
 cdef class ColumnWriter:
     cdef Storage storage
     cdef bint nullable
-    cdef object categories  # the values that each of its dictionaries starts with
+    cdef object categories  # Each of the writer's dictionaries starts with these values.
     cdef size_t length, nulls
     cdef Buffer validity, data, heap
     cdef list objects
     cdef Dictionary dictionary
 
-    # Returns False if the value does not fit, which leaves the column good for nothing. Nothing borrowed is kept.
+    # Appends a value. Returns False if it does not fit, which leaves the column unusable. Nothing borrowed is kept.
     cdef bint add(self, const Cell* cell) except -1 nogil
     cdef size_t size(self) noexcept nogil
 
@@ -47,5 +48,5 @@ cdef enum:
     NO_ROOM = -2
     MISFIT = -3
 
-# A datetime whose zone has rules is an OBJECT; this makes it ZONED, and leaves any other cell as it is.
+# Turns a datetime whose zone has rules from an OBJECT into a ZONED cell. Any other cell stays as it is.
 cdef int unwrap_time(Cell* cell) except -1 with gil

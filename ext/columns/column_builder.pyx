@@ -56,7 +56,7 @@ cdef extern from "Python.h" nogil:
     int PyFloat_Pack2(double real, char* p, int little_endian)
 
 cdef struct DictionaryEntry:
-    uint32_t start  # of its packed value; 0 if the slot is empty
+    uint32_t start  # This is the offset of the packed value, or 0 if the slot is empty.
     uint32_t index
 
 cdef double HALF_OVERFLOW = 65520
@@ -86,7 +86,7 @@ cdef class ColumnWriter:
         return 0
 
     def take(self):
-        """The column so far. The writer starts again."""
+        """Returns the column built so far, and starts a new one."""
         buffers = [self.validity if self.nulls else None, self.data]
         if self.storage.encoding == NULLS:
             buffers = []
@@ -152,7 +152,7 @@ cdef class ColumnWriter:
         return self.store_integer(number, slot)
 
     cdef inline bint store_integer(self, int128_t number, uint8_t* slot) noexcept nogil:
-        """The buffer's slack takes what is written past the slot."""
+        """Stores an integer and returns True if it fits. The buffer's slack takes what is written past the slot."""
         cdef int128_t sign = number >> 127
         cdef size_t width = self.storage.width
         memcpy(slot, &number, 16)
@@ -167,7 +167,7 @@ cdef class ColumnWriter:
         if encoding == WIDE:
             return store_wide(cell, slot, width)
         if cell.kind == TEXT and not is_valid_text(cell):
-            return False  # a lone surrogate
+            return False  # The text holds a lone surrogate.
         if encoding == OFFSETS:
             append(self.heap, cell.data, cell.size)
             store64(slot, self.heap.size)
@@ -280,7 +280,7 @@ cdef class Dictionary:
 
 
 cdef inline DictionaryEntry* find(Dictionary dictionary, size_t start) noexcept nogil:
-    """The slot of the value packed at `start`, or the empty one where it belongs."""
+    """Returns the slot of the value packed at `start`, or the empty one where it belongs."""
     cdef const uint8_t* packed = dictionary.packed.data
     cdef DictionaryEntry* slots = <DictionaryEntry*>dictionary.slots.data
     cdef size_t size = load32(packed + start - 4)

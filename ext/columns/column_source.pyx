@@ -54,7 +54,7 @@ cdef extern from "Python.h" nogil:
 cdef enum:
     BATCH_BYTES = 256 << 10
 
-    # In place of a cell's kind, until its row is rejected.
+    # These stand in place of a cell's kind until its row is rejected.
     BAD_TEXT = -1
     BAD_TIME = -2
     BAD_NUMBER = -3
@@ -84,16 +84,16 @@ cdef inline int64_t signed_at(const uint8_t* data, size_t index, size_t width) n
 
 @cython.final
 cdef class ColumnReader:
-    """One Array. It is trusted to be laid out as its storage says."""
+    """Reads one Array, which is trusted to be laid out as its storage says."""
 
     cdef Storage storage
     cdef object array
     cdef size_t length, offset
     cdef Buffer addresses
     cdef const uint8_t** buffers
-    cdef const uint8_t* validity  # NULL if there are no nulls
+    cdef const uint8_t* validity  # This is NULL if there are no nulls.
     cdef const uint8_t* data
-    cdef const uint8_t* data_sizes  # of the buffers that views point into
+    cdef const uint8_t* data_sizes  # These are the sizes of the buffers that views point into.
     cdef ColumnReader dictionary
 
     def __init__(self, Storage storage not None, array):
@@ -111,7 +111,7 @@ cdef class ColumnReader:
 
     @property
     def size(self):
-        """About how many bytes its values take once they are read."""
+        """Returns about how many bytes its values take once they are read."""
         cdef size_t i, width = self.storage.width, size = self.length * (width + 1)
         if not self.length:
             return 0
@@ -125,7 +125,7 @@ cdef class ColumnReader:
         return size
 
     cdef Py_ssize_t read(self, size_t start, size_t count, Cell* cells, Arena arena, int* kinds) except -1 nogil:
-        """Returns how many cells it read, which is fewer if they took much memory. ORs their kinds into `kinds`."""
+        """Reads cells and returns how many, which is fewer if they took much memory. ORs their kinds into `kinds`."""
         cdef size_t row, limit = arena.taken + BATCH_BYTES
         cdef int seen = 0
         if self.storage.encoding == OBJECTS:
@@ -206,7 +206,7 @@ cdef class ColumnReader:
         return 0
 
     cdef inline int read_bytes(self, size_t index, Cell* cell, Arena arena) except -1 nogil:
-        """Borrows them, unless their buffer ends too soon after them to give the slack."""
+        """Points the cell at a value's bytes. They are copied only if their buffer ends too soon to give the slack."""
         cdef size_t width = self.storage.width, size = width, stop = self.offset + self.length, start
         cdef const uint8_t* p = self.data + index * width
         cdef const uint8_t* end = self.data + stop * width
@@ -273,9 +273,10 @@ cdef int read_wide(const uint8_t* p, size_t count, Cell* cell, Arena arena) exce
 
 @cython.final
 cdef class ColumnSource(Source):
-    """Each of `pieces` is (a reader for each column, an Array that says which rows are null, start, stop).
+    """Reads rows from `pieces` of columnar batches.
 
-    Origins count on from `first_number`.
+    Each piece is (a reader for each column, an Array that says which rows are null, start, stop). Origins count on from
+    `first_number`.
     """
 
     cdef object pieces, labels

@@ -1,4 +1,5 @@
-# How a column's values lie in memory, in Arrow's layouts and a few of NumPy's. Any number of threads may share these.
+# How a column's values lie in memory, in Arrow's layouts and a few of NumPy's. A Storage describes data and owns none.
+# It never changes, so any number of threads may read it without the GIL.
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -9,20 +10,21 @@ from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.zones cimport Zone
 
 cpdef enum Encoding:
-    NULLS  # no buffers
+    NULLS  # There are no buffers.
     BITS
-    SIGNED  # little-endian, `width` bytes each
+    SIGNED  # Values are little-endian and take `width` bytes each.
     UNSIGNED
     REAL
-    OFFSETS  # of `width` bytes each, into a buffer of bytes
+    OFFSETS  # Offsets of `width` bytes each point into a buffer of bytes.
     VIEWS
-    FIXED  # `width` bytes each
-    PADDED  # likewise, filled up with NULs
-    WIDE  # code points of 4 bytes, filled up to `width` bytes with NULs
-    OBJECTS  # pointers to Python objects
+    FIXED  # Each value is exactly `width` bytes.
+    PADDED  # Each value is padded with NULs to `width` bytes.
+    WIDE  # Each value is 4-byte code points, padded with NULs to `width` bytes.
+    OBJECTS  # Values are pointers to Python objects.
 
 cdef enum:
-    VIEW_SIZE = 16  # uint32 size | the bytes, if they fit; else their first 4 | uint32 buffer | uint32 offset
+    # A view is: uint32 size | the bytes, if they fit; else their first 4 | uint32 buffer | uint32 offset.
+    VIEW_SIZE = 16
     INLINE_BYTES = 12
     NANOSECONDS = 1000000000
 
@@ -31,15 +33,15 @@ cdef enum:
 cdef class Storage:
     cdef readonly Encoding encoding
     cdef readonly size_t width
-    cdef int kind  # of its cells
-    cdef int precision, scale  # of a decimal
-    cdef int64_t per_tick  # how many of its units make a DATE's day or a TIMESTAMP's second
+    cdef int kind  # The column's cells have this Kind.
+    cdef int precision, scale  # These apply to decimals.
+    cdef int64_t per_tick  # This many of the column's units make a DATE's day or a TIMESTAMP's second.
     cdef Zone zone
-    cdef readonly Storage values  # if set, this is the storage of indices into a dictionary of those
+    cdef readonly Storage values  # If this is set, the column holds indices into a dictionary that is stored this way.
 
 
 cdef inline bint is_valid_text(const Cell* cell) noexcept nogil:
-    """Arrow's strings must be UTF-8. Most are short and ASCII, which two words show."""
+    """Returns True if the text is UTF-8, as Arrow requires. Most text is short and ASCII, which two words show."""
     cdef const uint8_t* p = cell.data
     cdef size_t size = cell.size
     cdef uint64_t bits = 0

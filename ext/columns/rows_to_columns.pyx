@@ -29,12 +29,12 @@ from mrcore._native.columns.model import Built, Findings
 from mrcore.errors import OutputError, abridged
 
 cdef enum:
-    STEP_ROWS = 1 << 18  # then Python gets a chance to stop
+    STEP_ROWS = 1 << 18  # After this many rows, Python gets a chance to stop.
 
 
 cdef class RowTaker:
     cdef Buffer cells
-    cdef Py_ssize_t width  # -1 until the first row shows it
+    cdef Py_ssize_t width  # This is -1 until the first row shows the width.
     cdef uint64_t rows
 
     def __cinit__(self, *arguments):
@@ -63,7 +63,7 @@ cdef class RowTaker:
 
 
 cdef struct Seen:
-    int kinds  # a bit for each
+    int kinds  # There is a bit for each Kind seen.
     int scale, whole_digits
     int128_t least, greatest
     size_t longest
@@ -73,7 +73,7 @@ cdef struct Seen:
 
 @cython.final
 cdef class Survey(RowTaker):
-    """`width` is the number of columns, or None if it is not known."""
+    """Notes what each column holds. `width` is the number of columns, or None if it is not known."""
 
     cdef Buffer seen
 
@@ -82,7 +82,7 @@ cdef class Survey(RowTaker):
         self.seen.extend(bytes((width or 0) * sizeof(Seen)))
 
     def step(self, Merge rows not None):
-        """Looks at some rows. False once there are no more."""
+        """Looks at some rows. Returns False once there are no more."""
         cdef Cell* cells
         cdef Py_ssize_t column
         with nogil:
@@ -143,14 +143,15 @@ cdef object findings_of(const Seen* seen):
 
 @cython.final
 cdef class Transposer(RowTaker):
-    """`labels` has each column's name and type, for messages."""
+    """Builds batches of columns from rows. `labels` has each column's name and type, for messages."""
 
     cdef list writers
     cdef object labels
     cdef Buffer pointers
-    cdef size_t size_bound, fixed_size  # of the batch, and of a row
+    # The first bounds the batch's size. The second is a row's size without variable-length data.
+    cdef size_t size_bound, fixed_size
     cdef bint has_dictionaries
-    cdef bint is_waiting  # the current row is for the next batch
+    cdef bint is_waiting  # This is true if the current row belongs to the next batch.
     cdef readonly size_t length
     cdef readonly bint is_full
 
@@ -164,7 +165,7 @@ cdef class Transposer(RowTaker):
             self.has_dictionaries |= (<ColumnWriter>writer).dictionary is not None
 
     def step(self, Merge rows not None, size_t limit):
-        """Adds some rows, or stops once the batch `is_full` at about `limit` bytes. False once there are no more."""
+        """Adds some rows, stopping if the batch `is_full` at about `limit` bytes. Returns False at the end."""
         cdef Cell* cells
         with nogil:
             for _ in range(STEP_ROWS):
@@ -182,7 +183,7 @@ cdef class Transposer(RowTaker):
         return True
 
     def take(self):
-        """The batch so far, as a struct of the columns."""
+        """Returns the batch so far, as a struct of the columns."""
         built = Built(self.length, 0, [None], [writer.take() for writer in self.writers])
         self.length, self.size_bound, self.is_full = 0, 0, False
         return built
@@ -206,7 +207,7 @@ cdef class Transposer(RowTaker):
         return 0
 
     cdef size_t measure(self) noexcept nogil:
-        """Too slow for every row, so it is left until the bound says that the batch may be full."""
+        """Returns the batch's size. That is too slow for every row, so it waits until the bound reaches the limit."""
         cdef Py_ssize_t i
         self.size_bound = 0
         for i in range(self.width):

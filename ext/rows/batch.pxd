@@ -1,4 +1,5 @@
-# Rows on their way from an input to the sorter, a hundred or so at a time. An object serves one thread.
+# Rows on their way from an input to the sorter, a hundred or so at a time. An object serves one thread. It needs no
+# GIL, except where a method says so.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
@@ -8,7 +9,7 @@ from mrcore._native.base.memory cimport Arena, Buffer
 from mrcore._native.values.cells cimport Cell
 
 cdef enum:
-    BATCH_ROWS = 128  # a few columns of them fit the first-level cache
+    BATCH_ROWS = 128  # A few columns of this many cells fit the first-level cache.
 
 
 @cython.final
@@ -17,10 +18,11 @@ cdef class Batch:
     cdef Buffer cells
     cdef size_t width
     cdef Arena arena
-    cdef uint64_t[BATCH_ROWS] origins  # where each row is in its input, ascending: an offset or a row number
-    cdef uint16_t[BATCH_ROWS] rows  # those still wanted, ascending
-    cdef size_t count  # of those
-    cdef uint64_t serial  # changes with each read
+    # An origin says where a row is in its input, as an offset or a row number. Origins ascend.
+    cdef uint64_t[BATCH_ROWS] origins
+    cdef uint16_t[BATCH_ROWS] rows  # These are the numbers of the rows still wanted, in ascending order.
+    cdef size_t count  # This many entries of `rows` are in use.
+    cdef uint64_t serial  # This changes with each read.
 
     cdef uint8_t[BATCH_ROWS] rejected
     cdef bint any_rejected
@@ -28,22 +30,23 @@ cdef class Batch:
     cdef readonly uint64_t rows_read
     cdef readonly uint64_t rows_skipped
     cdef readonly uint64_t empty_values
-    cdef readonly object first_fault  # a BadRecord
-    cdef readonly dict clues  # (topic, subject, side): (origin, text) of the first row that showed it; see audit.py
+    cdef readonly object first_fault  # This is the earliest BadRecord, or None.
+    # This maps (topic, subject, side) to the (origin, text) of the first row that showed it. See _jobs/run/audit.py.
+    cdef readonly dict clues
 
-    cdef int load(self, Source source) except -1 nogil  # 0 at the end of the source
-    cdef int reject(self, size_t row, str cause) except -1  # needs the GIL
-    cdef int note(self, tuple clue, uint64_t origin, str text) except -1  # needs the GIL
+    cdef int load(self, Source source) except -1 nogil  # Returns 0 at the end of the source.
+    cdef int reject(self, size_t row, str cause) except -1  # The caller must hold the GIL.
+    cdef int note(self, tuple clue, uint64_t origin, str text) except -1  # The caller must hold the GIL.
     cdef int drop_rejected(self) except -1 with gil
 
 
 cdef class Source:
     cdef readonly size_t width
-    cdef readonly uint64_t progress  # in the unit of its input's size
-    cdef readonly uint64_t empty_rows  # passed over
+    cdef readonly uint64_t progress  # Progress is measured in the same unit as the input's size.
+    cdef readonly uint64_t empty_rows  # This counts the empty rows that were passed over.
 
     # Fills the cells and origins of rows 0 to n - 1 and returns n, which is 0 only at the end. A bad row is given
-    # NOTHING cells and rejected, so that faults are reported in the order of the input. Called without the GIL.
+    # NOTHING cells and rejected, so that faults are reported in the order of the input. It is called without the GIL.
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil
 
 

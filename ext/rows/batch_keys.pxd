@@ -1,4 +1,5 @@
-# The keys of a batch's rows, encoded in one tight loop. Serves one thread; no cdef method needs the GIL.
+# The keys of a batch's rows, encoded in one tight loop. An object owns its bytes and serves one thread. No cdef method
+# needs the GIL.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t

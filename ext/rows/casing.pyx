@@ -12,11 +12,11 @@ from mrcore._native.values.py_values cimport to_cell, to_object
 
 cdef enum:
     CASED_BELOW = 0x20000
-    CAPITAL_SIGMA = 0x3A3  # the one letter whose other case depends on its neighbours
+    CAPITAL_SIGMA = 0x3A3  # This is the one letter whose other case depends on its neighbours.
     MOST_GROWTH = 3
 
-# For each case and code point, its UTF-8 in seven bytes and their count in the eighth. Python is asked when a code
-# point is first met. Threads may race to store the same word.
+# For each case and code point, this table holds the result's UTF-8 in seven bytes and their count in the eighth. Python
+# is asked when a code point is first met. Threads may race to store the same word.
 cdef uint64_t[2][CASED_BELOW] learned
 
 

@@ -67,9 +67,9 @@ from numbers import Number, Real
 from mrcore._native.values.cells import KINDS
 
 cdef enum:
-    # Targets beyond the kinds.
+    # These targets extend the kinds of cell.
     INTEGER_OR_TEXT = 100
-    ANY_NUMBER = 101  # numbers stay as they are, and text is read as a decimal
+    ANY_NUMBER = 101  # Numbers stay as they are, and text is read as a decimal.
 
 # Real is for keys, which may also hold a number that has too many digits to be added.
 TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER, Real: ANY_NUMBER}
@@ -82,15 +82,16 @@ FITTING_KINDS[ANY_NUMBER] = 1 << INTEGER | 1 << DECIMAL | 1 << FLOAT
 cdef class Cast(Node):
     cdef Node operand
     cdef int target
-    cdef int places  # -1 if not stated
-    cdef uint32_t fitting_kinds  # a bit for each kind that needs no change
+    cdef int places  # This is -1 if the places were not stated.
+    cdef uint32_t fitting_kinds  # There is a bit for each kind that needs no change.
     cdef bint required, takes_long_numbers
     cdef Cell fallback
     cdef Spelling rules
     cdef MissingWords missing
-    cdef DateFormat format  # or None
-    cdef Zone zone, zone_of_counts  # by local time and by UTC; None if no zone was named
-    cdef int habits, noted_habits  # of the values so far
+    cdef DateFormat format  # This is None if no format was given.
+    # The first is looked up by local time and the second by UTC. Both are None if no zone was named.
+    cdef Zone zone, zone_of_counts
+    cdef int habits, noted_habits  # These are the Habits of the values so far, and those already noted in the batch.
     cdef Arena constants
     cdef Buffer spelled
 
@@ -164,7 +165,10 @@ cdef class Cast(Node):
         return count
 
     cdef size_t read_usual(self, Batch batch, const Cell* values, size_t start) noexcept nogil:
-        """A tight loop for each target's usual spelling. It stops at the first row with any other, and returns that."""
+        """Parses rows in the target's usual spelling, in a tight loop.
+
+        Returns the index of the first row with any other.
+        """
         cdef const uint16_t* rows = batch.rows
         cdef Cell* cells = self.cells
         cdef const Cell* value
@@ -278,7 +282,7 @@ cdef class Cast(Node):
         return f"{cause}; name it with --null if it means no value" if text else cause
 
     cdef inline int convert(self, const Cell* value, Cell* cell, Arena arena) except -1 nogil:
-        """Returns a Problem."""
+        """Converts a value to the target type, and returns a Problem."""
         cdef int problem
         if self.target == TEXT or self.target == BYTES:
             return self.to_text(value, cell, arena)
@@ -318,7 +322,7 @@ cdef class Cast(Node):
         return parse_number(text.data, text.size, kind, self.rules, cell, &self.habits)
 
     cdef Problem narrow(self, Cell* cell) noexcept nogil:
-        """From a number or time to the target's kind of number or time."""
+        """Converts a number or time in place to the target's kind of number or time."""
         if self.target == DATE or self.target == TIMESTAMP:
             if not DATE <= cell.kind <= ZONED:
                 return MALFORMED
@@ -352,7 +356,7 @@ cdef class Cast(Node):
         scaled = fabs(real) * unit
         if scaled >= 2.0 ** 51 or self.places > 22:
             return self.round_in_python(real, cell)
-        # Half to even, on the exact product: fma gives what the multiplication rounded away.
+        # This rounds the exact product half to even. fma gives what the multiplication rounded away.
         whole = <double><int64_t>scaled
         over = scaled - whole - 0.5
         if over == 0:
@@ -366,7 +370,7 @@ cdef class Cast(Node):
         return parse_literal(self.spelled.data, self.spelled.size, DECIMAL, cell)
 
     cdef int respell(self, const Cell* value, Kind kind, Cell* cell) except -1 nogil:
-        """Between floats and decimals by way of their text, as Decimal(str(x)) and float(x) go."""
+        """Converts between floats and decimals by way of their text, as Decimal(str(x)) and float(x) do."""
         if value.kind != FLOAT and not magnitude(value.number) >> 53 and value.scale <= 22:
             set_float(cell, <double><int64_t>value.number / <double>POWERS_OF_TEN[value.scale])
             return FINE

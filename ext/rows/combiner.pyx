@@ -1,7 +1,7 @@
 """Map-side combiners: a hash table of keys before the sorter.
 
-The table is emptied into the sorter when it is full and when a split ends. If that shows that keys rarely repeat, it
-steps aside for a while.
+The table is emptied into the sorter when it is full and when a split ends. If that shows that keys rarely repeat, it is
+bypassed for a while.
 """
 
 cimport cython
@@ -20,19 +20,22 @@ from mrcore._native.values.cells cimport NOTHING, Cell
 
 cdef enum:
     FIRST_SLOTS = 4096
-    CACHED_BYTES = 256 << 10  # a smaller table needs no prefetching
+    CACHED_BYTES = 256 << 10  # A smaller table needs no prefetching.
+    # A table that removed less than a third of its rows is bypassed for this many times as many rows. That bounds the
+    # hashing wasted on unique keys, yet notices if keys begin to repeat.
     PAUSE_FACTOR = 16
-    SPARSE_FACTOR = 32  # with more slots than this for each entry, a new table is cheaper than clearing the old
+    SPARSE_FACTOR = 32  # With more slots than this for each entry, a new table is cheaper than clearing the old.
+    # FirstCombiner keeps a group's rows in order by insertion, which suits only a small count.
     MAX_KEPT = 256
 
 FIRST_N_LIMIT = MAX_KEPT
 
 cdef struct Slot:
     uint32_t hash
-    uint32_t entry  # its offset in `entries`; 0 if the slot is free
+    uint32_t entry  # This is the entry's offset in `entries`, or 0 if the slot is free.
 
 cdef struct Entry:
-    # Followed by the state, the key and the tail.
+    # In `entries`, this header is followed by the state, the key and the tail.
     uint32_t key_size
     uint32_t natural_size
     uint32_t tail_size
@@ -42,15 +45,16 @@ cdef struct Entry:
 cdef class Combiner(Collector):
     cdef size_t limit
     cdef size_t state_size
-    cdef const uint32_t* table_ends  # in `keys`: where the fields that tell entries apart end
+    cdef const uint32_t* table_ends  # For each row, this says where in `keys` the fields that tell entries apart end.
     cdef Buffer slots, entries
-    cdef Buffer extra  # what a state refers to by offset
-    cdef Arena arena  # what it refers to by address
+    cdef Buffer extra  # This holds what a state refers to by offset.
+    cdef Arena arena  # This holds what a state refers to by address.
     cdef size_t count
-    cdef uint64_t rows_in, records_out  # since the table was last empty
+    cdef uint64_t rows_in, records_out  # Both count from when the table was last empty.
     cdef uint64_t rows_to_pass
 
-    cdef uint32_t[BATCH_ROWS] hashes, probes, found  # for the batch at hand: the slot to try next, and the entry
+    # For each row of the current batch, these hold its hash, the slot to try next, and its entry.
+    cdef uint32_t[BATCH_ROWS] hashes, probes, found
 
     cdef int set_up(self, size_t limit, size_t state_size, const uint32_t* table_ends) except -1:
         self.limit, self.table_ends = limit, table_ends
@@ -61,12 +65,12 @@ cdef class Combiner(Collector):
         return self.resize_slots(FIRST_SLOTS)
 
     cdef int absorb(self, Batch batch, Cell** values) except -1 nogil:
-        """Merge each row into the entry in `found`."""
+        """Merges each row into its entry in `found`."""
         with gil:
             raise NotImplementedError(type(self).__name__)
 
     cdef int append_tail(self, Cell** values, size_t row) except -1 nogil:
-        """What a new entry keeps of its first row."""
+        """Appends what a new entry keeps of its first row. By default that is nothing."""
         return 0
 
     cdef int emit(self, const Entry* entry) except -1 nogil:
@@ -223,7 +227,7 @@ cdef class FoldCombiner(Combiner):
 
 
 cdef struct Kept:
-    # In `extra`, followed by the rest of the key and the value.
+    # In `extra`, this header is followed by the rest of the key and then the value.
     uint32_t order_size
     uint32_t value_size
 

@@ -17,7 +17,7 @@ cdef enum:
 
 @cython.final
 cdef class Copier:
-    """An iterator of chunks of output, each valid until the next is asked for. `nodes` work out a row's columns."""
+    """An iterator of chunks of output, each valid until the next is asked for. `nodes` compute a row's columns."""
 
     cdef Source source
     cdef Nodes nodes

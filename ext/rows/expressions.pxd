@@ -1,4 +1,5 @@
-# Expressions, worked out for a batch at a time without the GIL. A tree of nodes serves one thread and one batch.
+# Expressions, computed for a batch at a time without the GIL. A tree of nodes serves one thread and one batch. A node
+# keeps its operands alive, and its cells may borrow from them or from the batch.
 
 cimport cython
 from libc.stdint cimport uint64_t
@@ -10,9 +11,9 @@ from mrcore._native.values.cells cimport Cell
 
 cdef class Node:
     cdef Buffer storage
-    cdef Cell* cells  # one for each row of the batch, set only for the rows still wanted
-    cdef uint64_t serial  # of the batch they belong to, so that a shared node is worked out once
-    cdef readonly str label  # for messages
+    cdef Cell* cells  # There is one cell for each row of the batch, but only the wanted rows' cells are set.
+    cdef uint64_t serial  # This names the batch that the cells belong to, so that a shared node is computed once.
+    cdef readonly str label  # The label names the node in messages.
 
     cdef int compute(self, Batch batch) except -1 nogil
     cdef int refuse(self, Batch batch, size_t row, const Cell* value, const char* problem) except -1 with gil
@@ -20,17 +21,17 @@ cdef class Node:
 
 @cython.final
 cdef class Nodes:
-    # A list of nodes that can be walked without the GIL.
+    # This list of nodes can be walked without the GIL.
     cdef list nodes
     cdef Buffer pointers
     cdef size_t count
-    cdef Cell** columns  # each node's cells, after `evaluate`
+    cdef Cell** columns  # After `evaluate`, these point to each node's cells.
 
     cdef int evaluate(self, Batch batch) except -1 nogil
 
 
 cdef inline Cell* evaluate(Node node, Batch batch) except NULL nogil:
-    """The cells stay valid until the batch is next loaded. A row that cannot be worked out is rejected."""
+    """Returns the node's cells, which stay valid until the batch is next loaded. A row that fails is rejected."""
     if node.serial != batch.serial:
         node.compute(batch)
         node.serial = batch.serial

@@ -45,7 +45,7 @@ cdef class Nodes:
 
 @cython.final
 cdef class InputColumn(Node):
-    """A column of the batch."""
+    """Gives a column of the batch, without copying it."""
 
     cdef size_t column
 
@@ -91,7 +91,7 @@ cdef class Day(Node):
 
 @cython.final
 cdef class Presence(Node):
-    """1 where there is a value, 0 where there is None."""
+    """Gives 1 where there is a value, 0 where there is None."""
 
     cdef Node operand
 

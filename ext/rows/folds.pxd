@@ -9,7 +9,7 @@ from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.exact_sums cimport Total
 
 cdef struct Partials:
-    # A batch on the map side: values[rows[i]] belongs to the partial result at cells + offsets[i].
+    # This describes a batch on the map side. values[rows[i]] belongs to the partial result at cells + offsets[i].
     const Cell* values
     const uint16_t* rows
     uint8_t* cells
@@ -17,7 +17,7 @@ cdef struct Partials:
     size_t count
 
 cdef struct State:
-    # One key's fold on the reduce side. The states of a job's folds lie one after another.
+    # A State holds one key's fold on the reduce side. The states of a job's folds lie one after another.
     Total total
     Cell best
     uint8_t* best_bytes  # These are reused for each new best that fits, so a long group needs no more memory.
@@ -25,7 +25,7 @@ cdef struct State:
 
 
 cdef class Fold:
-    cdef bint is_running  # Its state goes on through all the keys of a group.
+    cdef bint is_running  # If this is set, the fold's state carries on through all the keys of a group.
 
     # Folds the values from number `start` on into their partial results, which may borrow from `arena`. Returns the
     # number of the first value that its partial result cannot hold, or else the count.
@@ -40,7 +40,7 @@ cdef class Fold:
 
 @cython.final
 cdef class Folds:
-    # A list of folds that can be walked without the GIL. Each of `items` is a Fold that `folds` keeps alive.
+    # This list of folds can be walked without the GIL. Each of `items` is a Fold that `folds` keeps alive.
     cdef list folds
     cdef Buffer pointers
     cdef void** items

@@ -60,7 +60,7 @@ cdef class RunningTotal(Sum):
 
 @cython.final
 cdef class Mean(Sum):
-    """The next fold must be the Sum that counts the values."""
+    """Divides a sum by a count. The next fold must be the Sum that counts the values."""
 
     cdef int read(self, const State* state, Cell* result) except -1 nogil:
         return read_mean(&state.total, state[1].total.exact.number, result)

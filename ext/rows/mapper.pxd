@@ -1,4 +1,5 @@
-# The end of the map side: rows become records in a sorter. Serves one thread; no cdef method needs the GIL.
+# The end of the map side, where rows become records in a sorter. A Collector serves one thread and copies what it
+# keeps. No cdef method needs the GIL.
 
 from libc.stdint cimport uint64_t
 
@@ -15,14 +16,15 @@ cdef class Collector:
     cdef Layout layout
     cdef BatchKeys keys
     cdef Partitioner partitioner
-    cdef KeySample sample  # None unless split keys are wanted
-    cdef bint samples_rows  # else each group counts once
-    cdef uint64_t input_number  # with a row's origin, tells it from equal rows
+    cdef KeySample sample  # This is None unless split keys are wanted.
+    cdef bint samples_rows  # If this is false, each group counts once in the sample.
+    cdef uint64_t input_number  # With a row's origin, this number tells the row from equal rows.
 
-    # `keys` and `values` have a column of cells for each key field and value. Nothing borrowed is kept.
+    # Adds the batch's wanted rows. `keys` and `values` have a column of cells for each key field and value. Nothing
+    # borrowed is kept.
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil
     cdef int flush(self) except -1 nogil
 
-    # Begin a record, and finish its key once that has been appended to the sorter's records.
+    # `begin_key` starts a record. Call `finish_key` once the key has been appended to the sorter's records.
     cdef int begin_key(self) except -1 nogil
     cdef int finish_key(self, size_t natural_size, uint64_t origin) except -1 nogil

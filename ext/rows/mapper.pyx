@@ -13,6 +13,7 @@ from mrcore._native.sort.sort_buffer cimport begin_record, end_key, end_record, 
 from mrcore._native.values.cells cimport BOOL
 
 cdef enum:
+    # A step runs without the GIL and ends at either of these two limits, so that Python can soon stop the job.
     STEP_BYTES = 4 << 20
     STEP_BATCHES = 1024
     WRITE_AHEAD = 1024
@@ -24,11 +25,11 @@ cdef class Collector:
         self.keys = BatchKeys(layout)
 
     def begin(self, input_number, KeySample sample):
-        """Start on a split."""
+        """Starts on a split."""
         self.input_number, self.sample = input_number, sample
 
     def finish(self):
-        """Pass on whatever is still held back of the split."""
+        """Passes on whatever is still held back of the split."""
         with nogil:
             self.flush()
 
@@ -85,13 +86,13 @@ cdef class Mapper:
     cdef readonly uint64_t rows_kept
 
     def __init__(self, Source source, columns, Node condition, keys, values, Collector collector, bint skips_bad_rows):
-        """`columns` are worked out for every row, so that a filter cannot hide a bad value."""
+        """`columns` are computed for every row, so that a filter cannot hide a bad value."""
         self.source, self.condition, self.collector = source, condition, collector
         self.columns, self.keys, self.values = Nodes(columns), Nodes(keys), Nodes(values)
         self.batch = Batch(source.width, skips_bad_rows)
 
     def step(self):
-        """Map a few megabytes. False once the source has ended."""
+        """Maps a few megabytes. Returns False once the source has ended."""
         cdef uint64_t until = self.source.progress + STEP_BYTES
         with nogil:
             for _ in range(STEP_BATCHES):
@@ -115,7 +116,7 @@ cdef class Mapper:
 
 
 cdef inline void keep_true(Batch batch, const Cell* verdicts) noexcept nogil:
-    """Rejected rows stay until the batch is settled, to be counted."""
+    """Drops the rows whose verdict is not True. Rejected rows stay until the batch is settled, to be counted."""
     cdef size_t i, row, kept = 0
     for i in range(batch.count):
         row = batch.rows[i]

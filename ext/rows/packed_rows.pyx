@@ -1,4 +1,7 @@
-"""A source's rows as bytes, to be read in another process. Each is a byte that is 1 if it is bad, then packed cells."""
+"""A source's rows as bytes, to be read in another process.
+
+Each row is one byte, which is 1 if the row is bad, followed by its packed cells.
+"""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
@@ -10,7 +13,7 @@ from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 
 
 def pack_parcel(Source source not None):
-    """The bytes, and what is wrong with the first bad row. No other's cause is ever reported."""
+    """Returns the packed rows and what is wrong with the first bad one. No other row's cause is ever reported."""
     cdef Batch batch = Batch(source.width, True)
     cdef Buffer out = Buffer()
     cdef size_t row, column
@@ -26,7 +29,7 @@ def pack_parcel(Source source not None):
 
 @cython.final
 cdef class ParcelSource(Source):
-    """Origins count on from `first_number`."""
+    """Reads the rows that `pack_parcel` packed. Their origins count on from `first_number`."""
 
     cdef Buffer parcel
     cdef str cause

@@ -15,7 +15,7 @@ from mrcore._native.values.py_values cimport to_cell
 
 from mrcore._native.keys.py_keys import encode_key
 
-# Which outcomes make each comparison true.
+# A comparison has one of these outcomes. COMPARISONS lists those that make each operator true.
 cdef enum:
     LESS = 1
     EQUAL = 2
@@ -39,7 +39,7 @@ cdef inline bint are_comparable(const Cell* a, const Cell* b) noexcept nogil:
 
 
 cdef int refuse_pair(Node node, Batch batch, size_t row, const Cell* value, int other_kind) except -1 with gil:
-    """Text that is never equal to a number would filter out every row without a word."""
+    """Rejects a row whose types cannot be compared. Otherwise a filter might silently drop every row."""
     kind, other = kind_name(value.kind), kind_name(other_kind)
     problem = f"is of type {kind}, but is compared with type {other}; declare or cast its type".encode()
     return node.refuse(batch, row, value, problem)
@@ -89,11 +89,11 @@ cdef class Comparison(Node):
 @cython.final
 cdef class Membership(Node):
     cdef Node operand
-    cdef Buffer members  # their keys, sorted
+    cdef Buffer members  # This holds the members' encoded keys, sorted.
     cdef Buffer bounds
     cdef Buffer scratch
     cdef size_t count
-    cdef Cell model  # a member, if all are comparable with it
+    cdef Cell model  # This has a member's kind if all members are comparable with it, and is otherwise an OBJECT.
 
     def __init__(self, label, Node operand not None, members, bint mixed):
         cdef uint64_t end = 0
@@ -147,7 +147,7 @@ cdef class Membership(Node):
 
 @cython.final
 cdef class Logic(Node):
-    """A truth table over two operands: bit 2 * left + right of `table` is the result."""
+    """Applies a truth table to two operands. Bit 2 * left + right of `table` is the result."""
 
     cdef Node left, right
     cdef int table

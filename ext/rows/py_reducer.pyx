@@ -24,7 +24,10 @@ cdef object END = object()
 
 @cython.final
 cdef class Values:
-    """One group's values, in order. As with itertools.groupby, they end when the next group is taken up."""
+    """Iterates over one group's values, in order.
+
+    As with itertools.groupby, they end when the next group is taken up.
+    """
 
     cdef Grouping grouping
     cdef RowDecoder decoder
@@ -44,7 +47,7 @@ cdef class Values:
 
 @cython.final
 cdef class Call:
-    """`function(key, values)`. The layout's last values are the natural key's; the kinds are as for `to_row`."""
+    """Calls `function(key, values)`. The layout's last values are the natural key's. `to_row` explains the kinds."""
 
     cdef object function, key_kind, value_kind, key
     cdef str role
@@ -53,7 +56,10 @@ cdef class Call:
         self.role, self.function, self.key_kind, self.value_kind = role, function, key_kind, value_kind
 
     cdef object on_group(self, Grouping grouping, RowDecoder decoder):
-        """For a group whose first record has just been decoded whole."""
+        """Calls the function and returns an iterator of its results.
+
+        The group's first record must be freshly decoded.
+        """
         cdef size_t key_fields = decoder.layout.group_fields
         cdef Values values = Values.__new__(Values)
         values.grouping, values.group, values.decoder = grouping, grouping.groups, decoder
@@ -78,16 +84,19 @@ cdef class Call:
 
 @cython.final
 cdef class PythonReducer(Reducer):
-    """Rows that name their columns are put in the order of the `wanted` names, or else of the first such row."""
+    """Writes the rows that a Python function gives for each group.
+
+    Rows that name their columns are put in the order of the `wanted` names, or else of the first such row.
+    """
 
     cdef Call call
     cdef object results
-    cdef object frame_rows  # of a frame among the results, or None
+    cdef object frame_rows  # This iterates over the rows of a frame among the results, or is None.
     cdef tuple wanted
     cdef tuple last_names
-    cdef list places  # in a row with the last names, of each column; None if they are in order
-    cdef readonly tuple names  # those of the first row that had any
-    cdef readonly bint are_all_named  # every row had just those
+    cdef list places  # These are the columns' places in a row that has `last_names`, or None if they are in order.
+    cdef readonly tuple names  # These are the names of the first row that had any.
+    cdef readonly bint are_all_named  # This is true if every row had exactly those names.
     cdef Buffer cells
     cdef Arena arena
 
@@ -142,7 +151,7 @@ cdef class PythonReducer(Reducer):
 
 
 def combine_rows(Call call not None, Layout layout not None, Merge merge not None, RunWriter writer not None):
-    """Replace the values of equal keys with those that the call gives for them."""
+    """Replaces the values of equal keys with those that the call gives for them."""
     cdef Grouping grouping = Grouping(merge, layout.label_size, WHOLE_KEY)
     cdef RowDecoder decoder = RowDecoder(layout)
     cdef KeyedWriter out = KeyedWriter(writer)

@@ -1,4 +1,4 @@
-# Rows as Python objects. Everything here needs the GIL.
+# Rows as Python objects. Everything here needs the GIL. The objects made here copy their cells' bytes.
 
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
@@ -11,15 +11,19 @@ from mrcore._native.values.py_values cimport to_object
 cdef extern from "Python.h":
     object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
 
-# An iterator over what a user's function gave back. None is nothing; a tuple, dict, str or plain value is one thing.
+# Returns an iterator over what a user's function gave back. None gives no items. A tuple, dict, str or plain value is
+# one item.
 cdef object each_result(object result)
 
-# The column names that a dict or a named tuple has, or None.
+# Returns the column names that a dict or a named tuple has, or None.
 cdef tuple names_of(object row)
 
 
 cdef inline object to_row(const Cell* cells, size_t count, object kind):
-    """An instance of `kind`, which is tuple or a subclass with no state of its own. If it is None, the first value."""
+    """Returns the cells as an instance of `kind`, or only the first value if `kind` is None.
+
+    `kind` must be tuple, or a subclass with no state of its own.
+    """
     cdef size_t i
     if kind is None:
         return to_object(cells)

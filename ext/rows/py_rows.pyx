@@ -44,7 +44,7 @@ cdef tuple names_of(object row):
 
 
 cdef class Records:
-    """An iterator that knows where in its input the last record was."""
+    """Iterates over records, and knows where in its input the last one was."""
 
     cdef readonly uint64_t origin, progress
 
@@ -68,7 +68,7 @@ cdef class NumberedRecords(Records):
 
 @cython.final
 cdef class SourceRecords(Records):
-    """A native source's rows, with their columns converted by `nodes`. `kind` is as for `to_row`."""
+    """Iterates over a native source's rows, with their columns converted by `nodes`. `to_row` explains `kind`."""
 
     cdef Source source
     cdef Nodes nodes
@@ -101,7 +101,7 @@ cdef class SourceRecords(Records):
 
 @cython.final
 cdef class PackedRows:
-    """The rows that a PackedSink wrote, as tuples."""
+    """Iterates over the rows that a PackedSink wrote, as tuples."""
 
     cdef Merge records
     cdef Buffer cells
@@ -126,7 +126,7 @@ cdef class PackedRows:
 
 @cython.final
 cdef class ObjectSource(Source):
-    """The records as rows or, with a `function`, the rows that it makes of each.
+    """Reads the records as rows or, with a `function`, the rows that it makes of each.
 
     `picks` has (name, position, whether it has a declared type) for each column wanted. The first two may be None, and
     both are for the whole row. If `fields` is not 0, a tuple or list must be that long.
@@ -137,10 +137,10 @@ cdef class ObjectSource(Source):
     cdef object function, results
     cdef list names, positions
     cdef Py_ssize_t fields
-    cdef readonly object failed_on  # a list of the record on which the function raised
+    cdef readonly object failed_on  # If the function raised, this list holds the record that it was given.
     cdef object record
-    cdef object named_kind  # the class of the last named tuple
-    cdef list named_positions  # of the columns in that, or None if it lacks one
+    cdef object named_kind  # This is the class of the last named tuple.
+    cdef list named_positions  # These are the columns' positions in that class, or None if it lacks one.
     cdef list is_typed
 
     def __init__(self, Records records not None, function, picks, Py_ssize_t fields):
@@ -189,7 +189,7 @@ cdef class ObjectSource(Source):
                 return END
 
     cdef str store(self, object row, Batch batch, size_t number):
-        """Returns what is wrong with the row, if anything."""
+        """Stores the row in the batch. Returns what is wrong with it, or None."""
         cdef bint is_sequence = isinstance(row, (tuple, list))
         cdef list positions = self.positions
         cdef size_t column

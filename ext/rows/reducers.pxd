@@ -1,4 +1,5 @@
-# The reduce side: one range of sorted records becomes chunks of output. A reducer serves one thread.
+# The reduce side: one range of sorted records becomes chunks of output. A reducer serves one thread, and keeps its
+# merge and its sink alive.
 
 from libc.stdint cimport uint64_t
 
@@ -17,5 +18,6 @@ cdef class Reducer:
     cdef Sink sink
     cdef readonly uint64_t rows_out
 
-    # Writes rows until `out` has `limit` bytes, and returns 0 if the records ran out first. Called without the GIL.
+    # Writes rows until `out` has `limit` bytes, and returns 0 if the records ran out first. It is called without the
+    # GIL.
     cdef int reduce(self, Buffer out, size_t limit) except -1 nogil

@@ -10,7 +10,7 @@ from mrcore._native.values.cells cimport NOTHING, Cell
 from mrcore._native.values.exact_sums cimport clear_total
 
 cdef enum:
-    STEP_RECORDS = 1 << 20  # then Python gets a chance to stop the job
+    STEP_RECORDS = 1 << 20  # After this many records, Python gets a chance to stop the job.
 
 
 cdef class Reducer:
@@ -20,7 +20,7 @@ cdef class Reducer:
         self.grouping = Grouping(merge, layout.label_size, layout.group_fields)
 
     def fill(self, Buffer out not None, size_t limit):
-        """Append output until `out` has `limit` bytes or a while has passed. False once there is no more."""
+        """Appends output until `out` has `limit` bytes or a step ends. Returns False once there is no more."""
         cdef bint more
         with nogil:
             more = self.reduce(out, limit)
@@ -29,7 +29,7 @@ cdef class Reducer:
         return more
 
     cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
-        """Every record as it is."""
+        """Writes every record as it is."""
         while out.size < limit:
             if not self.merge.advance():
                 return 0
@@ -67,16 +67,16 @@ cdef class FirstReducer(Reducer):
 
 @cython.final
 cdef class FoldReducer(Reducer):
-    """A row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
+    """Writes a row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
 
     cdef Folds folds
     cdef size_t width
     cdef Buffer states
     cdef Buffer columns, row
     cdef Buffer first_bytes
-    cdef Record first  # a copy of the key's first record, whose other values the row shows
+    cdef Record first  # This is a copy of the key's first record, whose other values the row shows.
     cdef bint is_open
-    cdef readonly size_t fold_at_hand  # tells whose sum it was, after a BadSum
+    cdef readonly size_t fold_at_hand  # After a BadSum, this tells which fold raised it.
     cdef Arena arena
 
     def __init__(self, folds, columns, *reducer):

@@ -1,7 +1,9 @@
-# How a job's rows lie in records. Immutable once made; no cdef method needs the GIL.
+# How a job's rows lie in records. A Layout owns its arrays and never changes, so threads may share it. No cdef method
+# needs the GIL.
 #
 # The key is a partition label and the key fields, of which the first `group_fields` are the natural key. The value is
-# packed cells. One that the key already tells is written SAME_AS_KEY, and those at the end are left out.
+# packed cells. A cell that can be restored from the key is written as SAME_AS_KEY, and such cells at the end are left
+# out.
 
 cimport cython
 from libc.stdint cimport uint8_t
@@ -20,25 +22,26 @@ cdef class Layout:
     cdef readonly size_t key_fields
     cdef readonly size_t group_fields
     cdef readonly size_t values
-    cdef const uint8_t* descending  # for each key field
-    cdef const int* field_of  # for each value, the key field that holds the same expression, or -1
+    cdef const uint8_t* descending  # There is one flag for each key field.
+    cdef const int* field_of  # For each value, this gives the key field that holds the same expression, or -1.
     cdef Buffer storage
 
 
 @cython.final
 cdef class RowDecoder:
-    # Serves one thread. The cells borrow from the record and from the decoder, until either moves on.
+    # A decoder serves one thread. The cells borrow from the record and from the decoder, until either moves on.
     cdef Layout layout
     cdef Cell* values
     cdef Cell* fields
     cdef Buffer storage
     cdef Arena arena
 
-    cdef int decode(self, const Record* record, size_t count) except -1 nogil  # the first `count` values
+    # Decodes the record's first `count` values into `values`.
+    cdef int decode(self, const Record* record, size_t count) except -1 nogil
 
 
 cdef inline Py_ssize_t append_key(Buffer out, Layout layout, Cell** keys, size_t row) except -1 nogil:
-    """Returns where in `out` the natural key ends."""
+    """Appends a row's key fields, and returns where in `out` the natural key ends."""
     cdef size_t field, natural_end = out.size, group_fields = layout.group_fields
     cdef const uint8_t* descending = layout.descending
     for field in range(layout.key_fields):

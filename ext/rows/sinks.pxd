@@ -1,10 +1,11 @@
-# Where a job's output rows go: each is appended to a chunk in some format. A sink serves one thread.
+# Where a job's output rows go: each is appended to a chunk in some format. A sink serves one thread. The caller owns
+# the chunk.
 
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.values.cells cimport Cell
 
 
 cdef class Sink:
-    # Neither needs the GIL. `write` keeps nothing that it borrows; `finish` ends a range of the output.
+    # Neither method needs the GIL. `write` keeps nothing that it borrows; `finish` ends a range of the output.
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil
     cdef int finish(self, Buffer out) except -1 nogil

@@ -37,7 +37,7 @@ cdef class TextSink(Sink):
 
 @cython.final
 cdef class PackedSink(Sink):
-    """Each row is a record with no key, whose value is its packed cells."""
+    """Writes each row as a record with no key, whose value is its packed cells."""
 
     cdef Buffer packed
 
@@ -55,7 +55,7 @@ cdef class PackedSink(Sink):
 
 @cython.final
 cdef class PackedSource(Source):
-    """The rows that a PackedSink wrote. Their origins count on from `first_number`."""
+    """Reads the rows that a PackedSink wrote. Their origins count on from `first_number`."""
 
     cdef Merge records
     cdef size_t fields

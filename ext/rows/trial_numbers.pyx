@@ -35,9 +35,10 @@ from mrcore._native.values.py_values cimport to_object
 from mrcore.errors import abridged
 
 cdef enum:
-    SAMPLE_ROWS = 4096  # of each split: enough for a warning, and too few to cost time
+    SAMPLE_ROWS = 4096  # This many rows of each split are enough for a warning, and too few to cost time.
 
-    # What the values have been, as bits. Below these are the counts of digits that numbers had before their point.
+    # These bits of `seen` say what the values have been. Each lower bit n says that a number had n digits before its
+    # point.
     NEGATIVE = MAX_DIGITS + 1
     OTHER = MAX_DIGITS + 2
     POINT = MAX_DIGITS + 3
@@ -78,7 +79,7 @@ cdef class TrialNumbers(Node):
         return 0
 
     cdef uint64_t read(self, Cell value, Cell* cell) noexcept nogil:
-        """Returns the bits for what the value is."""
+        """Sets the cell if the value is a number. Returns the bits of `seen` that describe the value."""
         cdef Cell number
         cdef int habits = 0
         if value.kind != TEXT:

@@ -1,16 +1,16 @@
-/* Which bytes of delimited text mean something, as a word for each block of 64 and a bit for each byte. */
+/* Finding the special bytes of delimited text. Each class gets a word per 64-byte block, with a bit per byte. */
 #ifndef MR_BYTE_CLASSES_H
 #define MR_BYTE_CLASSES_H
 #include "base/marks.h"
 
-#define MR_STRIP 64 /* the most blocks that one call takes; one word must have a bit for each */
+#define MR_STRIP 64 /* One call takes at most this many blocks, since one word must have a bit for each. */
 
-typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* quote and escape are 0 if there is none */
+typedef struct { uint8_t delimiter, quote, escape; } mr_marks; /* An unused quote or escape is 0. */
 
-/* Arrays that do not overlap. `ends` has the delimiters and the line feeds. */
+/* The arrays must not overlap. `ends` has the delimiters and the line feeds. */
 typedef struct { uint64_t *ends, *line_feeds, *returns, *quotes, *escapes, *beyond_ascii; } mr_classes;
 
-/* A comparison for each class. The two functions are constants where this is inlined. */
+/* Makes a comparison for each class. The two functions are constants where this is inlined. */
 MR_INLINE void mr_classify_with(const uint8_t *restrict text, size_t blocks, mr_marks marks, mr_classes classes,
                                 uint64_t (*match)(const uint8_t *, uint8_t),
                                 uint64_t (*beyond_ascii)(const uint8_t *)) {
@@ -26,7 +26,7 @@ MR_INLINE void mr_classify_with(const uint8_t *restrict text, size_t blocks, mr_
     for (size_t i = 0; i < blocks; i++) classes.ends[i] |= classes.line_feeds[i];
 }
 
-/* Portable: eight bytes at a time in a general register. */
+/* The portable kernel takes eight bytes at a time in a general register. */
 
 MR_INLINE uint64_t mr_match_portable(const uint8_t *p, uint8_t byte) { return mr_marks_portable(p, MR_ONES * byte); }
 
@@ -59,7 +59,7 @@ MR_AVX2 MR_INLINE uint64_t mr_beyond_ascii_avx2(const uint8_t *p) {
     return mr_high_bits_avx2(_mm256_loadu_si256((const __m256i *)p), _mm256_loadu_si256((const __m256i *)(p + 32)));
 }
 
-/* A set of ASCII bytes is a table by their low four bits, so no two of them may have the same. */
+/* Returns a set of ASCII bytes as a table indexed by their low four bits, which must therefore differ. */
 MR_AVX2 MR_INLINE __m256i mr_set_of(uint8_t first, uint8_t second, uint8_t third) {
     const uint8_t members[] = {first, second, third};
     const mr_bytes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -102,7 +102,7 @@ MR_AVX2 MR_INLINE void mr_classify_avx2(const uint8_t *text, size_t blocks, mr_m
             a.halves[half] = _mm256_movemask_epi8(mr_in_set(bytes, set_a));
             b.halves[half] = _mm256_movemask_epi8(mr_in_set(bytes, set_b));
             c.halves[half] = _mm256_movemask_epi8(mr_in_set(bytes, set_c) | bytes);
-            __asm__("" : "+m"(a), "+m"(b), "+m"(c)); /* joining the halves before they are stored is slower */
+            __asm__("" : "+m"(a), "+m"(b), "+m"(c)); /* Joining the halves before storing them is slower. */
         }
     }
 #pragma GCC ivdep

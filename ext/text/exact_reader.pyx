@@ -21,7 +21,7 @@ cdef inline const uint8_t* skip_padding(const uint8_t* p, const uint8_t* end, Di
 
 
 cdef inline const uint8_t* skip_quoted(const uint8_t* p, const uint8_t* end, DialectBytes dialect) noexcept nogil:
-    """From after an opening quote to after its closing one, or to `end` or beyond."""
+    """Skips from after an opening quote to after its closing one. Returns `end` or beyond if there is none."""
     while p < end:
         if p[0] == dialect.quote:
             if p + 1 == end or p[1] != dialect.quote:
@@ -143,7 +143,7 @@ cdef size_t line_size(const uint8_t* start, const uint8_t* end) noexcept nogil:
 
 
 def count_line_ends(Buffer text not None):
-    """LF, CRLF and a lone CR each count once."""
+    """Returns the number of line ends. LF, CRLF and a lone CR each count once."""
     cdef const uint8_t* p = text.data
     cdef size_t count = 0, at
     with nogil:

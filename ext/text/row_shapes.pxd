@@ -1,5 +1,5 @@
-# What a table's rows must look like, and what to say of those that do not. An object serves one thread. Only the
-# methods that make a message take the GIL, and all text obeys the slack rule (bits.pxd).
+# What a table's rows must look like, and what to say of those that do not. An object owns its copy of the header and
+# serves one thread. Only the methods that make a message take the GIL, and all text obeys the slack rule (bits.pxd).
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
@@ -18,15 +18,15 @@ cdef enum:
 cdef class RowShape:
     cdef DialectBytes dialect
     cdef size_t columns
-    cdef bint has_end_delimiter  # rows have one more field than there are columns, which is empty
-    cdef bint is_ragged  # a row may lack fields at its end, or have any number of empty ones there
-    cdef Buffer header  # as it is written, without its line end; empty if there is none
-    cdef uint64_t header_word, header_mask  # its first bytes
-    cdef bint drops_headers  # a row that repeats the header is no record
+    cdef bint has_end_delimiter  # Rows then have one more field than there are columns, and it is empty.
+    cdef bint is_ragged  # A row may then lack fields at its end, or have any number of empty ones there.
+    cdef Buffer header  # This is the header as written, without its line end. It is empty if there is none.
+    cdef uint64_t header_word, header_mask  # These select and match the header's first bytes.
+    cdef bint drops_headers  # A row that repeats the header is then not a record.
     cdef bint has_noted_header, has_noted_quote
 
     cdef bint fits(self, const Row* row) noexcept nogil
-    cdef bint is_header(self, const uint8_t* row, size_t size) noexcept nogil  # with or without its line end
+    cdef bint is_header(self, const uint8_t* row, size_t size) noexcept nogil  # The row may include its line end.
     cdef int note_header(self, Batch batch, uint64_t origin) except -1 with gil
 
     # Looks at the lines on both sides of a quoted line feed, which lies between `start` and `end`. If each would be a
@@ -42,11 +42,14 @@ cdef class RowShape:
 
 
 cdef inline bint may_be_header(RowShape shape, const uint8_t* row) noexcept nogil:
-    """Tells most rows from the header by their first word. Files that were joined may each have a byte order mark."""
+    """Returns False for most rows that are not the header, judging by their first word.
+
+    It returns True for a byte order mark, because files that were joined may each have one.
+    """
     return (load64(row) & shape.header_mask == shape.header_word) | (<uint32_t>load64(row) & 0xFFFFFF == BOM)
 
 
 cdef inline bint ends_in_delimiter(RowShape shape, const uint8_t* start, const uint8_t* line_feed) noexcept nogil:
-    """For a row of at least two fields. It may say no for one whose last field is only blanks."""
+    """Returns True if a row of at least two fields ends in a delimiter. It may miss a last field of only blanks."""
     cdef const uint8_t* last = line_feed - 1 - ((line_feed - 1)[0] == c"\r")
     return last[0] == shape.dialect.delimiter and (last == start or (last - 1)[0] != shape.dialect.escape)

@@ -52,7 +52,7 @@ cdef class RowShape:
         return 0
 
     cdef bint is_row(self, const uint8_t* start, const uint8_t* end) noexcept nogil:
-        """Commas with a space after them are taken for prose, as in an address."""
+        """Returns True if a line has a row's number of delimiters. Commas followed by spaces are taken for prose."""
         cdef uint8_t delimiter = self.dialect.delimiter
         cdef uint32_t delimiters = 0, spaced = 0
         cdef size_t at, size = end - start

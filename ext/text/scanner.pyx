@@ -45,14 +45,17 @@ cdef extern from "text/separators.h" nogil:
     Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, Index index)
 
 cdef enum:
-    FIRST_WINDOW = 1 << 10  # after something irregular, in case more follows
-    EXACT_ROWS = 8  # read exactly before the kernel is tried again
+    FIRST_WINDOW = 1 << 10  # The window shrinks to this after something irregular, in case more follows.
+    EXACT_ROWS = 8  # This many rows are read exactly before the kernel is tried again.
+    # A row is held whole, so without a limit an unclosed quote could pull the rest of the file into memory.
     MAX_ROW = 64 << 20
+    # A guessed row start is believed if GUESS_ROWS rows after it fit. At least this many bytes are read to judge that.
     GUESS_SPAN = 128 << 10
     GUESS_ROWS = 8
     SKIP_STEP = 16 << 20
+    # Only the wanted separators are located if a row has at least this many times as many fields.
     SPARSE_FROM = 2
-    LOADED_BITS = 56  # what one load of a bitmap is sure to give
+    LOADED_BITS = 56  # One load of a bitmap is sure to give this many bits.
     RAW_ROW = -1
     NO_QUOTE = -1
 
@@ -60,35 +63,35 @@ ROW_LIMIT = MAX_ROW
 WHOLE_ROW = RAW_ROW
 
 cdef struct Pick:
-    int field  # or RAW_ROW: the row as it was written, with its line end
-    Kind kind  # TEXT is checked to be UTF-8, BYTES is not
+    int field  # RAW_ROW here picks the row as it was written, with its line end.
+    Kind kind  # TEXT is checked to be UTF-8, and BYTES is not.
 
 
 @cython.final
 cdef class Scanner(Source):
-    """The rows that start before `stop`, from the reader's position on."""
+    """Reads the rows that start before `stop`, from the reader's position on."""
 
     cdef ByteReader reader
     cdef RowShape shape
     cdef DialectBytes dialect
-    cdef size_t fields  # of a usual row
+    cdef size_t fields  # A usual row has this many fields.
     cdef uint64_t stop
     cdef bint skips_empty_rows
     cdef Buffer picks
     cdef list labels
-    cdef Buffer wanted  # the separators around the picked fields, if those are few of a row's
+    cdef Buffer wanted  # This lists the separators around the picked fields, if those are few of a row's.
 
-    cdef Buffer separators  # offsets in the window; the first stands for the byte before it
-    cdef Buffer odd  # a bit for each byte of the window that may not be taken as it is
-    cdef Buffer inner_lines  # a bit for each of its line feeds that ends no row
+    cdef Buffer separators  # These are offsets in the window. The first stands for the byte before it.
+    cdef Buffer odd  # There is a bit for each byte of the window that may not be taken as it is.
+    cdef Buffer inner_lines  # There is a bit for each line feed of the window that ends no row.
     cdef Buffer exact_ends
     cdef size_t window_size
-    cdef size_t window_at  # in the reader's buffer
+    cdef size_t window_at  # The window starts here in the reader's buffer.
     cdef size_t next_row, window_rows
     cdef bint plain, has_quotes, has_returns, has_translations
-    cdef int exact_rows  # still to be read so
+    cdef int exact_rows  # This many rows are still to be read by the exact reader.
     cdef bint ends_in_line_end
-    cdef readonly uint64_t comment_lines, header_lines  # passed over
+    cdef readonly uint64_t comment_lines, header_lines  # These count the lines that were passed over.
 
     def __init__(self, ByteReader reader not None, shape, picks, uint64_t stop):
         """`picks` has (field number, whether it is text, label) for each column wanted."""
@@ -116,11 +119,11 @@ cdef class Scanner(Source):
 
     @property
     def position(self):
-        """Where the next row starts."""
+        """Returns the offset at which the next row starts."""
         return min(position(self.reader), self.reader.size)
 
     def guess_row_start(self):
-        """Move past a line end, to where rows seem to start. Only a reader that arrives from before can be sure."""
+        """Moves past a line end, to where rows seem to start. Only a reader that arrives from before can be sure."""
         cdef const uint8_t* p
         cdef const uint8_t* end
         with nogil:
@@ -134,7 +137,7 @@ cdef class Scanner(Source):
                 self.reader.at = p - self.reader.buffer.data
 
     cdef int skip_line(self) except -1 nogil:
-        """However long it is, without holding it."""
+        """Skips a line without holding all of it in memory. It gives up after MAX_ROW bytes."""
         cdef uint64_t limit = position(self.reader) + MAX_ROW
         cdef size_t size
         while True:
@@ -143,7 +146,7 @@ cdef class Scanner(Source):
             if size < unread_size(self.reader) or self.reader.exhausted or position(self.reader) > limit:
                 self.reader.at += size
                 return 0
-            self.reader.at += size - 1  # the last byte may be a line end, or half of one
+            self.reader.at += size - 1  # The last byte may be a line end, or half of one.
 
     cdef bint seems_row_start(self, const uint8_t* p, const uint8_t* end) noexcept nogil:
         cdef Row row
@@ -159,7 +162,7 @@ cdef class Scanner(Source):
         return True
 
     def skip_rows(self):
-        """Pass over a few megabytes of rows, good or bad. False once `stop` is reached."""
+        """Passes over a few megabytes of rows, good or bad. Returns False once `stop` is reached."""
         cdef Batch batch = Batch(self.width, True)
         cdef uint64_t until = self.progress + SKIP_STEP
         with nogil:
@@ -168,7 +171,7 @@ cdef class Scanner(Source):
         return self.progress >= until
 
     def skip_whole_rows(self):
-        """Move to the end of the last whole row of a Buffer that the input goes on after."""
+        """Moves to the end of the last whole row in a Buffer that holds only part of the input."""
         cdef Row row
         cdef Found found
         cdef uint16_t* ends = <uint16_t*>self.separators.data
@@ -233,7 +236,7 @@ cdef class Scanner(Source):
         return find_portable(unread(self.reader), size, marks, index)
 
     cdef int search_window(self, Batch batch) except -1 nogil:
-        """Finds how many rows in a row are regular records of the right width."""
+        """Finds how many consecutive rows at the start of the window are regular records of the right width."""
         cdef uint16_t* ends = <uint16_t*>self.separators.data
         cdef const uint8_t* text = unread(self.reader)
         cdef size_t size = min(unread_size(self.reader), self.window_size)
@@ -366,7 +369,7 @@ cdef class Scanner(Source):
         cdef const uint8_t* end = p + unread_size(self.reader)
         cdef Outcome outcome = read_row(p, end, self.dialect, <uint32_t*>self.exact_ends.data, self.fields, row)
         if outcome != WHOLE and outcome != CUT_SHORT:
-            # No telling where such a row was meant to end, so it is taken to be one line.
+            # It is unknown where such a row was meant to end, so it is taken to be one line.
             row.size = line_size(p, end)
             if p + row.size == end and (end - 1)[0] != c"\n":
                 return CUT_SHORT
@@ -380,7 +383,7 @@ cdef class Scanner(Source):
             outcome = self.read_exactly(&row)
             if outcome == CUT_SHORT:
                 if rows:
-                    break  # reading on would move the rows already taken
+                    break  # Reading on would move the rows already taken.
                 if self.reader.exhausted or unread_size(self.reader) > MAX_ROW:
                     return self.fail_unfinished_row()
                 self.fill(min(2 * unread_size(self.reader), <size_t>MAX_ROW + 2))
@@ -393,7 +396,7 @@ cdef class Scanner(Source):
         return rows
 
     cdef bint passes_over(self, Batch batch, const Row* row) except -1 nogil:
-        """Counts the row at the reader's position, if it is no record."""
+        """Returns True, and counts the row, if the row at the reader's position is not a record."""
         if not row.fields:
             self.comment_lines += 1
             return True
@@ -432,7 +435,7 @@ cdef class Scanner(Source):
         return 0
 
     cdef int fail_unfinished_row(self) except -1 with gil:
-        """Not a row to skip: it may have swallowed any number of good ones."""
+        """Raises BadRecord. Such a row is never skipped, because it may have swallowed any number of good ones."""
         cause = "an unclosed quote" if self.dialect.quote else "an escape with nothing after it"
         if unread_size(self.reader) > MAX_ROW:
             cause = f"a row past the limit of {MAX_ROW >> 20} MiB" + (f", or {cause}" if self.dialect.quote else "")
@@ -453,7 +456,7 @@ cdef inline void cut_fields(
     Cell* cells, size_t rows, const uint8_t* text, const uint16_t* ends, size_t stride, Kind kind, int quote,
     bint is_last, bint trims,
 ) noexcept nogil:
-    """The text between ends[0] and ends[1] of each row, without its quotes."""
+    """Sets the cells to the text between ends[0] and ends[1] of each row, without its quotes."""
     cdef const uint8_t* start
     cdef const uint8_t* end
     cdef size_t row, quoted

@@ -5,19 +5,20 @@
 #define MR_SEPARATORS_H
 #include "text/byte_classes.h"
 
-#define MR_WINDOW (32 << 10) /* the most that one search takes */
+#define MR_WINDOW (32 << 10) /* One search takes at most this many bytes, so offsets fit 16 bits. */
 
 typedef struct {
     size_t count, line_ends;
-    int irregular; /* the search stopped early */
-    int plain;     /* no byte is odd */
-    int has_quotes, has_returns; /* or may have */
-    int has_inner_lines;         /* a line feed is quoted or escaped */
+    int irregular; /* The search stopped early. */
+    int plain;     /* No byte is odd (see mr_index). */
+    int has_quotes, has_returns; /* These may be set although there are none. */
+    int has_inner_lines;         /* A line feed is quoted or escaped. */
 } mr_found;
 
-/* Room for size + 64 offsets, and twice for a bit for each of size + 64 bytes. An odd byte is one that is not ASCII, an
-   escape, or a doubled quote. `inner_lines` marks the line feeds that end no row, if `has_inner_lines` is set. If any
-   separators are `wanted`, only those of each whole row's `fields` offsets need be right. */
+/* `offsets` must have room for size + 64 entries, and each of the two bitmaps for size + 64 bits. An odd byte is one
+   that is not ASCII, an escape, or a doubled quote. `inner_lines` marks the line feeds that end no row, if
+   `has_inner_lines` is set. If any separators are `wanted`, only those of each whole row's `fields` offsets need be
+   right. */
 typedef struct {
     uint16_t *offsets;
     uint64_t *odd, *inner_lines;
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
     void (*classify)(const uint8_t *, size_t, mr_marks, mr_classes);
     void (*write_offsets)(uint16_t *, uint64_t, size_t);
-    size_t (*write_wanted)(mr_index, const uint64_t *, size_t); /* may be NULL */
+    size_t (*write_wanted)(mr_index, const uint64_t *, size_t); /* This may be NULL. */
 } mr_kernel;
 
 /* Blocks are read a strip at a time. Each step is a loop with no branch, which the compiler runs on several blocks at
@@ -37,7 +38,7 @@ typedef struct {
     size_t blocks;
     uint64_t quotes[MR_STRIP], escapes[MR_STRIP], escaped[MR_STRIP], quoted[MR_STRIP], irregular[MR_STRIP];
     uint64_t escaping[MR_STRIP + 1], closing[MR_STRIP + 1], returns[MR_STRIP + 1];
-    uint64_t in_quotes; /* all ones, if the strip before ended so */
+    uint64_t in_quotes; /* This is all ones if the strip before ended inside quotes. */
 } mr_strip;
 
 MR_INLINE uint64_t mr_any(const uint64_t *words, size_t count) {
@@ -46,10 +47,10 @@ MR_INLINE uint64_t mr_any(const uint64_t *words, size_t count) {
     return any;
 }
 
-/* The bits of block i, each moved to the byte after it. */
+/* Returns the bits of block i, each moved to the byte after it. */
 MR_INLINE uint64_t mr_after(const uint64_t *words, size_t i) { return words[i + 1] << 1 | words[i] >> 63; }
 
-/* The escapes that are not escaped themselves: subtraction carries along each run, and leaves every other one. */
+/* Returns the escapes that are not themselves escaped. Subtraction carries along a run and leaves every other one. */
 MR_INLINE uint64_t mr_escaping(uint64_t escapes) {
     const uint64_t odd = 0xAAAAAAAAAAAAAAAAULL;
     return (((escapes << 1 | odd) - escapes) ^ odd) & escapes;
@@ -74,7 +75,7 @@ MR_INLINE uint64_t mr_running_xor(uint64_t bits) {
 }
 
 MR_INLINE void mr_drop_quoted(mr_strip *strip, uint64_t *restrict ends) {
-    uint64_t flipping = 0; /* a bit for each block with an odd number of quotes */
+    uint64_t flipping = 0; /* There is a bit for each block with an odd number of quotes. */
     for (size_t i = 0; i < strip->blocks; i++) {
         strip->quoted[i] = mr_running_xor(strip->quotes[i]);
         flipping |= strip->quoted[i] >> 63 << i;
@@ -134,7 +135,7 @@ MR_INLINE size_t mr_read_strip(const uint8_t *restrict text, mr_strip *strip, ui
     return 64 * i + __builtin_ctzll(strip->irregular[i]);
 }
 
-/* The search that all kernels share. The kernel and both flags are constants where this is inlined. */
+/* All kernels share this search. The kernel and both flags are constants where this is inlined. */
 MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks marks, mr_index index, mr_kernel kernel,
                                   int has_escape, int has_quote) {
     mr_found found = {0};
@@ -142,7 +143,7 @@ MR_INLINE mr_found mr_search_with(const uint8_t *text, size_t size, mr_marks mar
     uint64_t ends[MR_WINDOW / 64 + 1], line_feeds[MR_WINDOW / 64];
     size_t regular = 0;
     strip.escaping[0] = strip.closing[0] = strip.returns[0] = strip.in_quotes = 0;
-    ends[0] = 1ULL << 63; /* a quote may open the text */
+    ends[0] = 1ULL << 63; /* A quote may open the text. */
     for (size_t at = 0; regular == 64 * at && regular < size; at += strip.blocks) {
         strip.blocks = size - regular < 64 * MR_STRIP ? (size - regular + 63) / 64 : MR_STRIP;
         regular += mr_read_strip(text + regular, &strip, ends + at, line_feeds + at, index.odd + at, &found, marks,
@@ -177,12 +178,12 @@ MR_INLINE mr_found mr_search(const uint8_t *text, size_t size, mr_marks marks, m
     return mr_search_with(text, size, marks, index, kernel, 0, 0);
 }
 
-/* Eight at a time whether or not there are that many, which is cheaper than guessing the count wrong. */
+/* Writes eight offsets at a time even if there are fewer, which is cheaper than mispredicting the count. */
 MR_INLINE void mr_write_offsets_portable(uint16_t *out, uint64_t bits, size_t base) {
     do {
         for (int i = 0; i < 8; i++, bits &= bits - 1) {
             *out++ = base + (bits ? __builtin_ctzll(bits) : 64);
-            __asm__("" : "+r"(out)); /* packing the stores into a vector is slower */
+            __asm__("" : "+r"(out)); /* Packing the stores into a vector is slower. */
         }
     } while (bits);
 }
@@ -193,7 +194,7 @@ static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks mark
 }
 
 #ifdef __x86_64__
-/* Four at a time: few enough for long fields, and a loop that is easy to predict for short ones. */
+/* Writes four offsets at a time. That is few enough for long fields, and the loop is easy to predict for short ones. */
 MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t base) {
     do {
         for (int i = 0; i < 4; i++, bits = _blsr_u64(bits)) {
@@ -204,8 +205,9 @@ MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t
     } while (bits);
 }
 
-/* For a few fields of wide rows. Each separator is first given only its block's number, which takes no loop over bits;
-   pdep then finds the wanted ones within their blocks. Returns the count of all. */
+/* Writes only the wanted offsets, which pays for a few fields of wide rows. Each separator is first given only its
+   block's number, which takes no loop over bits; pdep then finds the wanted ones within their blocks. Returns the count
+   of all. */
 MR_AVX2 MR_INLINE size_t mr_write_wanted_bmi(mr_index index, const uint64_t *ends, size_t blocks) {
     uint16_t before[MR_WINDOW / 64];
     size_t count = 0;

@@ -9,7 +9,7 @@ from mrcore._native.values.cells cimport Cell
 
 @cython.final
 cdef class VerbatimSink(Sink):
-    """For rows of one cell. A record that has no line end, as a file's last may not, is given `line_end`."""
+    """Writes rows of one cell. A record that has no line end, as a file's last may not, is given `line_end`."""
 
     cdef Buffer line_end
 
