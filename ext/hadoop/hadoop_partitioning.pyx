@@ -46,7 +46,7 @@ cdef object scratch_owners = threading.local()
 
 @cython.final
 cdef class KeyScratch:
-    """A partitioner serves several threads at once, so each thread has one of these."""
+    """Holds one thread's scratch space. Each thread has its own, because a partitioner serves several at once."""
 
     cdef Buffer text, encoded
     cdef Arena arena
@@ -120,7 +120,7 @@ cdef int read_unusual(const uint8_t* p, const uint8_t* end, bint to_real, Cell* 
 
 
 cdef bint is_plain_field(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Whether the field tells how its value is spelled. That of 2.5 could also be of 2.50."""
+    """Returns True if the field tells how its value is spelled. That of 2.5 does not, since it could be of 2.50."""
     cdef uint8_t tag = ~p[0] if p[0] & DESCENDING else p[0]
     cdef Number number
     if TAG_ZERO - LONG_NUMBER < tag < TAG_ZERO + LONG_NUMBER:
@@ -131,7 +131,7 @@ cdef bint is_plain_field(const uint8_t* p, const uint8_t* end) noexcept nogil:
 
 @cython.final
 cdef class ByHash(WritablePartitioner):
-    """The type UTF stands for java.lang.String."""
+    """Partitions as Hadoop's HashPartitioner does. The type UTF stands for java.lang.String."""
 
     def __reduce__(self):
         return ByHash, (self.partitions, self.type_name)
@@ -169,7 +169,7 @@ cdef class ByKeyFields(WritablePartitioner):
 
 @cython.final
 cdef class BySplitPoints(WritablePartitioner):
-    """`points` are encoded keys, ascending; those of text are of its bytes."""
+    """Partitions by range. `points` are encoded keys in ascending order, with text encoded as its bytes."""
 
     cdef list points
     cdef Buffer joined, offsets

@@ -44,7 +44,10 @@ cdef int append_java_float(Buffer out, double real, bint single) except -1 nogil
 
 
 cdef int append_whole(Buffer out, uint64_t number, int precise_bits) except -1 nogil:
-    """The Javas that Hadoop runs on round a whole number only to a power of ten within a quarter of its last bit."""
+    """Appends a large whole number.
+
+    The Javas that Hadoop runs on round it only to a power of ten within a quarter of its last bit.
+    """
     cdef char[40] spelled
     cdef uint64_t unit = 1
     while unit * 10 <= 1ULL << max(62 - leading_zeros(number) - precise_bits, 0):
@@ -64,7 +67,7 @@ cdef void spell_shortest(char* spelled, double real, bint single) noexcept nogil
 
 
 cdef int append_scientific(Buffer out, const char* digits, const char* end, int exponent) except -1 nogil:
-    """There are at least two digits, and the locale's decimal mark may follow the first."""
+    """Appends d.dddEn. `digits` must have at least two digits, and the locale's decimal mark may follow the first."""
     cdef const char* fraction = digits + 1
     cdef char[16] power
     while not c"0" <= fraction[0] <= c"9":
@@ -95,7 +98,7 @@ cdef int append_hex(Buffer out, const Cell* cell, bint spaced) except -1 nogil:
 
 @cython.final
 cdef class KeyValueSink(Sink):
-    """As TextOutputFormat writes, but a value that would break its line is escaped or else refused.
+    """Writes rows as TextOutputFormat does, but a value that would break its line is escaped or else refused.
 
     `types` names the Writables of the first columns, where those are known.
     """
@@ -140,7 +143,7 @@ cdef class KeyValueSink(Sink):
 
 @cython.final
 cdef class JsonSink(Sink):
-    """`[key, value]` for the rows of a SequenceFile. A side that is not one plain value is the list of its fields."""
+    """Writes a SequenceFile's rows as `[key, value]`. A side that is not one plain value is a list of its fields."""
 
     cdef size_t key_fields
     cdef bint key_is_list, value_is_list

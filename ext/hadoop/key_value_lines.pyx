@@ -21,7 +21,7 @@ cdef enum:
 
 @cython.final
 cdef class KeyValueSource(Source):
-    """The lines from the reader's position to `stop`, which is just after a line end or at the end of the input."""
+    """Reads the lines from the reader's position to `stop`, which must follow a line end or end the input."""
 
     cdef ByteReader reader
     cdef uint64_t stop
@@ -43,7 +43,7 @@ cdef class KeyValueSource(Source):
             # Two bytes of a line end must be in view, to tell CR from CRLF.
             if size + 2 > left and position(self.reader) + left < self.stop:
                 if rows:
-                    break  # reading on would move the rows already taken
+                    break  # Reading on would move the rows already taken.
                 if left >= MAX_RECORD + 2:
                     with gil:
                         raise BadRecord(position(self.reader), f"a line past the limit of {MAX_RECORD >> 20} MiB")
@@ -76,7 +76,7 @@ cdef class KeyValueSource(Source):
 
 
 cdef inline size_t line_size(const uint8_t* p, size_t left) noexcept nogil:
-    """Without its line end; `left` if it has none."""
+    """Returns the line's size without its line end, or `left` if it has none."""
     cdef size_t at = 0
     cdef uint64_t ends
     while at < left:

@@ -16,7 +16,7 @@ OPTION = rf"\s*(?:-([nr]+)|-k\s*{POSITION}(?:,{POSITION})?)(?:\s+|\Z)"
 @cython.final
 cdef class KeyFields:
     def __init__(self, str options not None, bytes separator not None=b"\t"):
-        """`options` as KeyFieldBasedComparator and KeyFieldBasedPartitioner take them, such as "-k1,1 -k2,2nr"."""
+        """Parses the options of KeyFieldBasedComparator and KeyFieldBasedPartitioner, such as "-k1,1 -k2,2nr"."""
         if not separator:
             raise JobError("the separator of key fields cannot be empty")
         self.options, self.separator = options, separator
@@ -45,7 +45,7 @@ cdef class KeyFields:
 
 
 cdef inline size_t field_start(KeyFields fields, size_t number, const uint8_t* key, size_t size) noexcept nogil:
-    """Past the end if there is no such field."""
+    """Returns the offset of a field, which is past the key's end if there is no such field."""
     if number == 1:
         return 0
     return find_separator(key, key + size, fields.mark, fields.mark_size, number - 1) - key + fields.mark_size
@@ -98,7 +98,7 @@ cdef uint32_t decoded_hash(const uint8_t* utf8, size_t size) except? 0 with gil:
     cdef Py_UCS4 character
     for character in (<const char*>utf8)[:size].decode("utf-8", "replace"):
         point = <uint32_t>character
-        if point > 0xFFFF:  # two UTF-16 units
+        if point > 0xFFFF:  # Java holds this as two UTF-16 units.
             code = 31 * code + 0xD800 + ((point - 0x10000) >> 10)
             point = 0xDC00 + (point & 0x3FF)
         code = 31 * code + point
@@ -106,14 +106,14 @@ cdef uint32_t decoded_hash(const uint8_t* utf8, size_t size) except? 0 with gil:
 
 
 cdef class TextPartitioner(Partitioner):
-    """Hadoop's HashPartitioner."""
+    """Partitions as Hadoop's HashPartitioner does."""
 
     cdef Py_ssize_t assign(self, const uint8_t* key, size_t size) except -1 nogil:
         return partition_for(extend_hash(1, key, size), self.partitions)
 
 
 cdef class KeyFieldPartitioner(Partitioner):
-    """Hadoop's KeyFieldBasedPartitioner."""
+    """Partitions as Hadoop's KeyFieldBasedPartitioner does."""
 
     def __init__(self, partitions, KeyFields fields not None):
         super().__init__(partitions)

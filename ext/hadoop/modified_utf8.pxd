@@ -1,5 +1,6 @@
-# Java's modified UTF-8, in which U+0000 is c0 80 and a character past U+FFFF is its two surrogates. Needs no GIL.
-# A surrogate with no partner passes both ways as its three bytes, which is how cells hold Python's.
+# Java's modified UTF-8, in which U+0000 is c0 80 and a character past U+FFFF is its two surrogates. Nothing here needs
+# the GIL, and the caller owns all the memory. A surrogate with no partner passes both ways as its three bytes, which is
+# how cells hold Python's.
 
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
@@ -8,7 +9,7 @@ from mrcore._native.base.utf8 cimport is_utf8
 
 
 cdef inline Py_ssize_t from_modified(uint8_t* out, const uint8_t* p, size_t size) noexcept nogil:
-    """Writes at most `size` bytes and returns how many, or -1 if the text is malformed."""
+    """Converts to UTF-8. Writes at most `size` bytes and returns how many, or -1 if the text is malformed."""
     cdef size_t at = 0, made = 0, width
     cdef uint32_t point
     while at < size:
@@ -32,7 +33,7 @@ cdef inline Py_ssize_t from_modified(uint8_t* out, const uint8_t* p, size_t size
 
 
 cdef inline size_t to_modified(uint8_t* out, const uint8_t* p, size_t size) noexcept nogil:
-    """Writes at most twice `size` bytes and returns how many."""
+    """Converts from UTF-8. Writes at most twice `size` bytes and returns how many."""
     cdef size_t at = 0, made = 0
     cdef uint32_t point
     while at < size:

@@ -20,7 +20,7 @@ cdef enum:
     SYNC_SIZE = 20
     RECORD_HEAD = 8
     BATCH_BYTES = 256 << 10
-    COMPRESSED_ROWS = 64  # each costs a call of the codec, and a task can be stopped only between batches
+    COMPRESSED_ROWS = 64  # Each row costs a call of the codec, and a task can be stopped only between batches.
     INDEX_BITS = 20
 
 # In a block, a row's origin is the block's offset times this, plus its place there as far as that fits.
@@ -33,7 +33,7 @@ cdef int fail(const char* cause, int64_t number=0) except -1 with gil:
 
 @cython.final
 cdef class RecordSource(Source):
-    """The records from the reader's position to `stop`, where the file ends or has a sync mark.
+    """Reads the records from the reader's position to `stop`, where the file ends or has a sync mark.
 
     `expand` gives what a compressed value holds. It is None if values are not compressed.
     """
@@ -53,7 +53,7 @@ cdef class RecordSource(Source):
 
     @property
     def offset(self):
-        """Of the record being read."""
+        """Returns the offset of the record being read."""
         return position(self.reader)
 
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
@@ -63,7 +63,7 @@ cdef class RecordSource(Source):
             size = self.whole_item()
             if not size:
                 if rows:
-                    break  # reading on would move the rows already taken, and a fault comes after them
+                    break  # Reading on would move the rows already taken, and a fault comes after them.
                 self.read_on()
                 continue
             if read_int(unread(self.reader)) != -1:
@@ -78,7 +78,7 @@ cdef class RecordSource(Source):
         return rows
 
     cdef inline size_t whole_item(self) noexcept nogil:
-        """The size of the next record or sync mark, or 0 unless it is sound and all in the buffer."""
+        """Returns the size of the next record or sync mark, or 0 unless it is sound and all in the buffer."""
         cdef const uint8_t* p = unread(self.reader)
         cdef size_t left = min(<uint64_t>unread_size(self.reader), self.stop - position(self.reader))
         cdef size_t size = <uint32_t>read_int(p)
@@ -124,7 +124,7 @@ cdef class RecordSource(Source):
 
 
 def view_at(ByteReader reader not None, uint64_t offset, size_t size):
-    """Those bytes, or fewer at the end of the input. They are valid until the reader is next used."""
+    """Returns a view of `size` bytes at `offset`, or fewer at the end. It is valid until the reader is next used."""
     with nogil:
         reader.seek(offset)
         reader.fill(size)
@@ -133,15 +133,15 @@ def view_at(ByteReader reader not None, uint64_t offset, size_t size):
 
 @cython.final
 cdef class Inflow:
-    """One of a block's four buffers, which comes a piece at a time so that a block may be of any size."""
+    """Holds one of a block's four buffers, which comes a piece at a time so that a block may be of any size."""
 
-    cdef object pieces  # None once they have run out
+    cdef object pieces  # This is None once the pieces have run out.
     cdef object storage
     cdef const uint8_t* next
     cdef const uint8_t* end
 
     cdef int begin(self, pieces) except -1:
-        """A bytearray is the whole buffer, and is taken over. Pieces from an iterator are copied."""
+        """Starts on a buffer. A bytearray is the whole of it, and is taken over. An iterator's pieces are copied."""
         self.pieces, self.storage = (None, pieces) if type(pieces) is bytearray else (pieces, Buffer())
         if self.pieces is None:
             PyByteArray_Resize(pieces, len(pieces) + SLACK)
@@ -152,7 +152,7 @@ cdef class Inflow:
         return 0
 
     cdef inline bint has(self, size_t wanted) except -1 nogil:
-        """Whether that many more bytes are there. It may move them."""
+        """Returns True if `wanted` more bytes are available. It may move them."""
         if <size_t>(self.end - self.next) < wanted and self.pieces is not None:
             self.pull(wanted)
         return <size_t>(self.end - self.next) >= wanted
@@ -173,17 +173,17 @@ cdef class Inflow:
 
 @cython.final
 cdef class Side:
-    """A block's keys, or its values."""
+    """Reads a block's keys, or its values."""
 
     cdef FieldReader fields
     cdef Inflow lengths, data
-    cdef const uint8_t* after[BATCH_ROWS]  # each row's length
+    cdef const uint8_t* after[BATCH_ROWS]  # These point just after each row's length.
 
     def __init__(self, FieldReader fields not None):
         self.fields, self.lengths, self.data = fields, Inflow(), Inflow()
 
     cdef Py_ssize_t find_rows(self, size_t most) except -1 nogil:
-        """Finds at least one, and consumes nothing."""
+        """Locates from 1 to `most` rows and returns how many. It consumes nothing."""
         self.lengths.has(most * MAX_VINT)
         cdef const uint8_t* p = self.lengths.next
         if p >= self.lengths.end or p + vint_size(p) > self.lengths.end or read_vint(p) < 0:
@@ -197,7 +197,7 @@ cdef class Side:
         cdef size_t row
         for row in range(most):
             size = read_vint(p)
-            p += 1 + (8 - (p[0] & 7) & -<int>(p[0] & 0xF0 == 0x80))  # vint_size, with no branch
+            p += 1 + (8 - (p[0] & 7) & -<int>(p[0] & 0xF0 == 0x80))  # This is vint_size with no branch.
             if unlikely(p > self.lengths.end or size > end - at):
                 return row
             self.fields.starts[row] = at
@@ -212,7 +212,11 @@ cdef class Side:
 
 @cython.final
 cdef class BlockRecords(Source):
-    """`blocks` gives (offset, size, records, buffers) for each. `buffers(n)` is the nth, as an Inflow begins with."""
+    """Reads the records of compressed blocks.
+
+    `blocks` gives (offset, size, records, buffers) for each. `buffers(n)` returns the nth buffer, in a form that
+    `Inflow.begin` takes.
+    """
 
     cdef object blocks
     cdef Side keys, values
@@ -255,7 +259,7 @@ cdef class BlockRecords(Source):
         self.progress += size
         for first, side in (0, self.keys), (2, self.values):
             if side is not None:
-                side.data.begin(bytearray())  # frees the last block first, so that its memory is used again
+                side.data.begin(bytearray())  # Freeing the last block first lets its memory be used again.
                 side.lengths.begin(buffers(first))
                 side.data.begin(buffers(first + 1))
         return True

@@ -19,7 +19,7 @@ cdef enum:
 
 @cython.final
 cdef class RecordSink(Sink):
-    """`key` and `value` list the (name, type) of the fields that a row's columns fill, in order.
+    """Writes rows as records. `key` and `value` list the (name, type) of the fields that the columns fill.
 
     With `joins` the value is one Text, which takes all the columns that are left, tab-separated.
     """
@@ -95,7 +95,7 @@ cdef inline Py_ssize_t record_size(const uint8_t* p, size_t left) except -1 nogi
 
 
 def size_of_records(bytearray records not None, size_t least):
-    """The size of the fewest leading records that make up `least` bytes."""
+    """Returns the size of the fewest leading records that make up `least` bytes."""
     cdef const uint8_t* data = records
     cdef size_t at = 0
     while at < least:
@@ -104,7 +104,7 @@ def size_of_records(bytearray records not None, size_t least):
 
 
 def block_buffers(bytearray records not None):
-    """How many they are, then their key lengths, keys, value lengths and values."""
+    """Returns the number of records, and four buffers: their key lengths, keys, value lengths and values."""
     cdef Buffer key_lengths = Buffer(), keys = Buffer(), value_lengths = Buffer(), values = Buffer()
     cdef const uint8_t* p = records
     cdef const uint8_t* end = p + len(records)

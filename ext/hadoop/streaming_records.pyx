@@ -28,10 +28,10 @@ cdef enum:
     LINE_FEED = 10
     KEY_SIZE = 4
     SEARCH_STEP = 4 << 20
-    VALUE_COST = 48  # of a bytes object and its place in a list
+    VALUE_COST = 48  # This is the overhead of a bytes object and its place in a list.
 
 cdef struct Pair:
-    # Borrowed, with slack.
+    # The bytes are borrowed, and have slack after them.
     const uint8_t* key
     size_t key_size
     const uint8_t* value
@@ -42,7 +42,7 @@ cdef class LineCutter:
     """Takes text in pieces of any size, and cuts each line at a separator. Serves one thread."""
 
     cdef readonly uint64_t lines
-    cdef readonly uint64_t size  # of those lines, each with its line end
+    cdef readonly uint64_t size  # This counts the bytes of those lines, with their line ends.
     cdef Buffer text
     cdef bytes separator
     cdef const uint8_t* mark
@@ -63,7 +63,7 @@ cdef class LineCutter:
             raise InputError(f"a line is longer than the limit of {MAX_RECORD >> 20} MiB")
 
     def finish(self):
-        """The last line needs no line end."""
+        """Takes the last line, which needs no line end."""
         if self.text.size:
             self.feed(b"\n")
 
@@ -105,7 +105,7 @@ cdef class LineRewriter(LineCutter):
         self.joint.extend(separator)
 
     def drain(self):
-        """The lines made since the last call."""
+        """Returns the lines made since the last call."""
         lines = self.out.data[:self.out.size]
         self.out.size = 0
         return lines
@@ -171,7 +171,10 @@ cdef inline int append_line(Buffer out, const Pair* pair, Buffer joint) except -
 
 @cython.final
 cdef class PairReader:
-    """What a LineCollector collected, in order. Serves one thread, by one of its three ways of reading."""
+    """Reads what a LineCollector collected, in order.
+
+    It serves one thread, which must use only one of `fill`, `groups` and `cuts`.
+    """
 
     cdef Merge merge
     cdef size_t label_size
@@ -203,14 +206,17 @@ cdef class PairReader:
         return 1
 
     def fill(self, Buffer out not None, size_t limit):
-        """Append lines until `out` has `limit` bytes. False once there are none left."""
+        """Append lines until `out` has `limit` bytes. Returns False once there are none left."""
         with nogil:
             while out.size < limit and self.advance():
                 append_line(out, &self.pair, self.joint)
         return self.merge.record != NULL
 
     def groups(self, size_t limit):
-        """About `limit` bytes of (key, values). A group may go on in the next call, under the same first key."""
+        """Returns about `limit` bytes of (key, values).
+
+        A group may go on in the next call, under the same first key.
+        """
         cdef list groups = [], values = None
         cdef size_t used = 0
         while used < limit and self.advance():
@@ -224,7 +230,7 @@ cdef class PairReader:
         return groups
 
     def cuts(self, uint64_t size):
-        """The keys at which to cut the lines into parts: after `size` bytes, where the text before a tab changes."""
+        """Yields the keys at which to cut the lines: after `size` bytes, where the text before a tab changes."""
         cdef uint64_t passed = 0
         cdef bint found
         while self.merge.record or not self.merge.started:

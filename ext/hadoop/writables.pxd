@@ -1,5 +1,5 @@
 # Hadoop's Writables as cells, and back. docs/hadoop.md has the encodings. No cdef function needs the GIL, and all bytes
-# given obey the slack rule (bits.pxd).
+# given are borrowed and must obey the slack rule (bits.pxd).
 
 cimport cython
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
@@ -20,10 +20,10 @@ cdef enum FieldType:
     AS_VLONG
     AS_FLOAT
     AS_DOUBLE
-    AS_UTF  # DataOutput.writeUTF
+    AS_UTF  # This is what DataOutput.writeUTF writes.
     AS_TEXT
     AS_BYTES
-    AS_RAW  # all that is left of the key or value
+    AS_RAW  # This takes all that is left of the key or value.
 
 cdef enum:
     MAX_RECORD = 64 << 20
@@ -32,15 +32,17 @@ cdef enum:
 
 @cython.final
 cdef class FieldReader:
-    # Decodes the keys, or the values, of a batch. Serves one thread.
-    cdef uintptr_t[BATCH_ROWS] starts  # of each row's bytes; the user sets them, and `decode` spoils them
+    # A FieldReader decodes the keys, or the values, of a batch. It serves one thread.
+    # These are the addresses of each row's bytes. The caller sets them, and `decode` overwrites `starts`.
+    cdef uintptr_t[BATCH_ROWS] starts
     cdef uintptr_t[BATCH_ROWS] ends
     cdef Buffer types
     cdef Buffer picks
     cdef Buffer spelled
     cdef object writable
 
-    # The cells borrow from those bytes or from the batch's arena. A row that does not fit the fields is rejected.
+    # Decodes rows into the batch. The cells borrow from the rows' bytes or from the batch's arena. A row that does not
+    # fit the fields is rejected.
     cdef int decode(self, Batch batch, size_t rows) except -1 nogil
     cdef int decode_tile(self, Batch batch, size_t first, size_t rows) except -1 nogil
     cdef int check_text(self, Batch batch, size_t first, size_t stop, size_t field, Cell* cells) except -1 nogil
@@ -49,10 +51,11 @@ cdef class FieldReader:
     cdef int reject_shape(self, Batch batch, size_t row, bint too_short) except -1 with gil
 
 
-# Makes a number's or truth value's cell what the type would hold. False if it cannot. `scratch` is overwritten.
+# Converts a cell to the number or truth value that the type would hold. Returns False if it cannot. `scratch` is
+# overwritten.
 cdef bint fit_number(Cell* cell, FieldType type, Buffer scratch) except -1 nogil
 
-# False, with nothing appended, if the cell does not fit the type. `scratch` is overwritten.
+# Appends a value as the type. Returns False, with nothing appended, if it does not fit. `scratch` is overwritten.
 cdef bint append_writable(Buffer out, FieldType type, const Cell* value, Buffer scratch) except -1 nogil
 
 
@@ -69,7 +72,7 @@ cdef inline size_t vint_size(const uint8_t* p) noexcept nogil:
 
 
 cdef inline int64_t read_vint(const uint8_t* p) noexcept nogil:
-    """Both forms are worked out, because lengths on either side of 127 would mispredict a branch."""
+    """Reads a vint. Both forms are computed, because lengths on either side of 127 would mispredict a branch."""
     cdef int64_t small = <int8_t>p[0]
     cdef int64_t large = swap64(load64(p + 1)) >> 8 * (small & 7) ^ -<uint64_t>(small < -120)
     return small ^ (small ^ large) & -<int64_t>(small < -112)

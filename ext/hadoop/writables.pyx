@@ -53,16 +53,17 @@ FIELD_TYPES = {
     "BytesWritable": AS_BYTES,
     "raw": AS_RAW,
 }
-cdef size_t[10] WIDTHS = [0, 1, 1, 2, 4, 8, 4, 8, 4, 8]  # of the numbers, by type; a vint's is that of its range
+# These are the numbers' widths in bytes, by type. A vint's width is that of its range.
+cdef size_t[10] WIDTHS = [0, 1, 1, 2, 4, 8, 4, 8, 4, 8]
 
 cdef enum:
-    TILE_ROWS = 64  # their bytes stay in the first-level cache from field to field
+    TILE_ROWS = 64  # The bytes of this many rows stay in the first-level cache from field to field.
 
 cdef struct FieldPick:
     size_t field
     size_t column
-    Kind kind  # of a text: TEXT is checked to be UTF-8, BYTES is not
-    bint spelled  # a float is wanted as text
+    Kind kind  # This applies to text. TEXT is checked to be UTF-8, and BYTES is not.
+    bint spelled  # This is true if a float is wanted as text.
 
 
 @cython.final
@@ -133,7 +134,10 @@ cdef class FieldReader:
         return 0
 
     cdef int spell_floats(self, Batch batch, size_t rows, bint single, Cell* cells) except -1 nogil:
-        """Only here is it known that a float has 32 bits, and so is 0.1 and not 0.10000000149011612."""
+        """Turns floats into text as Java prints them.
+
+        Only here is it known that a float has 32 bits, and so is 0.1 and not 0.10000000149011612.
+        """
         cdef size_t row
         for row in range(rows):
             if cells[row].kind == FLOAT:
@@ -156,7 +160,7 @@ cdef class FieldReader:
 cdef void find_stops(
     FieldType type, const uintptr_t* starts, const uintptr_t* ends, uintptr_t* stops, size_t rows
 ) noexcept nogil:
-    """Where a field stops in each row. A row that it does not fit in stays at one past its end, within the slack."""
+    """Finds where a field stops in each row. If it does not fit, the stop is one past the end, within the slack."""
     cdef size_t row
     cdef const uint8_t* p
     if type == AS_UTF:
@@ -201,7 +205,7 @@ cdef inline void read_cell(FieldType type, const uint8_t* p, const uint8_t* stop
 
 
 cdef inline bint is_ascii(const uint8_t* p, size_t size) noexcept nogil:
-    """Two words are always tested, which spares a branch."""
+    """Returns True if the bytes are all ASCII. Two words are always tested, which spares a branch."""
     cdef uint64_t seen = load64(p) & first_bytes(size) | load64(p + 8) & first_bytes(max(size, <size_t>8) - 8)
     cdef size_t at = 16
     while at < size:
@@ -235,7 +239,7 @@ cdef bint fit_float(Cell* cell, bint single, Buffer scratch) except -1 nogil:
     cdef int scale = cell.scale
     cdef double real
     if is_exact(cell):
-        # Rounded once, from digits and an exponent, which no locale reads differently.
+        # The value is rounded once, from digits and an exponent, which no locale reads differently.
         set_exact(cell, INTEGER, cell.number, 0)
         scratch.size = 0
         append_text(scratch, cell)

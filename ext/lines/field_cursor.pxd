@@ -10,13 +10,13 @@ cdef extern from "base/marks.h" nogil:
     uint64_t marks_of "mr_marks_of"(const uint8_t* p, uint64_t pattern, bint uses_vectors)
 
 cdef enum:
-    BLANKS = -1  # as a separator: a field ends at a blank that follows something else
-    LONG_GAP = 5  # blocks with no mark, after which the C library's wider search pays
+    BLANKS = -1  # As a separator, this means that a field ends at a blank that follows something else.
+    LONG_GAP = 5  # After this many blocks with no mark, the C library's wider search pays.
 
 cdef struct Marks:
-    const uint8_t* block  # of 64 bytes
+    const uint8_t* block  # This points to the current block of 64 bytes.
     const uint8_t* end
-    uint64_t pending  # a bit for each of the block's marks that is still to come
+    uint64_t pending  # There is a bit for each of the block's marks that is still to come.
     uint64_t after_blank
     int separator
     bint uses_vectors
@@ -40,7 +40,7 @@ cdef inline Marks marks_in(const uint8_t* text, size_t size, int separator, bint
 
 
 cdef inline const uint8_t* next_mark(Marks* marks) noexcept nogil:
-    """The text's end, once there are no more."""
+    """Returns the next mark, or the text's end once there are no more."""
     cdef const uint8_t* mark
     cdef int empty_blocks = 0
     while not marks.pending:

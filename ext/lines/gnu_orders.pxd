@@ -1,5 +1,6 @@
 # GNU sort's orderings in the C locale, as bytes whose memcmp order is theirs. Nothing here needs the GIL, and the text
-# obeys the slack rule (bits.pxd). No result is the start of another, so they can be joined, and inverted to descend.
+# is borrowed and must obey the slack rule (bits.pxd). No result is the start of another, so they can be joined, and
+# inverted to descend.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -9,10 +10,10 @@ from mrcore._native.base.memory cimport Buffer, room
 cdef enum:
     ZERO = 0x80
 
-cdef int append_numeric(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -n
-cdef int append_human(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -h
-cdef int append_general(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -g
-cdef int append_version(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # -V
+cdef int append_numeric(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # This is sort -n.
+cdef int append_human(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # This is sort -h.
+cdef int append_general(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # This is sort -g.
+cdef int append_version(Buffer out, const uint8_t* p, size_t size) except -1 nogil  # This is sort -V.
 
 
 cdef inline int append_whole_part(Buffer out, uint64_t doubled, uint64_t flip) except -1 nogil:
@@ -25,7 +26,7 @@ cdef inline int append_whole_part(Buffer out, uint64_t doubled, uint64_t flip) e
 
 
 cdef inline int append_if_digits(Buffer out, const uint8_t* p, size_t size, bint inverted) except -1 nogil:
-    """append_numeric, faster, if the text is 1 to 16 digits and nothing else. Returns whether it was."""
+    """Does what `append_numeric` does, but faster, if the text is just 1 to 16 digits. Returns whether it was."""
     cdef int64_t high = 0, low
     if 0 < size <= 8:
         low = eight_digits(p, size)
@@ -40,7 +41,7 @@ cdef inline int append_if_digits(Buffer out, const uint8_t* p, size_t size, bint
 
 
 cdef inline bint is_blank(uint8_t byte) noexcept nogil:
-    """A line feed can be met only where lines end in NUL."""
+    """Returns True for a space, a tab or a line feed. A line feed can be met only where lines end in NUL."""
     return byte <= c" " and (byte == c" " or byte == c"\t" or byte == c"\n")
 
 

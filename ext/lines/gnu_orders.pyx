@@ -23,7 +23,7 @@ cdef enum:
     LONG_NUMBER = ZERO + 9
     WORD_DIGITS = 18
     EXPONENT_BIAS = 0x8000
-    TILDE = 0  # in a version, the one byte that sorts before the end of the text
+    TILDE = 0  # In a version, this is the one byte that sorts before the end of the text.
     BREAK = 1
     LONG_COUNT = 0xFF
 
@@ -37,7 +37,7 @@ cdef enum KeyKind:
     INFINITY
 
 cdef struct SortNumeral:
-    # Without leading zeros in the whole part or trailing ones in the fraction.
+    # The whole part has no leading zeros, and the fraction has no trailing zeros.
     bint negative
     const uint8_t* whole
     size_t whole_size
@@ -177,7 +177,7 @@ cdef int append_version(Buffer out, const uint8_t* p, size_t size) except -1 nog
 
 
 cdef const uint8_t* suffixes_start(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Where the longest ending of the form (.[A-Za-z~][A-Za-z0-9~]*)* begins."""
+    """Returns where the longest ending of the form (.[A-Za-z~][A-Za-z0-9~]*)* begins."""
     cdef const uint8_t* at = end
     while at > p:
         at -= 1

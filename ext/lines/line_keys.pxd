@@ -1,5 +1,5 @@
-# A line as a record under GNU sort's options, and back. Serves one thread and needs no GIL.
-# A line is given without its terminator, and obeys the slack rule (bits.pxd).
+# Turning a line into a record under GNU sort's options, and back. A LineCoder serves one thread and needs no GIL. A
+# line is borrowed, is given without its terminator, and must obey the slack rule (bits.pxd).
 #
 #     key   = each sort key | the rest, unless the sort is stable
 #     value = size of the rest | for each lifted key: gap, offset, size | the rest, if the sort is stable
@@ -20,20 +20,20 @@ from mrcore._native.sort.records cimport Record
 cdef extern from "lines/shift.h" nogil:
     ctypedef struct Shifting "mr_shifting":
         uint8_t[16] terminator
-        uint8_t[16] flip  # 0xFF to descend
+        uint8_t[16] flip  # Every byte is 0xFF for a descending order, and otherwise 0.
 
 cdef struct KeyPlace:
-    size_t field  # from 0
-    size_t byte  # how many to pass; as an end, 0 is the whole field
+    size_t field  # Fields count from 0.
+    size_t byte  # This many bytes are skipped. At a key's end, 0 means the whole field.
     bint skips_blanks
 
 cdef struct SortKey:
     KeyPlace start, end
-    uint8_t ordering  # the option's letter, or 0 for text
+    uint8_t ordering  # This is the option's letter, or 0 for text.
     Shifting shifting
     bint folds
     bint is_one_field
-    # Of the last line encoded:
+    # These three describe the key in the last line encoded.
     const uint8_t* text
     size_t size
     size_t offset
@@ -46,15 +46,15 @@ cdef class LineCoder:
     cdef bint unique
     cdef bint stable
     cdef bint uses_vectors
-    cdef Shifting shifting  # of the rest
-    cdef int separator  # or BLANKS
+    cdef Shifting shifting  # This applies to the rest of the line.
+    cdef int separator  # This is a byte, or BLANKS.
     cdef SortKey* keys
-    cdef SortKey** lifted  # in the line's order
+    cdef SortKey** lifted  # These are in the order in which they stand in the line.
     cdef size_t key_count, lifted_count, rest_size
     cdef Buffer storage, folded
 
     cdef int append_key(self, Buffer out, const uint8_t* line, size_t size) except -1 nogil
-    # For the line last given to append_key. Not if `plain`.
+    # Appends the value of the line last given to `append_key`. It must not be called if `plain` is set.
     cdef int append_value(self, Buffer out, const uint8_t* line, size_t size) except -1 nogil
-    # With its terminator. Not if `plain`.
+    # Rebuilds a record's line and appends it with its terminator. It must not be called if `plain` is set.
     cdef int append_line(self, Buffer out, const Record* record) except -1 nogil

@@ -28,7 +28,7 @@ cdef enum:
     MAX_VARINT = 10
 
 cdef struct Fields:
-    # A cursor over a line's fields.
+    # This is a cursor over a line's fields.
     const uint8_t* line
     Marks ends
     size_t number
@@ -43,7 +43,7 @@ cdef inline void go_to_first(Fields* fields, size_t size, int separator, bint us
 
 
 cdef inline void go_to_field(Fields* fields, size_t number) noexcept nogil:
-    """A field that the line lacks is empty, at its end."""
+    """Moves to a field. A field that the line lacks is empty and lies at the line's end."""
     if fields.number > number:
         go_to_first(fields, fields.ends.end - fields.line, fields.ends.separator, fields.ends.uses_vectors)
     while fields.number < number:
@@ -91,7 +91,7 @@ cdef inline int append_sort_key(LineCoder coder, Buffer out, const SortKey* key)
     if not key.ordering:
         to = room(out, size + 1)
         if key.folds:
-            text = upper_cased(out, text, size)  # in place, which spares a copy of a long line
+            text = upper_cased(out, text, size)  # Folding in place spares a copy of a long line.
         out.size = start + size + 1
         shift(to, text, size, &key.shifting)
         to[size] = key.shifting.flip[0]

@@ -15,11 +15,11 @@ from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_
 from mrcore.errors import InputError
 
 cdef enum:
-    STEP_RECORDS = 1 << 18  # so that a long stretch of dropped lines can be interrupted
+    STEP_RECORDS = 1 << 18  # The limit lets a long series of dropped lines be interrupted.
 
 
 def whole_lines(Buffer data not None, size_t start, uint8_t terminator):
-    """Where the last terminator ends, or 0 if there is none from `start` on."""
+    """Returns where the last terminator ends, or 0 if there is none from `start` on."""
     cdef size_t end = data.size
     if not memchr(data.data + start, terminator, end - start):
         return 0
@@ -63,7 +63,7 @@ def collect_lines(Buffer chunk not None, LineCoder coder not None, Sorter sorter
 
 @cython.final
 cdef class SortedLines:
-    """The lines that `collect_lines` made these records from."""
+    """Restores the lines that `collect_lines` made these records from."""
 
     cdef Merge merge
     cdef LineCoder coder
@@ -72,7 +72,7 @@ cdef class SortedLines:
         self.merge, self.coder = merge, coder
 
     def fill(self, Buffer out not None, size_t limit):
-        """Append lines, until `out` has `limit` bytes or a while has passed. False once there are none left."""
+        """Appends lines until `out` has `limit` bytes or a step ends. Returns False once there are none left."""
         cdef Merge merge = self.merge
         cdef LineCoder coder = self.coder
         cdef uint64_t until = merge.records + STEP_RECORDS
@@ -91,13 +91,13 @@ cdef class SortedLines:
 
 @cython.final
 cdef class LineSequence:
-    """Lines that should be in order already, each compared with one that came before it."""
+    """Reads lines that should be in order already, and compares each with one that came before it."""
 
     cdef LineCoder coder
-    cdef Buffer kept, current  # keys
+    cdef Buffer kept, current  # Each holds a line's encoded key.
     cdef size_t kept_size
-    cdef uint32_t novelty  # of the current key, if it is not below the kept one
-    cdef readonly uint64_t lines  # compared so far
+    cdef uint32_t novelty  # This is the current key's novelty, if that key is not below the kept one.
+    cdef readonly uint64_t lines  # This counts the lines compared so far.
 
     def __init__(self, LineCoder coder not None):
         self.coder, self.kept, self.current = coder, Buffer(), Buffer()
@@ -119,7 +119,7 @@ cdef class LineSequence:
         self.kept.size = self.kept_size = self.current.size
 
     def find_disorder(self, Buffer chunk not None):
-        """The first line that is out of order, whose number is then `lines`; or None."""
+        """Returns the first line that is out of order, or None. Its number is then `lines`."""
         cdef const uint8_t* line = chunk.data
         cdef Marks ends = line_ends(chunk, self.coder)
         cdef size_t size = 0
@@ -133,7 +133,7 @@ cdef class LineSequence:
         return line[:size] if line < ends.end else None
 
     def append_records(self, Buffer chunk not None, Buffer out not None):
-        """For a ChunkReader. The value is the line, and the key is the highest so far.
+        """Appends the lines as records for a ChunkReader. The value is the line, and the key is the highest so far.
 
         A line that is out of order thus follows the one before it, just as it does in a merge that compares lines.
         """
@@ -158,7 +158,7 @@ cdef class LineSequence:
                 line += size + 1
 
     def fill(self, Merge merge not None, Buffer out not None, size_t limit):
-        """As `SortedLines.fill`, for a merge of what `append_records` made."""
+        """Works as `SortedLines.fill` does, for a merge of the records that `append_records` made."""
         cdef uint64_t until = merge.records + STEP_RECORDS
         with nogil:
             while out.size < limit and merge.records < until and merge.advance():

@@ -1,4 +1,5 @@
-# JSON exactly as the `json` module writes and reads it by default, errors included. Both need the GIL, and no slack.
+# JSON exactly as the `json` module writes and reads it by default, errors included. Both functions need the GIL. They
+# keep nothing that they are given, and the bytes need no slack.
 
 from mrcore._native.base.memory cimport Buffer
 

@@ -17,8 +17,8 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object text)
 
 cdef enum:
-    DEEPEST = 32  # past this a value may be circular
-    MOST_DIGITS = 18  # that always fit 63 bits
+    DEEPEST = 32  # A deeper value may be circular, so it is left to the `json` module.
+    MOST_DIGITS = 18  # This many digits always fit 63 bits.
 
 cdef object quote = json.encoder.encode_basestring_ascii
 cdef object scan = json.JSONDecoder().scan_once
@@ -33,7 +33,7 @@ cdef int encode(Buffer out, value) except -1:
 
 
 cdef int encode_plain(Buffer out, value, int depth) except -1:
-    """0 if the value, or something in it, is not plain."""
+    """Appends the value as JSON. Returns 0 if the value, or something in it, is not plain."""
     kind = type(value)
     if kind is str:
         encode_string(out, value)
@@ -139,7 +139,7 @@ cdef object decode(const char* p, Py_ssize_t size):
 
 
 cdef inline long long natural_number(const char* p, Py_ssize_t size) noexcept:
-    """-1 for any other text."""
+    """Returns the value of a JSON integer of up to MOST_DIGITS digits and no sign, or -1 for any other text."""
     cdef long long number = 0
     cdef Py_ssize_t i
     if not 0 < size <= MOST_DIGITS or (p[0] == c'0' and size > 1):

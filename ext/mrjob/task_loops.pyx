@@ -13,12 +13,12 @@ from operator import itemgetter
 cdef enum ProtocolKind:
     OTHER, JSON, JSON_VALUE, TEXT_VALUE
 
-# By the name of the class in mrjob.protocol. For any other, the protocol's own methods are called.
+# The keys are names of classes in mrjob.protocol. For any other class, the protocol's own methods are called.
 KINDS = {"StandardJSONProtocol": JSON, "StandardJSONValueProtocol": JSON_VALUE, "TextValueProtocol": TEXT_VALUE}
 
 
 def read_pairs(pieces, read, protocol):
-    """The pairs on the lines of `pieces`, which may be cut anywhere."""
+    """Yields the pairs on the lines of `pieces`, which may be cut anywhere."""
     cdef ProtocolKind kind = KINDS.get(protocol, OTHER)
     cdef bytes text, last_key = None
     cdef const char* line
@@ -52,7 +52,7 @@ def read_pairs(pieces, read, protocol):
 
 
 def whole_lines(pieces):
-    """Pieces that each end in a line feed."""
+    """Yields the same bytes in pieces that each end in a line feed."""
     cdef list held = []
     for piece in pieces:
         lines, line_feed, rest = piece.rpartition(b"\n")
@@ -86,7 +86,7 @@ cdef class PairWriter:
         self.line = Buffer()
 
     cpdef write_line(self, key, value):
-        # Built apart, since encoding may fail, or run code that prints.
+        # The line is built apart from `out`, since encoding may fail, or run code that prints.
         self.line.size = 0
         if self.kind == JSON:
             encode(self.line, key)
@@ -102,7 +102,7 @@ cdef class PairWriter:
 
 
 def drain(Buffer out not None):
-    """Takes its bytes in one step, so that none written by another thread is lost."""
+    """Empties the buffer and returns its bytes in one step, so that none written by another thread is lost."""
     data = out.data[:out.size]
     out.size = 0
     return data
@@ -119,7 +119,7 @@ def write_pairs(pairs, write_line):
 
 
 def emitted(function, pairs):
-    """All that a mapper, or a reducer, yields for these pairs."""
+    """Yields all that a mapper, or a reducer, gives for these pairs."""
     for key, value in pairs:
         for new_key, new_value in function(key, value) or ():
             yield new_key, new_value

@@ -31,12 +31,12 @@ from mrcore._native.values.cells cimport BYTES, NOTHING, Cell, set_bytes
 from mrcore._native.values.py_values cimport to_cell
 
 cdef enum:
-    TUPLE = 32  # as py_values.pyx packs one; its other tags are higher
+    TUPLE = 32  # This is the tag that py_values.pyx gives a tuple. Its other tags are higher.
 
 
 @cython.final
 cdef class PairCollector(Collector):
-    """Unless `scalar_value`, the values make a tuple. If there are none, the value is None."""
+    """Adds rows as pairs. The values make a tuple unless `scalar_value` is set. With none, the value is None."""
 
     cdef bint scalar_key, scalar_value
 
@@ -88,7 +88,7 @@ cdef inline int append_count(Buffer out, size_t count) except -1 nogil:
 
 @cython.final
 cdef class RawCollector(Collector):
-    """One column of bytes is the key, and one or none the value."""
+    """Adds rows as raw pairs. One column of bytes is the key, and one or none is the value."""
 
     cdef int group_fields
 
@@ -132,7 +132,7 @@ cdef class PairRows:
         self.is_raw, self.cells, self.arena = type(codec) is RawCodec, Buffer(), Arena()
 
     def fill(self, Buffer out not None, size_t limit):
-        """As a Reducer's."""
+        """Appends rows until `out` has `limit` bytes. Returns False once there are none left."""
         with nogil:
             while out.size < limit:
                 if not self.merge.advance():
@@ -161,7 +161,7 @@ cdef class PairRows:
         return 0
 
     cdef bint read_natively(self, const Record* record) except -1 nogil:
-        """False if part of the pair is more than a cell, or is one that only Python can decode."""
+        """Decodes a pair. Returns False if a part is more than a cell, or is one that only Python can decode."""
         cdef const uint8_t* key = record.key + self.codec.label_size
         cdef const uint8_t* p = value_of(record) + 1
         cdef uint64_t count = 1
@@ -194,7 +194,7 @@ cdef class PairRows:
 
 
 cdef inline bint is_cell_field(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Whether `read_field` gives the field's value: not so for a fraction, a long number or a tuple."""
+    """Returns True if `read_field` gives the field's value. It cannot for a fraction, a long number or a tuple."""
     cdef uint8_t tag = ~p[0] if p[0] & DESCENDING else p[0]
     cdef Number number
     if TAG_ZERO - 16 < tag < TAG_ZERO + 16:

@@ -23,7 +23,7 @@ from mrcore.errors import abridged
 
 
 cdef class RawCodec(ItemCodec):
-    """Keys and values are bytes, and stay as they are."""
+    """Stores keys and values that are bytes, just as they are."""
 
     def __init__(self, Partitioner partitioner not None, int group_fields, KeySample sample):
         self.partitioner, self.label_size = partitioner, partitioner.label_size
@@ -38,7 +38,7 @@ cdef class RawCodec(ItemCodec):
             breathe()
 
     def add_sorted(self, Sorter sorter not None, Merge merge not None, size_t label_size):
-        """Records from another shuffle of the same kind, whose labels are `label_size` long."""
+        """Adds records from another shuffle of the same kind, whose labels are `label_size` long."""
         while merge.advance():
             self.begin_key(sorter)
             append(sorter.records, merge.record.key + label_size, merge.record.key_size - label_size)
@@ -47,7 +47,7 @@ cdef class RawCodec(ItemCodec):
             end_record(sorter)
 
     def combine(self, function, Merge merge not None, RunWriter writer not None):
-        """Replace the values of equal keys with those that `function(key, values)` gives."""
+        """Replaces the values of equal keys with those that `function(key, values)` gives."""
         cdef Grouping grouping = Grouping(merge, self.label_size, WHOLE_KEY)
         cdef KeyedWriter out = KeyedWriter(writer)
         cdef Buffer form = Buffer()
@@ -197,7 +197,7 @@ cdef class PairValues:
 
 @cython.final
 cdef class FunctionPartitioner(Partitioner):
-    """Asks `function(encoded natural key)`."""
+    """Gets each partition from `function(encoded natural key)`."""
 
     cdef object function
 
