@@ -14,17 +14,18 @@ from mrcore._native.base.memory import Buffer
 from mrcore.errors import Damaged, JobError, abridged
 
 Bytes = bytes | bytearray | memoryview
-Read = Callable[[int], Bytes]  # gives fewer bytes than asked for only at the end
+Read = Callable[[int], Bytes]  # It gives fewer bytes than asked for only at the end.
 Write = Callable[[Any], object]
 
 PIECE = 256 << 10
-AT_ONCE = 1280 << 10  # more than a block of Hadoop's usual size
-CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB
+AT_ONCE = 1280 << 10  # This is more than a block of Hadoop's usual size, so such a block is expanded whole.
+CHUNK = 128 << 10  # Hadoop cannot read a Snappy or LZ4 chunk of more than 256 KiB.
 LARGEST_CHUNK = 64 << 20
 
 
 class Codec(ABC):
-    most_compressors = 4  # at once; their memory comes out of what is allowed on top of the budget
+    # At most this many compressors run at once. Their memory comes out of what is allowed on top of the budget.
+    most_compressors = 4
 
     def __init__(self, name: str, hadoop_name: str, suffix: str) -> None:
         self.name, self.suffix = name, suffix
@@ -35,28 +36,28 @@ class Codec(ABC):
 
     @abstractmethod
     def compress(self, data: Bytes) -> bytes:
-        """One whole stream."""
+        """Returns the data as one whole compressed stream."""
 
     @abstractmethod
     def expand(self, read: Read) -> Iterator[Bytes]:
-        """What any number of streams hold, in pieces of bounded size. A piece is valid until the next is asked for."""
+        """Yields what any number of streams hold, in bounded pieces. Each is valid until the next is asked for."""
 
     def expand_file(self, file: BinaryIO, read: Read) -> Iterator[Bytes]:
-        """Does as `expand`, for a whole file that `read` reads."""
+        """Works as `expand` does, for a whole file that `read` reads."""
         return self.expand(read)
 
     def expand_at_once(self, stored: Bytes) -> bytearray | None:
-        """A quicker way with one small stream, if there is one. Where it gives None, `expand` has the last word."""
+        """Expands one small stream in a quicker way, if there is one. If it returns None, use `expand`."""
         return None
 
 
 class Streams(Codec):
-    """A codec whose library has decompressors shaped like those of `bz2`."""
+    """Implements a codec whose library has decompressors shaped like those of `bz2`."""
 
     @cached_property
     @abstractmethod
     def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
-        """How to compress, how to make a decompressor, and what that raises."""
+        """Returns a function that compresses, one that makes a decompressor, and the error that this raises."""
 
     def compress(self, data: Bytes) -> bytes:
         return self.library[0](data)
@@ -90,13 +91,14 @@ class Deflate(Streams):
         failure: Any = isal.IsalError
 
         def compress(data: Bytes) -> bytes:
-            tables = isal.MEM_LEVEL_MIN if len(data) < 4096 else isal.MEM_LEVEL_DEFAULT  # clearing them takes time
+            # Small data gets small tables, because clearing them takes time.
+            tables = isal.MEM_LEVEL_MIN if len(data) < 4096 else isal.MEM_LEVEL_DEFAULT
             return isal.compress(data, flag=written, mem_level=tables)
 
         return compress, lambda: isal.IgzipDecompressor(read), failure
 
     def expand_at_once(self, stored: Bytes) -> bytearray | None:
-        import deflate  # libdeflate, which cannot stream
+        import deflate  # This is libdeflate, which cannot stream.
 
         expand = deflate.gzip_decompress if self.name == "gzip" else deflate.zlib_decompress
         try:
@@ -138,7 +140,7 @@ class Xz(Streams):
 
 
 class Zip(Codec):
-    """An archive of one file. Its index is at its end, so it can be read only from a file, and is never written."""
+    """Reads an archive of one file. Its index is at its end, so it cannot come from a pipe. It is never written."""
 
     def compress(self, data: Bytes) -> bytes:
         raise JobError("output cannot be a zip archive; choose a suffix such as .gz")
@@ -167,7 +169,7 @@ class Zip(Codec):
 
 
 class Frames(Codec):
-    """Hadoop's wrapping of raw Snappy and LZ4: a frame's raw size, then sized chunks until that much has come out."""
+    """Wraps raw Snappy and LZ4 as Hadoop does: a frame's raw size, then sized chunks that expand to that much."""
 
     def compress(self, data: Bytes) -> bytes:
         import cramjam
@@ -229,21 +231,24 @@ BY_CLASS["org.apache.hadoop.io.compress.DeflateCodec"] = CODECS["default"]
 
 
 def codec_named(name: str) -> Codec:
-    """By our name for it, or by its Java class."""
+    """Returns the codec with this mrcore name or Java class name. Raises JobError if there is none."""
     if codec := CODECS.get(name) or BY_CLASS.get(name):
         return codec
     raise JobError(f"the codecs are {', '.join(CODECS)}, and not {abridged(name)}")
 
 
 def codec_of_file(path: str) -> Codec | None:
-    """Goes by its suffix, as Hadoop does. In a chain such as zip://a.csv::all.zip, the first URL names the file."""
+    """Returns the codec that a file's suffix names, as Hadoop does, or None.
+
+    In a chain such as zip://a.csv::all.zip, the first URL names the file.
+    """
     name = next((part for part in path.split("::") if "://" in part), path)
     return BY_SUFFIX.get(name[name.rfind(".") :].lower())
 
 
 @contextmanager
 def in_order(write: Write, threads: int) -> Iterator[Callable[[Callable[[], bytes]], object]]:
-    """A function that takes pieces of work, does a few side by side, and writes their results in the order given."""
+    """Yields a function that takes pieces of work, runs a few side by side, and writes their results in order."""
     if threads < 2:
         yield lambda work: write(work())
         return

@@ -14,20 +14,20 @@ from mrcore._io.staging import claim_staging, clear_abandoned
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import reserve_space
 
-ALIGNMENT = 256 * KIB  # lets the page cache use large pages
+ALIGNMENT = 256 * KIB  # Aligned writes let the page cache use large pages.
 FIRST_RESERVATION, LARGEST_RESERVATION = 4 * MIB, 64 * MIB
-SYNC_STEP = 128 * MIB  # no signal interrupts a sync, so none may have much to do
+SYNC_STEP = 128 * MIB  # No signal interrupts a sync, so none may have much to do.
 DESCRIPTOR_PATH = r"/dev/(stdout|stderr|fd/\d+)|/proc/.*"
 
 
 class Output:
-    """Borrows its descriptor."""
+    """Writes to a descriptor, which it borrows."""
 
     def __init__(self, descriptor: int, name: str) -> None:
         self.descriptor, self.name = descriptor, name
 
     def expect(self, size: int) -> None:
-        """At least this many more bytes will come."""
+        """Announces that at least this many more bytes will come."""
 
     def write(self, data: Buffer | bytes) -> None:
         self._write_all([memoryview(data)])
@@ -77,7 +77,7 @@ class FileOutput(AlignedOutput):
     def __init__(self, descriptor: int, name: str, *, syncs: bool) -> None:
         super().__init__(descriptor, name)
         self._syncs, self._synced = syncs, 0
-        self.expect(sys.maxsize)  # since `finish` gives back what was not needed
+        self.expect(sys.maxsize)  # Reserving too much is harmless, since `finish` gives back what was not needed.
 
     def write(self, data: Buffer | bytes) -> None:
         super().write(data)
@@ -122,7 +122,7 @@ def open_output(path: str | None, spill_folder: str) -> Iterator[Output]:
 
 
 def can_be_replaced(path: str, status: os.stat_result) -> bool:
-    """Whether another file can take its name, its owner and its group."""
+    """Returns True if another file can take this one's name, owner and group."""
     is_ours = os.geteuid() == 0 or (status.st_uid == os.geteuid() and status.st_gid in [os.getegid(), *os.getgroups()])
     folder = os.path.dirname(os.path.realpath(path))
     return is_ours and os.access(folder, os.W_OK) and not re.fullmatch(DESCRIPTOR_PATH, os.path.abspath(path))
@@ -130,7 +130,7 @@ def can_be_replaced(path: str, status: os.stat_result) -> bool:
 
 @contextmanager
 def renamed_into_place(path: str, existing: int | None) -> Iterator[Output]:
-    """`existing` is a descriptor of the file that is there now."""
+    """Yields an output that becomes `path` on success. `existing` is a descriptor of the file there now, or None."""
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     prefix = f".{name[:60]}.mrcore-"
@@ -155,7 +155,7 @@ def renamed_into_place(path: str, existing: int | None) -> Iterator[Output]:
             except OSError as error:
                 if existing is None or error.errno != errno.EBUSY:
                     raise
-                copy_over(descriptor, existing, path)  # it is a mount point, as files in containers often are
+                copy_over(descriptor, existing, path)  # The target is a mount point, as files in containers often are.
 
 
 def remove_staged(staged: str) -> None:
@@ -167,11 +167,12 @@ def remove_staged(staged: str) -> None:
 
 def copy_permissions(source: int, target: int) -> None:
     status = os.fstat(source)
-    with suppress(OSError):  # not every file system has owners
+    with suppress(OSError):  # Not every file system has owners.
         os.fchown(target, status.st_uid, status.st_gid)
     if os.fstat(target).st_mode != status.st_mode:
         os.fchmod(target, stat.S_IMODE(status.st_mode))
-    with suppress(OSError, AttributeError):  # nor extended attributes, where access lists are kept
+    # Not every file system has extended attributes, which hold the access lists.
+    with suppress(OSError, AttributeError):
         for name in os.listxattr(source):
             with suppress(OSError):
                 os.setxattr(target, name, os.getxattr(source, name))

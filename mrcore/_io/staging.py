@@ -17,13 +17,13 @@ from mrcore.errors import OutputError
 SUCCESS = "_SUCCESS"
 JOB_FILE = r"\.?(_SUCCESS|part-([mr]-)?\d+)(\.\w+)*"
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
-WRITE_AND_WAIT = 7  # all three flags of sync_file_range
+WRITE_AND_WAIT = 7  # This sets all three flags of sync_file_range.
 SYNC_STEP = 32 << 20
 
 
 @contextmanager
 def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Iterable[str] = ()) -> Iterator[str]:
-    """A folder to write parts in. If the block succeeds it gains _SUCCESS and becomes `output`; if not, it goes."""
+    """Yields a folder to write parts in. On success it gains _SUCCESS and becomes `output`; otherwise it is removed."""
     shown = simplified(os.fspath(output))
     if is_url(shown):
         from mrcore._io.url_staging import staged_url
@@ -69,7 +69,7 @@ def check_target(shown: str, target: str, overwrite: bool, inputs: Iterable[str]
     held = {identity(os.path.join(target, name)) for name in os.listdir(target)} if os.path.isdir(target) else set()
     held.discard(None)
     for path in inputs:
-        # By identity too, since a link or standard input can lead to a file in the folder.
+        # Files are also compared by identity, since a link or standard input can lead to a file in the folder.
         if os.path.commonpath([os.path.realpath(path), target]) == target or identity(path) in held:
             raise OutputError(f"{shown} holds the input {path}, so it will not be replaced")
     if not is_job_output(target):
@@ -85,7 +85,7 @@ def identity(path: str) -> tuple[int, int] | None:
 
 
 def is_job_output(path: str) -> bool:
-    """Or an empty folder, with nothing to lose."""
+    """Returns True if the folder holds only a finished job's files, or is empty and so has nothing to lose."""
     if not os.path.isdir(path):
         return False
     names = os.listdir(path)
@@ -94,15 +94,15 @@ def is_job_output(path: str) -> bool:
 
 
 def claim_staging(parent: str, prefix: str) -> tuple[str, int]:
-    """A new folder, and a lock on it that tells other runs it is in use."""
+    """Makes a new folder. Returns its path, and a locked descriptor that tells other runs it is in use."""
     while True:
         staging = os.path.join(parent, prefix + os.urandom(6).hex())
         with ExitStack() as unless_claimed:
             unless_claimed.callback(remove_folder, staging)
             os.mkdir(staging)
-            with suppress(FileNotFoundError):  # another run cleared it before it was locked
+            with suppress(FileNotFoundError):  # Another run may clear the folder before it is locked.
                 unless_claimed.callback(os.close, lock := os.open(staging, os.O_RDONLY))
-                with suppress(OSError):  # where nothing can be locked, nothing is cleared either
+                with suppress(OSError):  # Where nothing can be locked, nothing is cleared either.
                     fcntl.flock(lock, fcntl.LOCK_EX)
                 if os.path.exists(staging):
                     unless_claimed.pop_all()
@@ -119,7 +119,7 @@ def clear_abandoned(parent: str, prefix: str) -> None:
 
 
 def renamed_to_new(staging: str, target: str) -> bool:
-    """False if the name is taken, as it may be this very moment by another run."""
+    """Renames `staging` to `target`. Returns False if that name is taken, perhaps just now by another run."""
     if os.path.lexists(target):
         return False
     try:
@@ -132,12 +132,12 @@ def renamed_to_new(staging: str, target: str) -> bool:
 
 
 def replace(staging: str, target: str) -> None:
-    """Afterwards `staging` is gone, or holds the output that was replaced."""
+    """Puts `staging` in place of `target`. Afterwards `staging` is gone, or holds the output that was replaced."""
     for name in [*os.listdir(staging), "."]:
         sync(os.path.join(staging, name))
     if exchange(staging, target):
         return
-    # Not under the staging prefix: until the second rename this is the only copy, which no later run may clear.
+    # This name avoids the staging prefix. Until the second rename it is the only copy, which no later run may clear.
     aside = f"{target}.replaced-{staging[-12:]}"
     try:
         os.rename(target, aside)
@@ -149,7 +149,7 @@ def replace(staging: str, target: str) -> None:
 
 
 def sync(path: str) -> None:
-    """No signal interrupts a sync, so a large file is written out in steps first."""
+    """Syncs a file or folder. No signal interrupts a sync, so a large file is written out in steps first."""
     from ctypes import c_int64
 
     with opened(path) as descriptor:
@@ -161,7 +161,7 @@ def sync(path: str) -> None:
 
 
 def exchange(first: str, second: str) -> bool:
-    """Swaps two names at once. False where the system or the file system cannot."""
+    """Swaps two names at once. Returns False if the system or the file system cannot."""
     rename = system_call("renameat2")
     if rename is None:
         return False
@@ -173,7 +173,7 @@ def exchange(first: str, second: str) -> bool:
 
 @cache
 def system_call(name: str) -> Any:
-    """A function of the C library, or None where it has none of that name."""
+    """Returns a function of the C library, or None where it has none of that name."""
     import ctypes
 
     return getattr(ctypes.CDLL(None, use_errno=True), name, None)

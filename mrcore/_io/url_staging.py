@@ -15,15 +15,16 @@ from mrcore._io.urls import beside, is_url, resolve
 from mrcore.errors import OutputError
 
 MANIFEST = "_manifest.json"
-MOVERS = 16  # a move may be a copy inside the store
+MOVERS = 16  # Moves run side by side, because each may be a copy inside the store.
 
 
 @contextmanager
 def staged_url(output: str, overwrite: bool, inputs: Iterable[str]) -> Iterator[str]:
-    """The URL of a folder to write parts in. `output` is not touched until the block has succeeded."""
+    """Yields the URL of a folder to write parts in. `output` is not touched until the block has succeeded."""
     system, target = resolve(output)
     parent, name = split(target := target.rstrip("/"))
-    if not parent or re.search(r"[*?[]", target):  # fsspec would take those for a glob when it moves and removes
+    # fsspec would take those characters for a glob when it moves and removes.
+    if not parent or re.search(r"[*?[]", target):
         raise OutputError(f"{output}: name a folder inside the store, without * ? or [")
     if old_files(system, output, target, overwrite):
         for path in filter(is_url, inputs):
@@ -52,7 +53,7 @@ def choose_parts(staging: str, files: Mapping[str, str]) -> None:
 
 
 def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str]:
-    """What the new output will replace, with _SUCCESS first."""
+    """Returns the files that the new output will replace, with _SUCCESS first. Raises OutputError if it may not."""
     system.invalidate_cache()
     if not system.exists(target):
         return []

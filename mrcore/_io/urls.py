@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from mrcore.errors import InputError, JobError
 
-READ_AHEAD = 2 << 20  # each read of a store is a request
+READ_AHEAD = 2 << 20  # Reads are large, because each read of a store is a request.
 
 
 def is_url(path: str) -> bool:
@@ -17,30 +17,30 @@ def is_url(path: str) -> bool:
 
 
 def resolve(url: str) -> tuple[Any, str]:
-    """The URL's file system, and its path there."""
+    """Returns the URL's file system, and its path there."""
     try:
         from fsspec.core import url_to_fs
     except ImportError:
         raise JobError(f"{url}: URLs need fsspec; install it with: pip install fsspec") from None
     try:
         system, path = url_to_fs(url)
-    except (ImportError, ValueError) as error:  # these name the package that is missing, or the unknown protocol
+    except (ImportError, ValueError) as error:  # These name the missing package or the unknown protocol.
         raise JobError(f"{url}: {error}") from None
     return system, path
 
 
 def simplified(path: str) -> str:
-    """A file:// URL as the plain path that it is."""
+    """Returns a file:// URL as a plain path, and anything else as it is."""
     return resolve(path)[1] if path.startswith("file://") else path
 
 
 def absolute(path: str) -> str:
-    """A name that holds in any working folder."""
+    """Returns a name that holds in any working folder."""
     return path if is_url(path) else os.path.join(os.getcwd(), path)
 
 
 def find_urls(pattern: str) -> list[str]:
-    """The files that a file's, a folder's or a glob's URL stands for, by the same rules as for paths."""
+    """Returns the files that a file's, a folder's or a glob's URL stands for, by the same rules as for paths."""
     system, path = resolve(pattern)
     if system.isfile(path):
         return [pattern]
@@ -59,7 +59,7 @@ def find_urls(pattern: str) -> list[str]:
                     raise InputError(
                         f"{inner} is a folder inside an input folder; name it as an input, or use {outer}/**"
                     )
-                if not name.endswith("/"):  # some stores list a folder's own marker
+                if not name.endswith("/"):  # Some stores list a folder's own marker.
                     files.append(name)
     return [beside(pattern, name) for name in files]
 
@@ -70,7 +70,7 @@ def visible(entries: dict[str, Any]) -> dict[str, Any]:
 
 
 def beside(url: str, path: str) -> str:
-    """The URL of another path in the same file system. fsspec's own way to make one forgets the host."""
+    """Returns the URL of another path in the same file system. fsspec's own way to make one forgets the host."""
     system, own = resolve(url)
     first, chained, rest = url.partition("::")
     first, own = first.rstrip("/"), own.rstrip("/")
@@ -87,7 +87,7 @@ def url_size(url: str) -> int:
 
 
 def open_to_read(path: str, buffer_size: int = READ_AHEAD) -> io.BufferedReader:
-    """`buffer_size` is for a URL: the least that one request asks for."""
+    """Opens a path or a URL. For a URL, `buffer_size` is the least that one request asks for."""
     return io.BufferedReader(StoredFile(path), buffer_size) if is_url(path) else open(path, "rb")
 
 
@@ -100,7 +100,7 @@ def create(path: str) -> BinaryIO:
 
 
 class StoredFile(io.RawIOBase):
-    """Asks for ranges of bytes. A store's own file may read far past the budget, or be shared between threads."""
+    """Reads a URL by byte ranges. A store's own file may read far past the budget, or be shared between threads."""
 
     def __init__(self, url: str) -> None:
         self._system, self._path = resolve(url)

@@ -14,6 +14,7 @@ from mrcore._engine.budget import KIB
 from mrcore.errors import JobError, abridged
 
 FRAMEWORK = "Map-Reduce Framework"
+# These limits keep a task that floods standard error from using unbounded memory.
 LONGEST_LINE = 64 * KIB
 LONGEST_NAME = 256
 MOST_COUNTERS = 10_000
@@ -22,7 +23,7 @@ STATUS_SECONDS = 1.0
 
 
 class Counters:
-    """Shared by all tasks."""
+    """Holds the job's counters, which all tasks share."""
 
     def __init__(self) -> None:
         self._totals: Counter[tuple[str, str]] = Counter()
@@ -35,7 +36,7 @@ class Counters:
                 raise JobError(f"a job may have at most {MOST_COUNTERS} counters; {abridged(name)} is one too many")
 
     def __str__(self) -> str:
-        """As Hadoop prints them."""
+        """Returns the counters as Hadoop prints them."""
         lines = [f"Counters: {len(self._totals)}"]
         for group, totals in groupby(sorted(self._totals.items()), lambda total: total[0][0]):
             lines += [f"\t{group}", *(f"\t\t{name}={amount}" for (_, name), amount in totals)]
@@ -71,7 +72,7 @@ class TaskLog:
             self._show_status()
 
     def finish(self) -> str:
-        """The end of the log."""
+        """Takes any unfinished line, and returns the last lines of the log."""
         if self._unfinished:
             self.feed(b"\n")
         self._show_status()

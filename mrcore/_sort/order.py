@@ -11,25 +11,25 @@ from mrcore.errors import JobError
 ORDERINGS = "ghnV"
 LETTERS = ORDERINGS + "bfr"
 UNSUPPORTED_LETTERS = "diMR"
-FAR = sys.maxsize  # past the end of any line
+FAR = sys.maxsize  # This lies past the end of any line.
 
 
 class Place(NamedTuple):
-    field: int  # from 0
-    byte: int  # how many to pass; as an end, 0 is the whole field
+    field: int  # Fields count from 0.
+    byte: int  # This many bytes are skipped. At a key's end, 0 means the whole field.
     skips_blanks: bool
 
 
 class Key(NamedTuple):
     start: Place
     end: Place
-    ordering: str  # one of ORDERINGS, or empty for text
+    ordering: str  # This is one of ORDERINGS, or empty for text.
     reverse: bool
     folds: bool
 
     @property
     def is_whole_fields(self) -> bool:
-        """Whether it is some of the line's fields, just as they stand."""
+        """Returns True if the key is some of the line's fields, just as they stand."""
         changed = self.ordering or self.folds or self.start.skips_blanks or self.start.byte or self.end.byte
         return not changed and self.start.field <= self.end.field
 
@@ -45,12 +45,15 @@ class Order:
         self.stable = bool(self.keys) and (stable or unique)
 
     def coder(self) -> LineCoder:
-        """A new one, since each thread needs its own."""
+        """Returns a new LineCoder, since each thread needs its own."""
         options = {"reverse": self.reverse, "unique": self.unique, "stable": self.stable}
         return LineCoder(self.keys, self._liftable_keys(), self.separator, self.terminator, **options)
 
     def _liftable_keys(self) -> list[int]:
-        """See line_keys.pxd. A field's leading blanks help to order what comes before them, so those must stay."""
+        """Returns the numbers of the keys that can be lifted out of the line (see line_keys.pxd).
+
+        A field's leading blanks help to order what comes before them, so such fields must stay.
+        """
         lifted, free_from = [], 0
         for number, key in sorted(enumerate(self.keys), key=lambda item: item[1].start):
             keeps_order = self.separator or self.stable or key.start.field == 0
@@ -61,7 +64,7 @@ class Order:
 
 
 def parse_key(text: str, inherited: str) -> Key:
-    """A key with no letters of its own takes the `inherited` ones."""
+    """Parses a value of -k. A key with no letters of its own takes the `inherited` ones."""
     place = r"\s*\+?([0-9]+)(?:\.\s*\+?([0-9]+))?([A-Za-z]*)"
     match = re.fullmatch(f"{place}(?:,{place})?", text)
     if not match:

@@ -21,14 +21,14 @@ from mrcore._workers.crew import Lane
 from mrcore.errors import InputError, abridged
 
 BATCH_SIZE = 128 * KIB
-Batches = Iterator[list[bytes]]  # one group's values
+Batches = Iterator[list[bytes]]  # These are one group's values.
 
 
 def java_double(number: float) -> bytes:
     return java_float(number).encode()
 
 
-# How a value is read, how several become one, and how that is written.
+# Each entry says how a value is read, how several become one, and how that is written.
 FOLDS: dict[bytes, tuple[Callable[[bytes], Any], Callable[[list[Any]], Any], Callable[[Any], bytes]]] = {
     b"LongValueSum": (int, sum, b"%d".__mod__),
     b"LongValueMax": (int, max, b"%d".__mod__),
@@ -43,7 +43,7 @@ UNIQUE_COUNT, HISTOGRAM = b"UniqValueCount", b"ValueHistogram"
 def aggregate(
     shuffle: LineShuffle, records: Range, separator: bytes, lane: Lane, take: Take
 ) -> Generator[int, None, int]:
-    """Returns the number of lines that it gave `take`."""
+    """Reduces a range of records, and returns the number of lines that it gave `take`."""
     lines, out = 0, bytearray()
     for key, batches in groups(shuffle.reader(records, b"")):
         kind, colon, name = key.partition(b":")
@@ -83,7 +83,7 @@ def fold(kind: bytes, batches: Batches) -> Generator[int, None, bytes]:
 
 
 def weighed(values: list[bytes]) -> Counter[bytes]:
-    """A histogram's value is an item, and may end in a tab and how often it occurs."""
+    """Returns each item's total weight. A histogram's value is an item, which may end in a tab and its weight."""
     weights: Counter[bytes] = Counter()
     for value in values:
         item, tab, weight = value.rpartition(b"\t")
@@ -94,7 +94,7 @@ def weighed(values: list[bytes]) -> Counter[bytes]:
 def frequencies(
     tallies: Iterator[Counter[bytes]], shuffle: LineShuffle, lane: Lane
 ) -> Generator[int, None, Counter[int]]:
-    """How many items have each total. Items of more than one batch may not fit in memory, so they are sorted."""
+    """Returns how many items have each total. Items of several batches may not fit in memory, so they are sorted."""
     tally = next(tallies)
     builder = None
     for following in tallies:
@@ -117,13 +117,13 @@ def frequencies(
 
 
 def histogram(totals: Counter[int]) -> bytes:
-    """The number of items; and their totals' minimum, median, maximum, mean and standard deviation."""
+    """Returns the number of items, then their totals' minimum, median, maximum, mean and standard deviation."""
     ordered, count = sorted(totals), totals.total()
     ranks = accumulate(totals[total] for total in ordered)
     median = next(total for total, rank in zip(ordered, ranks, strict=True) if rank > count // 2)
     mean = sum(total * items for total, items in totals.items()) / count
     squares = 0.0
-    for total in ordered:  # one by one, for the rounding that Hadoop has
+    for total in ordered:  # Adding one by one gives the rounding that Hadoop has.
         for _ in range(totals[total]):
             squares += (total - mean) * (total - mean)
     spread = math.sqrt(squares / count)

@@ -67,7 +67,7 @@ class Arguments:
         return values.pop() if values else None
 
     def properties(self) -> Properties:
-        """Options outrank definitions, and definitions outrank files."""
+        """Returns the job's properties. Options outrank definitions, and definitions outrank files."""
         properties = Properties()
         for path in self.all("conf"):
             for name, value in read_configuration(path):
@@ -124,7 +124,10 @@ def read_configuration(path: str) -> list[tuple[str, str]]:
 
 
 def split_command(command: str) -> list[str]:
-    """As Hadoop does: a word ends at a space or a quote, backslashes are plain, and empty words are dropped."""
+    """Splits a command as Hadoop does.
+
+    A word ends at a space or a quote, backslashes are plain, and empty words are dropped.
+    """
     return [word for words in re.findall(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""", command) if (word := "".join(words))]
 
 

@@ -15,7 +15,7 @@ from mrcore._streaming.plan import StreamingPlan
 from mrcore.errors import InputError
 
 LINE_END = rb"\r\n?|\n"
-SPLIT_SLACK = 1.1  # the last split may be this much larger than the rest
+SPLIT_SLACK = 1.1  # As in Hadoop, the last split may be this much larger than the rest.
 
 
 class LineEnds:
@@ -38,12 +38,12 @@ def find_inputs(plan: StreamingPlan) -> list[str]:
 
 
 def separated(text: str) -> list[str]:
-    """At the commas that are not in braces."""
+    """Splits a list of paths at the commas that are not in braces."""
     return [text] if os.path.exists(text) else re.findall(r"(?:\{[^{}]*\}|[^,])+", text) or [text]
 
 
 def matches(pattern: str) -> list[str]:
-    """A glob may have {this,that}, and then only one of them need exist."""
+    """Returns the paths that a glob matches. Of alternatives such as {this,that}, only one need exist."""
     choice = re.search(r"\{([^{}]*)\}", pattern)
     if not choice or os.path.exists(pattern):
         return expand(pattern)
@@ -66,7 +66,10 @@ def below(path: str, plan: StreamingPlan) -> list[str]:
 
 
 def split_inputs(paths: list[str], plan: StreamingPlan) -> list[LineSplit]:
-    """They depend only on the files and the properties, so the output does not change with the number of threads."""
+    """Cuts the files into splits.
+
+    The splits depend only on the files and the properties, so the output does not change with the number of threads.
+    """
     files = [InputFile(path, os.path.getsize(path)) for path in paths]
     goal = sum(file.size for file in files) // max(plan.maps, 1)
     size = max(plan.smallest_split, min(goal, plan.largest_split), 1)
@@ -82,7 +85,7 @@ def split_inputs(paths: list[str], plan: StreamingPlan) -> list[LineSplit]:
 
 
 def text_of(split: LineSplit) -> Iterator[bytes]:
-    """Every line ends in LF."""
+    """Yields the split's text in pieces, with every line ending in LF."""
     line_ends, last, at_start = LineEnds(), b"\n", split.start == 0
     for piece in split.pieces():
         if at_start and piece.startswith(SEQUENCE_MAGIC):

@@ -15,11 +15,11 @@ from mrcore._streaming.properties import Properties
 from mrcore.errors import JobError, abridged
 
 AGGREGATE = "aggregate"
-BLOCK_SIZE = 32 * MIB  # of Hadoop's local file system
+BLOCK_SIZE = 32 * MIB  # This is the block size of Hadoop's local file system.
 MOST_FIELDS = 1 << 30
 HADOOP_PACKAGE = r"org\.apache\.hadoop\.(?:[a-z]+\.)*"
 JAVA_CLASS = r"(?:[a-z][a-z0-9_]*\.){2,}[A-Z][\w$]*"
-CLASSES = {  # the default comes first
+CLASSES = {  # In each list, the default comes first.
     "mapred.input.format.class": ["TextInputFormat", "KeyValueTextInputFormat"],
     "mapred.output.format.class": ["TextOutputFormat"],
     "mapred.partitioner.class": ["HashPartitioner", "KeyFieldBasedPartitioner"],
@@ -109,7 +109,7 @@ def class_named(properties: Properties, name: str) -> str:
 
 
 def command(arguments: Arguments, role: str) -> list[str]:
-    """Empty where lines pass through as they are."""
+    """Returns the words of a role's command, or an empty list if lines pass through as they are."""
     text = arguments.one(role)
     if text is None or re.fullmatch(f"{HADOOP_PACKAGE}Identity(Mapper|Reducer)", text):
         return []

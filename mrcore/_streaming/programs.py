@@ -23,7 +23,8 @@ from mrcore._workers.children import Command, Take, converse
 from mrcore._workers.processes import describe_exit
 from mrcore.errors import InputError, JobError, WorkerError
 
-UNREAD_ALLOWANCE = 128 * KIB  # Hadoop's buffer: with less input than this, it never sees a program stop reading
+# This is the size of Hadoop's buffer. With less input than this, Hadoop never sees a program stop reading.
+UNREAD_ALLOWANCE = 128 * KIB
 
 
 class TaskFailed(WorkerError):
@@ -34,11 +35,11 @@ class TaskFailed(WorkerError):
 
 class ProgramTask(NamedTuple):
     number: int
-    split: LineSplit | None = None  # of a map task
+    split: LineSplit | None = None  # Only a map task has a split.
 
 
 class Programs:
-    """`scratch` is for the tasks' folders. Files that tasks write in `staging` become part of the output."""
+    """Runs a job's programs. `scratch` holds the tasks' folders. What tasks write in `staging` joins the output."""
 
     def __init__(self, plan: StreamingPlan, counters: Counters, maps: int, staging: str, scratch: str) -> None:
         self._plan, self._counters, self._scratch = plan, counters, scratch
@@ -66,7 +67,7 @@ class Programs:
         if len(entries) > len(files | archives) or files.keys() & archives.keys():
             raise JobError("two of the shipped files have the same name; rename one with PATH#NAME")
         for name, path in files.items():
-            if name in programs:  # a copy, so that the user's own file keeps its mode
+            if name in programs:  # A program is copied, so that the user's own file keeps its mode.
                 make_executable(shutil.copy(path, os.path.join(self._cache, name)))
             else:
                 os.symlink(path, os.path.join(self._cache, name))
@@ -75,7 +76,7 @@ class Programs:
         return [*files, *archives]
 
     def _find(self, role: str, program: str) -> str:
-        """Relative to the task's folder if it was shipped, and else absolute."""
+        """Returns the program's path, which is relative to the task's folder if it was shipped, and else absolute."""
         if not os.path.isabs(program) and os.path.isfile(os.path.join(self._cache, program)):
             return program
         search = (self._environment | self._plan.environment).get("PATH", os.defpath)
@@ -128,7 +129,7 @@ class Programs:
 
     @contextmanager
     def _folder(self) -> Iterator[str]:
-        """One of its own, with links to the shipped files. If there are none, the current folder."""
+        """Yields a new folder with links to the shipped files, or the current folder if there are none."""
         if not self._shipped:
             yield os.getcwd()
             return
@@ -139,7 +140,7 @@ class Programs:
 
 
 def named_file(entry: str) -> tuple[str, str]:
-    """The name and the absolute path in PATH or PATH#NAME."""
+    """Returns the name and the absolute path in PATH or PATH#NAME."""
     path, _, name = (entry, "", "") if os.path.exists(entry) else local_path(entry).partition("#")
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file to ship")

@@ -44,7 +44,7 @@ NEW_NAMES = {old: new for new, old in OLD_NAMES.items()}
 
 
 class Properties(dict[str, str]):
-    """By their new names."""
+    """Holds properties under their new names."""
 
     def define(self, name: str, value: str) -> None:
         self[NEW_NAMES.get(name, name)] = value
@@ -70,7 +70,7 @@ class Properties(dict[str, str]):
 
 
 def as_environment(properties: Mapping[str, object]) -> dict[str, str]:
-    """Each under both its names, with `_` for all but letters and digits."""
+    """Returns a variable for each property under both its names, with `_` for all but letters and digits."""
     return {
         re.sub(r"[^A-Za-z0-9]", "_", name): str(value)
         for new, value in properties.items()

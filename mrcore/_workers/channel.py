@@ -17,11 +17,11 @@ LIFE_CHECK_MILLISECONDS = 500
 
 
 class Message(IntEnum):
-    # To the worker, which answers each with any number of CHUNKs and ITEMs, and then DONE or ERROR.
+    # These go to the worker, which answers each with any number of CHUNKs and ITEMs, and then DONE or ERROR.
     WORK = 0
     TASK = 1
     FINISH = 2
-    # From it.
+    # These come from the worker.
     CHUNK = 3
     ITEM = 4
     DONE = 5
@@ -41,7 +41,10 @@ class Channel:
             self._socket.sendall(data, socket.MSG_NOSIGNAL)
 
     def receive_header(self, is_alive: Callable[[], bool] = lambda: True) -> tuple[Message, int]:
-        """`is_alive` is asked too, because a child of a dead worker may hold its socket open."""
+        """Waits for a message, and returns its kind and size. Raises EOFError if the other side is gone.
+
+        `is_alive` is asked too, because a child of a dead worker may hold its socket open.
+        """
         while not self._readable.poll(LIFE_CHECK_MILLISECONDS):
             if not is_alive():
                 raise EOFError

@@ -15,12 +15,13 @@ from mrcore._engine.budget import KIB
 
 Take = Callable[[bytes], object]
 
-PIECE = 64 * KIB  # what a pipe holds
+PIECE = 64 * KIB  # This is what a pipe holds.
+# A task yields at least this often while its program is silent, so that the job can be stopped promptly.
 STOP_CHECK_MILLISECONDS = 100
 
 
 class Child(Protocol):
-    """As much of Popen as a task needs."""
+    """Describes as much of Popen as a task needs."""
 
     @property
     def pid(self) -> int: ...
@@ -36,12 +37,13 @@ class Command(NamedTuple):
     environment: Mapping[str, str]
 
 
-Start = Callable[[Command, list[int], int], Child]  # given its three standard descriptors and its process group
+# It is also given the child's three standard descriptors and its process group.
+Start = Callable[[Command, list[int], int], Child]
 
 
 class Ending(NamedTuple):
     status: int
-    offered: int  # bytes taken from the input
+    offered: int  # This many bytes were taken from the input.
     stopped_reading: bool
 
 
@@ -60,7 +62,7 @@ def execute(command: Command, descriptors: list[int], group: int) -> Child:
 
 @contextmanager
 def sentry(script: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    """A process whose standard input ends when the block does, or when we are killed. It leads a process group."""
+    """Yields a shell that leads a process group. Its standard input ends when the block does, or when we are killed."""
     with subprocess.Popen(
         ["/bin/sh", "-c", script, "mrcore", *arguments],
         bufsize=0,
@@ -74,7 +76,10 @@ def sentry(script: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
 
 @contextmanager
 def running(command: Command, start: Start) -> Iterator[tuple[Child, list[FileIO]]]:
-    """The child, and our ends of its three pipes. Neither it nor what it starts outlives the block, or our process."""
+    """Yields the child and our ends of its three pipes.
+
+    Neither the child nor what it starts outlives the block, or our process.
+    """
     with ExitStack() as stack:
         group = stack.enter_context(sentry("read line; kill -s KILL 0")).pid
         stack.callback(os.killpg, group, signal.SIGKILL)
@@ -93,7 +98,7 @@ def running(command: Command, start: Start) -> Iterator[tuple[Child, list[FileIO
 
 def end(child: Child) -> None:
     if child.poll() is None:
-        for kill in os.killpg, os.kill:  # some programs, such as `timeout`, start a group of their own
+        for kill in os.killpg, os.kill:  # Some programs, such as `timeout`, start a group of their own.
             with suppress(ProcessLookupError, PermissionError):
                 kill(child.pid, signal.SIGKILL)
         child.wait()
@@ -102,7 +107,10 @@ def end(child: Child) -> None:
 def converse(
     command: Command, pieces: Iterator[bytes], take_output: Take, take_errors: Take, start: Start = execute
 ) -> Generator[int, None, Ending]:
-    """Serves whichever pipe is ready, so that none can block another. Yields often, as a crew's task must."""
+    """Runs a command on `pieces`, and returns how it ended.
+
+    It serves whichever pipe is ready, so that none can block another. It yields often, as a crew's task must.
+    """
     with running(command, start) as (child, (stdin, stdout, stderr)):
         feeder = Feeder(stdin, pieces)
         takers = {stdout.fileno(): take_output, stderr.fileno(): take_errors}
@@ -143,7 +151,7 @@ class Feeder:
         self.finished = False
 
     def feed(self) -> bool:
-        """Writes as much as fits. False once there is no more to write, or nobody to read it."""
+        """Writes as much as fits. Returns False once there is no more to write, or nobody to read it."""
         if not self._unwritten:
             if (piece := next(self._pieces, None)) is None:
                 self.finished = True

@@ -16,11 +16,11 @@ from mrcore.hadoop._header import MAX_VINT, HeaderReader
 from mrcore.hadoop._stretches import Stretch
 
 ExpandedBuffer = bytearray | Iterator[Bytes]
-BUFFERS = 4  # key lengths, keys, value lengths, values
+BUFFERS = 4  # A block holds key lengths, keys, value lengths and values.
 
 
 class Blocks(Iterator[tuple[int, int, int, Callable[[int], ExpandedBuffer]]]):
-    """A stretch's blocks, as a BlockSource takes them. `offset` is that of the one being read."""
+    """Iterates over a stretch's blocks, as BlockRecords takes them. `offset` is that of the one being read."""
 
     def __init__(self, reader: ByteReader, stretch: Stretch, sync: bytes, codec: Codec) -> None:
         self._reader, self._sync, self._codec = reader, sync, codec
@@ -45,7 +45,7 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], ExpandedBuffer]]]):
         return self.offset, self._at - self.offset, records, lambda number: self._expand(*spans[number])
 
     def _skip(self, size: int) -> int:
-        """Returns where those bytes start."""
+        """Skips `size` bytes, and returns where they start."""
         if size > self._stop - self._at:
             raise EOFError
         self._at += size
@@ -58,7 +58,7 @@ class Blocks(Iterator[tuple[int, int, int, Callable[[int], ExpandedBuffer]]]):
         return number
 
     def _expand(self, start: int, size: int) -> ExpandedBuffer:
-        """A buffer of the usual size comes whole, so that its checksum is seen before any of its records."""
+        """Expands a buffer. One of the usual size comes whole, so its checksum is seen before any of its records."""
         if size <= AT_ONCE and (whole := self._codec.expand_at_once(view_at(self._reader, start, size))) is not None:
             return whole
         stop = start + size

@@ -18,11 +18,11 @@ MAX_VINT = 9
 class Header(NamedTuple):
     key_class: str
     value_class: str
-    compression: str  # none, record or block
+    compression: str  # This is "none", "record" or "block".
     codec: Codec | None
     metadata: Mapping[str, str]
     marker: bytes = b""
-    size: int = 0  # in the file it was read from
+    size: int = 0  # This is the header's size in the file that it was read from.
 
     @property
     def sync(self) -> bytes:
@@ -37,7 +37,10 @@ class Header(NamedTuple):
 
 
 def has_magic(head: bytes) -> bool:
-    """Of any version. Text may well start with SEQ, but not with a control character below the tab next."""
+    """Returns True if the bytes start a SequenceFile of any version.
+
+    Text may well start with SEQ, but not with a control character below the tab next.
+    """
     return len(head) > 3 and head.startswith(b"SEQ") and head[3] < ord("\t")
 
 
@@ -65,7 +68,7 @@ def read_header(name: str, head: bytes) -> Header:
 
 
 class HeaderReader:
-    """Raises EOFError where the data runs out."""
+    """Reads a header's fields in order. Raises EOFError where the data runs out."""
 
     def __init__(self, data: bytes | memoryview, at: int = 0) -> None:
         self.data, self.at = data, at
@@ -77,7 +80,7 @@ class HeaderReader:
         return self.data[self.at - size : self.at]
 
     def length(self) -> int:
-        """A vint that may not be negative."""
+        """Reads a vint that must not be negative."""
         [first] = self.take(1)
         if first < 0x80:
             return first

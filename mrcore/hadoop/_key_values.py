@@ -20,7 +20,7 @@ from mrcore.hadoop._stretches import Boundaries, Held, Stretch, stretches
 COUNTING_STEP = 1 << 20
 LINE_ENDS = Boundaries(
     lambda data: data.find(b"\n") + 1 or -1,
-    lambda data: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1,  # a CR at the very end may be half of a CRLF
+    lambda data: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1,  # A CR at the very end may be half of a CRLF.
     0,
     f"a line past the limit of {RECORD_LIMIT >> 20} MiB",
 )
@@ -57,7 +57,7 @@ class KeyValueTable(Table):
 
 
 class KeyValueSplit(Split):
-    """`lines` have ended by the offset `counted`."""
+    """Reads the lines of one stretch. `lines` is the number of lines that end before the offset `counted`."""
 
     def __init__(self, stretch: Stretch, schema: Schema, fields: Mapping[Name, int], counted: int, lines: int) -> None:
         self.stretch, self.schema, self.fields, self.counted, self.lines = stretch, schema, fields, counted, lines

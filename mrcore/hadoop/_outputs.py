@@ -18,7 +18,7 @@ from mrcore.errors import JobError
 from mrcore.hadoop._header import MARKER_SIZE, Header, length
 from mrcore.hadoop._writables import Scalar, Writable, writable_for
 
-# Between sync marks, in raw bytes: Hadoop's defaults.
+# This many raw bytes lie between sync marks. The values are Hadoop's defaults.
 SPACING = {"none": 100 << 10, "record": 100 << 10, "block": 1_000_000}
 
 
@@ -107,7 +107,8 @@ class PartWriter:
         if is_first := not self._header.marker:
             from hashlib import blake2b
 
-            # Not random, so that output is repeatable; not fixed, so that a file can hold other such files.
+            # The marker is a hash. A random one would make output unrepeatable, and with a fixed one a file could not
+            # hold other such files.
             self._header = self._header._replace(marker=blake2b(records, digest_size=MARKER_SIZE).digest())
             self._submit(self._header.encode)
         if records:

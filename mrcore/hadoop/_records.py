@@ -123,7 +123,10 @@ class Writer:
             self._stack = stack.pop_all()
 
     def write(self, key: Any, value: Any) -> None:
-        """A `Writable` takes a sequence or a dict of its fields. What does not fit raises OutputError."""
+        """Writes one record.
+
+        A `Writable` takes a sequence or a dict of its fields. What does not fit raises OutputError.
+        """
         if self._chunk is None:
             raise ValueError("the writer is closed")
         self._sink.write_values(self._chunk, fields_of(self._key, key) + fields_of(self._value, value))

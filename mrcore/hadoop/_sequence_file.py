@@ -38,7 +38,7 @@ class SequenceFile(Format):
         value = self.writables.get(header.value_class) or Scalar(header.value_class, "value")
         try:
             schema, fields = self._place(Titles(column_names(key, value), file.name), wanted, conventions)
-        except Mismatch as error:  # the next format would only say that this is not text
+        except Mismatch as error:  # The next format would only say that this is not text.
             raise InputError(f"{error} ({key.name} and {value.name})") from None
         types = [*key.fields.values(), *value.fields.values()]
         texts = [name for name, column in schema.columns.items() if column.type is str]
@@ -51,14 +51,17 @@ class Contents(NamedTuple):
     key: Writable
     value: Writable
     schema: Schema
-    fields: Mapping[Name, int]  # counting on from the key's through the value's
+    fields: Mapping[Name, int]  # The numbers count through the key's fields and then the value's.
 
     @property
     def types(self) -> list[str]:
         return [*self.key.fields.values(), *self.value.fields.values()]
 
     def field_readers(self, names: Sequence[Name]) -> tuple[FieldReader | None, FieldReader | None]:
-        """Of the key and the value. One is always read, so that the count of records is checked."""
+        """Returns readers of the key and the value, or None for a side that is not needed.
+
+        One side is always read, so that the count of records is checked.
+        """
         key_picks, value_picks, key_fields = [], [], len(self.key.fields)
         for column, name in enumerate(names):
             declared = self.schema.columns[name].type if name in self.schema.columns else None
@@ -85,7 +88,7 @@ class SequenceTable(Table):
 
 
 class SequenceSplit(Split):
-    """From one sync mark to another. A damaged mark is not found as a split's start, so the split before meets it."""
+    """Reads from one sync mark to another. A damaged mark never starts a split, so the split before meets it."""
 
     def __init__(self, stretch: Stretch, contents: Contents) -> None:
         self.stretch, self.contents, self.schema = stretch, contents, contents.schema

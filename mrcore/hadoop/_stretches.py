@@ -17,12 +17,12 @@ SEARCH_STEP = 128 << 10
 
 
 class Held(NamedTuple):
-    """Part of a stream, to be read as an InputFile is."""
+    """Holds part of a stream, to be read as an InputFile is."""
 
     name: str
     start: int
     data: bytes
-    size: int  # where the stream ends, if that is with this part; else anywhere later
+    size: int  # This is where the stream ends, if it ends with this part. Otherwise it is any later offset.
 
     @contextmanager
     def reader(self, start: int) -> Iterator[ByteReader]:
@@ -38,12 +38,12 @@ class Stretch(NamedTuple):
 
 
 class Boundaries(NamedTuple):
-    """Where an input may be cut. Both give an index in the bytes, or a negative number if there is none."""
+    """Says where an input may be cut. Both functions give an index, or a negative number if there is no mark."""
 
     first: Callable[[bytes], int]
     last: Callable[[bytearray], int]
-    overlap: int  # how far a mark may reach into the next bytes
-    fault: str  # for a stream that goes on too long without one
+    overlap: int  # A mark may reach this far into the next bytes.
+    fault: str  # This is the message for a stream that goes on too long without a mark.
 
 
 def stretches(file: Input, start: int, marks: Boundaries, sizing: Sizing) -> Iterator[Stretch]:

@@ -22,7 +22,7 @@ class Writable:
     IntWritable does, and so on.
     """
 
-    is_scalar = False  # one plain value, named for its side of the record
+    is_scalar = False  # A scalar is one plain value, named for its side of the record.
 
     def __init__(self, name: str, fields: Mapping[str, str] | Iterable[tuple[str, str]]) -> None:
         pairs = list(fields.items() if isinstance(fields, Mapping) else fields)
@@ -36,7 +36,7 @@ class Writable:
 
 
 class Scalar(Writable):
-    """A standard Writable, or else the raw bytes of a class that was not declared."""
+    """Describes a standard Writable, or else the raw bytes of a class that was not declared."""
 
     is_scalar = True
 
@@ -54,7 +54,7 @@ def field_type(spelling: str) -> str:
 
 
 def writable_for(given: str | Writable, side: str) -> Writable:
-    """From a declaration, the short name of a standard Writable, or any class's full name."""
+    """Returns the Writable for a declaration, the short name of a standard Writable, or any class's full name."""
     if isinstance(given, Writable):
         return given
     if "." in str(given):
@@ -67,5 +67,5 @@ def by_class(writables: Writable | Iterable[Writable]) -> dict[str, Writable]:
 
 
 def column_names(key: Writable, value: Writable) -> list[str]:
-    """A field of the key gets a prefix if the value has one of that name."""
+    """Returns the columns' names. A field of the key gets a prefix if the value has one of that name."""
     return [*(f"key_{name}" if name in value.fields else name for name in key.fields), *value.fields]

@@ -22,11 +22,11 @@ from mrcore._workers.children import Child, Command
 from mrcore.errors import WorkerError
 
 NUMBER = struct.Struct("i")
-READ_AT_START = r"PYTHON.*|LD_.*|LC_.*|LANG|HOME"  # variables that it is too late to set after a fork
+READ_AT_START = r"PYTHON.*|LD_.*|LC_.*|LANG|HOME"  # It is too late to set these variables after a fork.
 
 
 def interpreter(entry: str) -> list[str]:
-    """A command that calls a function of `_task`."""
+    """Returns a command that calls a function of `_task`."""
     boot = f"import sys; sys.path.append(sys.argv.pop(1)); from mrcore.mrjob._task import {entry}; {entry}()"
     return [sys.executable, "-P", "-c", boot, os.path.dirname(os.path.abspath(mrcore.__path__[0]))]
 
@@ -65,7 +65,7 @@ class ForkServer:
         return bool(self._is_ready) and start_up_variables(command.environment) == self._variables
 
     def start(self, command: Command, descriptors: list[int], group: int) -> Child:
-        """`command` has only the arguments of `_task.run`."""
+        """Starts a task in a fork. `command` must have only the arguments of `_task.run`."""
         ours, theirs = socket.socketpair()
         try:
             with theirs:
@@ -101,7 +101,8 @@ class Fork:
             if readable.poll(milliseconds):
                 with self._reports:
                     status = receive_number(self._reports)
-                self._status = -9 if status is None else status  # its whole group was killed
+                # No report means that the task's whole group was killed.
+                self._status = -9 if status is None else status
         return self._status
 
 

@@ -22,7 +22,7 @@ from mrjob.step import MRStep
 from mrcore._native.base.memory import Buffer
 from mrcore._native.mrjob.task_loops import PairWriter, drain, emitted, grouped, read_pairs, write_pairs
 
-PIECE = 64 << 10  # what a pipe holds
+PIECE = 64 << 10  # This is what a pipe holds.
 Pairs = Iterable[tuple[Any, Any]]
 
 plain_map_pairs, plain_wrap_protocols = MRJob.map_pairs, MRJob._wrap_protocols
@@ -30,7 +30,7 @@ plain_increment_counter = MRJob.increment_counter
 
 
 class Outlet(io.BufferedIOBase):
-    """Standard output. Pairs, and what the job writes for itself, share one buffer and so keep their order."""
+    """Replaces standard output. Pairs and the job's own writes share one buffer, and so keep their order."""
 
     name, mode = "<stdout>", "wb"
 
@@ -60,7 +60,7 @@ class Outlet(io.BufferedIOBase):
 def install() -> None:
     stdin, stdout = sys.stdin, sys.stdout
     outlet: Any = Outlet()
-    atexit.register(outlet.flush)  # even if the job has put something else in sys.stdout
+    atexit.register(outlet.flush)  # This runs even if the job has put something else in sys.stdout.
     streams = {
         "stdin": io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), stdin.encoding, stdin.errors, "\n"),
         "stdout": io.TextIOWrapper(outlet, stdout.encoding, stdout.errors),
@@ -97,7 +97,7 @@ def wrap_protocols(self: Any, step_num: int, step_type: str) -> Any:
 
 
 def protocol_of(method: Any, name: str) -> str | None:
-    """The name of one of mrjob's own protocols, if this is that method of it, unchanged."""
+    """Returns the name of one of mrjob's own protocols if `method` is its unchanged method, and else None."""
     protocol = getattr(method, "__self__", None)
     if type(protocol).__module__ != "mrjob.protocol" or vars(protocol) or method != getattr(protocol, name):
         return None
@@ -123,12 +123,15 @@ def grouping(role: str) -> Callable[..., Pairs]:
 
 
 def hooked(hook: Callable[[], Pairs | None] | None) -> Iterator[tuple[Any, Any]]:
-    """Not called until its turn comes."""
+    """Yields a hook's pairs. The hook is not called until the first is asked for."""
     yield from ((key, value) for key, value in (hook() if hook else None) or ())
 
 
 def counting() -> Callable[..., None]:
-    """mrjob makes a system call for each increment. Here each counter is reported once, as the task exits."""
+    """Returns an `increment_counter` that reports each counter once, as the task exits.
+
+    mrjob's own makes a system call for each increment.
+    """
     totals: Counter[tuple[str, str]] = Counter()
     reporter = None
 
@@ -146,7 +149,7 @@ def counting() -> Callable[..., None]:
             plain_increment_counter(reporter, group, counter, amount)
 
     def stop_gathering() -> None:
-        """A job's own fork may end with no exit handlers, and must not report what its parent will."""
+        """Stops gathering in a job's own fork, which may skip exit handlers and must not repeat its parent's counts."""
         totals.clear()
         MRJob.increment_counter = plain_increment_counter
 

@@ -18,10 +18,10 @@ from mrcore.mrjob._loops import install
 
 
 def serve() -> None:
-    """The fork server. Standard input is the socket on which requests come."""
+    """Runs the fork server. Standard input is the socket on which requests come."""
     requests = socket.socket(fileno=os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    gc.freeze()  # so that no task's collector copies these pages
+    gc.freeze()  # Freezing keeps each task's garbage collector from copying these pages.
     requests.sendall(b"\0")
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
@@ -65,7 +65,7 @@ def report_on(task: int, reports: socket.socket) -> NoReturn:
 
 
 def run() -> None:
-    """The arguments are a file that describes the job, and then what mrjob would give the interpreter."""
+    """Runs a task. Its arguments are a file that describes the job, then what mrjob would give the interpreter."""
     description, script, *arguments = sys.argv[1:]
     sys.argv = [script, *arguments]
     install()

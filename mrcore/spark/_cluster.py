@@ -19,15 +19,15 @@ from mrcore.errors import JobError, WorkerError
 
 Answer = TypeVar("Answer")
 Rdd = Any
-TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # given its partition's number and items
+TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # It is given its partition's number and items.
 
 LOOPBACK = "127.0.0.1"
-STOPPING: list[Thread] = []  # a process has one context at a time, so the next waits for these
+STOPPING: list[Thread] = []  # A process has one context at a time, so the next waits for these.
 
 
 @contextmanager
 def spark_context(spark: Any, shows_progress: bool) -> Iterator[Any]:
-    """The context of a session, or of a master. One that is started here is stopped here."""
+    """Yields the context of a session, or of a master. One that is started here is stopped here."""
     try:
         from pyspark import SparkContext
     except ImportError:
@@ -48,9 +48,10 @@ def spark_context(spark: Any, shows_progress: bool) -> Iterator[Any]:
 
 
 def own_context(master: str, shows_progress: bool) -> Iterator[Any]:
-    """Spark takes seconds to start and to stop, and a signal must neither wait for that nor cut it short.
+    """Starts a context, yields it and stops it.
 
-    So another thread does both. If this process ends first, Java notices and stops by itself.
+    Spark takes seconds to start and to stop, and a signal must neither wait for that nor cut it short. So another
+    thread does both. If this process ends first, Java notices and stops by itself.
     """
     started: Future[Any] = Future()
     unwanted = Event()
@@ -83,7 +84,7 @@ def start(master: str, shows_progress: bool) -> Any:
     if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
         raise JobError("running on Spark needs Java; install Java 17 or later, and put it on PATH or set JAVA_HOME")
     conf = SparkConf().setMaster(master).set("spark.ui.showConsoleProgress", str(shows_progress).lower())
-    conf.set("spark.log.level", "OFF")  # a failure comes back as an exception
+    conf.set("spark.log.level", "OFF")  # No log is needed, because a failure comes back as an exception.
     if master.startswith("local"):
         # Nothing on another machine takes part, so nothing listens for one.
         conf.setAll([("spark.ui.enabled", "false"), ("spark.driver.host", LOOPBACK)])
@@ -99,7 +100,7 @@ def start(master: str, shows_progress: bool) -> Any:
 
 
 def perform(context: Any, action: Callable[[], Answer]) -> Answer:
-    """One of Spark's actions. A failure becomes one of ours, and an interruption cancels what it started.
+    """Runs one of Spark's actions. A failure becomes one of ours, and an interruption cancels what it started.
 
     It runs on a thread of its own, because a signal would leave this thread's connection to Java in mid-answer.
     """
@@ -116,7 +117,7 @@ def perform(context: Any, action: Callable[[], Answer]) -> Answer:
             outcome.set_result(action())
         except Py4JJavaError as error:
             outcome.set_exception(translated(str(error.java_exception.toString())))
-        except PySparkException as error:  # the same, once there is a SparkSession
+        except PySparkException as error:  # The same failure has this type once there is a SparkSession.
             outcome.set_exception(translated(str(error)))
         except BaseException as error:
             outcome.set_exception(error)
@@ -130,7 +131,7 @@ def perform(context: Any, action: Callable[[], Answer]) -> Answer:
 
 
 def translated(message: str) -> Exception:
-    """A task's exception arrives only as the text of its traceback, inside Java's."""
+    """Returns the mrcore error for a task's exception, which arrives only as traceback text inside Java's."""
     trace = re.search(r"Traceback \(most recent call last\):\n.*?(?=\n\s*\tat |\Z)", message, re.DOTALL)
     raised = trace and re.findall(r"^ .*\n(?!Traceback)([\w.<>]+)(?:: (.*))?$", trace[0], re.MULTILINE)
     if not trace or not raised:
@@ -153,14 +154,14 @@ def first_line(text: object) -> str:
 
 
 def each_partition(rdd: Rdd, function: TaskFunction, keeps_places: bool = False) -> Rdd:
-    """As `mapPartitionsWithIndex`. An executor without this release of mrcore says so before it needs any of it."""
-    checked = Requirement(), function  # unpickled in this order
+    """Works as `mapPartitionsWithIndex` does, but an executor without this release of mrcore says so first."""
+    checked = Requirement(), function  # The requirement is unpickled first.
     return rdd.mapPartitionsWithIndex(lambda number, items: checked[1](number, items), keeps_places)
 
 
 class Requirement:
     def __reduce__(self) -> tuple[Any, ...]:
-        def require(version: str) -> None:  # nested, so that its code is pickled and not its name
+        def require(version: str) -> None:  # It is nested so that its code is pickled and not its name.
             try:
                 from mrcore import __version__ as found
             except ImportError:
@@ -175,7 +176,7 @@ class Requirement:
 
 
 def exchange(rdd: Rdd, function: TaskFunction, partitions: int, placement: object = None) -> Rdd:
-    """Spark's shuffle of the (partition, bytes) that `function` yields for each partition of `rdd`.
+    """Runs Spark's shuffle on the (partition, bytes) that `function` yields for each partition of `rdd`.
 
     This is `partitionBy` without its buckets, which would hold a thousand blocks or more beside a task's budget. Spark
     takes two RDDs to be placed alike if they have one `placement`.

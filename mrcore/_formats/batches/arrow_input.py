@@ -19,7 +19,7 @@ NO_NULLS = Array(0, 0, [0], None)
 
 
 class ArrowInput(BatchInput):
-    """One stream or array, and any number more of the same type."""
+    """Reads one stream or array, and any number more of the same type."""
 
     def __init__(self, first: Any, rest: Iterable[Any] = ()) -> None:
         self._field, self._arrays = import_arrow(first)
@@ -75,7 +75,7 @@ def import_arrow(source: Any) -> tuple[Field, Iterator[Array]]:
 
 
 def shape(field: Field | None) -> str:
-    """Equal for columns that are read alike."""
+    """Returns a description that is equal for columns that are read alike."""
     if field is None:
         return "no column"
     indices = f" indexed by {describe(field._replace(dictionary=None))}" if field.dictionary else ""
@@ -83,7 +83,7 @@ def shape(field: Field | None) -> str:
 
 
 def footprint(field: Field, array: Array) -> int:
-    """Roughly the bytes that a column of any type keeps alive."""
+    """Returns roughly the bytes that a column of any type keeps alive."""
     if field.dictionary and array.dictionary:
         return 4 * array.length + footprint(field.dictionary, array.dictionary)
     if storage := storage_of(field):

@@ -15,8 +15,8 @@ from mrcore.errors import InputError
 
 NUMBER_FORMATS = {name: code for code, (name, *_) in SIMPLE.items()}
 UNIT_CODES = {unit: code for code, unit in UNITS.items()}
-OBJECT_SIZE = 64  # a guess at what one takes in a task's input
-DAYS, SECONDS = ("Y", "M", "W", "D"), ("W", "D", "h", "m")  # the units that are converted to each
+OBJECT_SIZE = 64  # This is a guess at the bytes that one Python object takes in a task's input.
+DAYS, SECONDS = ("Y", "M", "W", "D"), ("W", "D", "h", "m")  # These NumPy units are converted to days, and to seconds.
 
 
 class NumpyInput(BatchInput):
@@ -27,7 +27,8 @@ class NumpyInput(BatchInput):
             named = [(name, source[name]) for name in source.dtype.names]
         elif source.ndim in (1, 2):
             self.is_scalar = source.ndim == 1
-            table = source if np.ma.isMaskedArray(source) else np.asarray(source)  # a matrix has no plain columns
+            # A matrix has no plain columns, so it becomes an array.
+            table = source if np.ma.isMaskedArray(source) else np.asarray(source)
             named = [("", column) for column in ([table] if self.is_scalar else table.T)]
         else:
             raise InputError(f"an array must have one or two dimensions, not {source.ndim}")
@@ -49,7 +50,7 @@ class NumpyInput(BatchInput):
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """A list's values stay what they are, where NumPy would convert them to one type."""
+    """Returns an array. A list's values stay what they are, although NumPy would convert them to one type."""
     return np.asanyarray(values) if hasattr(values, "__array__") else np.fromiter(values, object)
 
 
@@ -62,7 +63,7 @@ def readable_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def format_of(column: NDArray[Any]) -> str:
-    """If it is not supported, a name for the type."""
+    """Returns the column's format string or, if its type is not supported, a name for that type."""
     if column.ndim > 1:
         return f"{column.dtype.name}{list(column.shape[1:])}"
     dtype = readable_type(column.dtype)

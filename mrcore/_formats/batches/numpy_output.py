@@ -15,7 +15,7 @@ from mrcore._native.columns.model import Built, Field, Findings
 
 
 def to_arrays(output: OutputColumns, rows: RowMerges) -> dict[str, NDArray[Any]]:
-    """Reads the rows twice: a string column's width has to be known first."""
+    """Returns an array for each column. It reads the rows twice, since a string column's width must be known first."""
     fields = list(map(numpy_field, *output.survey(rows)))
     (built,) = list(build_batches(fields, rows, sys.maxsize)) or [transposer_for(fields).take()]
     columns = output.shown(list(zip(fields, built.children, strict=True)))
@@ -23,7 +23,7 @@ def to_arrays(output: OutputColumns, rows: RowMerges) -> dict[str, NDArray[Any]]
 
 
 def numpy_field(field: Field, found: Findings) -> Field:
-    """The nearest type that NumPy has."""
+    """Returns the field with the nearest type that NumPy has."""
     format = (field.dictionary or field).format
     code = format.partition(":")[0]
     if code in ("", "n", "d", "_pli128") or (found.ends_in_nul and code != "w"):

@@ -12,11 +12,11 @@ from mrcore._native.columns.column_storage import Storage
 from mrcore._native.columns.model import Array, Field
 from mrcore.errors import InputError
 
-BATCH_OVERHEAD = 1024  # bytes for each column of each batch in hand, however short
+BATCH_OVERHEAD = 1024  # Each column of each batch in hand is charged this many bytes, however short it is.
 
 
 class BatchSlice(NamedTuple):
-    """Some rows of one batch."""
+    """Identifies some rows of one batch."""
 
     readers: list[ColumnReader]
     rows: Array
@@ -25,7 +25,7 @@ class BatchSlice(NamedTuple):
 
 
 class Portion(NamedTuple):
-    """One task's rows."""
+    """Holds one task's rows."""
 
     pieces: list[BatchSlice]
     labels: list[str]
@@ -36,15 +36,15 @@ class Portion(NamedTuple):
 
 
 class BatchInput(ABC):
-    """Can be read once. Columns are told apart by their places."""
+    """An input of columnar batches can be read only once. Its columns are identified by position."""
 
-    fields: list[Field]  # a column that has no name is named ""
+    fields: list[Field]  # A column that has no name is named "".
     metadata: bytes | None = None
-    is_scalar = False  # it is one bare array
+    is_scalar = False  # This is true if the input is one bare array.
 
     @abstractmethod
     def batches(self, places: Sequence[int], size: int) -> Iterator[tuple[Array, int]]:
-        """Structs of these columns, each with the bytes that it keeps alive. `size` is how many would suit."""
+        """Yields structs of these columns, each with the bytes that it keeps alive. `size` is a hint, in bytes."""
 
     def label(self, place: int) -> str:
         return self.fields[place].name or str(place)
@@ -56,7 +56,7 @@ class BatchInput(ABC):
         raise InputError(f"column {self.label(place)} has the unsupported type {kind}; convert it or leave it out")
 
     def portions(self, places: Sequence[int], sizes: Iterable[int], ahead: int) -> Iterator[Portion]:
-        """Each is of about the next of `sizes`, in bytes. `ahead` of them may be in hand at once."""
+        """Yields portions, each of about the next of `sizes` in bytes. `ahead` of them may be in hand at once."""
         storages, labels = [self.storage(place) for place in places], [self.label(place) for place in places]
         sizes = iter(sizes)
         size = room = next(sizes)

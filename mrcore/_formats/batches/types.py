@@ -9,7 +9,7 @@ from mrcore._formats.zones import zone_named
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import Field, Findings
 
-# NumPy's own layouts. A width in bytes follows the first two.
+# These formats name NumPy's own layouts. A width in bytes follows the first two.
 NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
 UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 PER_SECOND = {"s": 1, "m": 10**3, "u": 10**6, "n": 10**9}
@@ -57,7 +57,7 @@ OTHER_NAMES = {
 
 
 def storage_of(field: Field) -> Storage | None:
-    """None if the type is not supported."""
+    """Returns how the field's values are stored, or None if its type is not supported."""
     code, _, detail = field.format.partition(":")
     if field.dictionary:
         values = storage_of(field.dictionary)
@@ -95,7 +95,7 @@ def time_unit(field: Field) -> str | None:
 
 
 def format_for(found: Findings) -> str | None:
-    """Of a type that holds all these values, if there is one."""
+    """Returns the format of a type that holds all these values, or None if there is none."""
     types = found.types
     if len(types) <= 1 and (only := next(iter(types), "None")) in PLAIN_FORMATS:
         return PLAIN_FORMATS[only]

@@ -10,21 +10,21 @@ from mrcore._formats.columns import Column, Name, Titles, describe_missing
 from mrcore._formats.delimited.heads import LARGEST_HEAD, SAMPLE_ROWS, Head, HeadRow, Reading, is_missing, is_number
 from mrcore.errors import InputError
 
-DELIMITERS = "\t;|,"  # in a tie the earlier wins, since commas are common inside values
+DELIMITERS = "\t;|,"  # In a tie the earlier wins, since commas are common inside values.
 Named = Mapping[Name, Column | None]
 
 
 class Guess(NamedTuple):
     reading: Reading
     header: HeadRow | None
-    doubts: tuple[tuple[HeadRow, str, str], ...] = ()  # each with its subject and its text
+    doubts: tuple[tuple[HeadRow, str, str], ...] = ()  # Each doubt is a row, a subject and a text.
 
     def doubting(self, row: HeadRow, subject: str, text: str) -> Guess:
         return self._replace(doubts=(*self.doubts, (row, subject, text)))
 
     @property
     def above(self) -> list[HeadRow]:
-        """The rows above the header, without the remarks."""
+        """Returns the rows above the header, without the remarks."""
         return [row for row in self.reading.rows if self.header and row.start < self.header.start]
 
     @property
@@ -49,21 +49,21 @@ class Guess(NamedTuple):
         return is_even and not self.doubts and self.has_names_over_numbers()
 
     def has_record_for_header(self) -> bool:
-        """Whether the header has numbers just where the rows do."""
+        """Returns True if the header has numbers just where the rows do."""
         assert self.header
         places = [place for place, title in enumerate(self.header.fields) if is_number(title)]
         return bool(places) and places == self.number_places()
 
 
 class Finder:
-    """`readings` are in the order in which they win a tie."""
+    """Guesses the delimiter and the header. `readings` must be in the order in which they win a tie."""
 
     def __init__(self, head: Head, readings: list[Reading]) -> None:
         self.head, self.readings = head, readings
         self.ranked = sorted(readings, key=lambda reading: (reading.width > 1, reading.share), reverse=True)
 
     def without_header(self, declared: Named) -> Guess:
-        """For a file whose columns are the `declared` ones, if there are any."""
+        """Chooses the reading of a file with no header. Its columns are the `declared` ones, if there are any."""
         width = len(declared)
         if not (readings := [reading for reading in self.readings if reading.rows]):
             return Guess(self.ranked[0], None)
@@ -156,13 +156,13 @@ class Finder:
         return guess
 
     def _is_punctuation(self, reading: Reading) -> bool:
-        """Whether the delimiter stands only where it would in a value: before a space, or as a comma in a number."""
+        """Returns True if the delimiter stands only before spaces or as a comma in numbers, as it would in values."""
         mark = reading.dialect.delimiter.encode()
         text = self.head.data[reading.rows[0].start : reading.rows[-1].end]
         return mark not in re.sub(rb"(?<![\d,])\d[\d.]*,\d+(?![\d,])", b"", text).replace(mark + b" ", b"")
 
     def _is_one_column(self) -> bool:
-        """Whether the lines that a delimiter splits are the odd ones, and not a table under titles."""
+        """Returns True if the lines that a delimiter splits are the odd ones, and not a table under titles."""
         best = self._with_rows()[0]
         if best.width < 2 or len(self.readings) == 1 or len(best.rows[0].fields) > 1:
             return best.width < 2 and (bool(best.rows) or all(len(r.remarks[0].fields) < 2 for r in self._with_rows()))
@@ -196,7 +196,7 @@ class Finder:
         return guess.doubting(guess.above[0], "header", f"{cause}; name the `columns` or the --delimiter to be sure")
 
     def _below_sentences(self, reading: Reading, fitting: list[HeadRow]) -> Guess | None:
-        """A sentence or two may happen to have as many commas as the rows."""
+        """Returns a guess whose header lies below a sentence or two with as many commas as the rows, or else None."""
         header = next((row for row in fitting[:3] if not self.head.is_padded(reading, row)), fitting[0])
         is_sentence = any(len(field.split()) > 2 for field in fitting[0].fields) and not header.has_values
         guess = Guess(reading, header)
@@ -209,19 +209,19 @@ class Finder:
         return bool(guess.below) and (not guess.header.has_values or (row.filled == 1 and guess.reading.width > 2))
 
     def _is_evident(self, guess: Guess) -> bool:
-        """Whether a header shows itself: by names over numbers, or by an empty line above it and rows below."""
+        """Returns True if the header has names over numbers, or an empty line above it and rows below."""
         assert guess.header
         gap = self.head.data[guess.above[-1].end : guess.header.start] if guess.above else b""
         is_set_off = gap and guess.below and guess.reading.fits(guess.below[0])
         return bool(is_set_off and not guess.has_record_for_header()) or guess.has_names_over_numbers()
 
     def _is_prose(self, guess: Guess, row: HeadRow) -> bool:
-        """Whether a line has a space after each delimiter, unlike the header."""
+        """Returns True if a line has a space after each delimiter, unlike the header."""
         assert guess.header
         return self.head.is_padded(guess.reading, row) and not self.head.is_padded(guess.reading, guess.header)
 
     def _among_remarks(self, guess: Guess) -> Guess:
-        """The header may itself start with #, as in `#CHROM`."""
+        """Returns the guess, or one whose header is a line that starts with #, as in `#CHROM`."""
         reading = guess.reading
         fitting: list[HeadRow] = []
         assert guess.header
@@ -244,7 +244,7 @@ class Finder:
         return Guess(reading, plain[0], guess.doubts).doubting(plain[0], "header", cause)
 
     def _checked(self, guess: Guess, names: Named) -> Guess:
-        """What stands above the header is passed over, so it must not be a record."""
+        """Returns the guess, or raises InputError if a row above the header, which is skipped, may be a record."""
         assert guess.header
         width = len(guess.header.fields)
         for row in guess.above:
@@ -266,7 +266,7 @@ class Finder:
 
 
 def looks_like_total(row: Sequence[str], before: Sequence[str]) -> bool:
-    """Whether a row is only numbers, after a word such as Total or where the row `before` it has much more."""
+    """Returns True if a row is only numbers, after a word such as Total or below a much fuller row `before`."""
     label, *rest = [field.strip() for field in row if field.strip()] or [""]
     if re.fullmatch(r"(?i)(grand |sub-?)?(totals?|sum)( \(?[a-z]+\)?)?:?", label):
         return bool(rest) and all(map(is_number, rest))

@@ -14,9 +14,9 @@ from mrcore._native.text.exact_reader import first_rows
 from mrcore._native.values.missing_words import USUAL_WORDS
 from mrcore.errors import InputError
 
-SAMPLE_ROWS = 100  # besides the remarks at the top
-LARGEST_HEAD = 4 << 20  # room for a quarter of a million names
-SEPARATOR_HINT = re.compile(rb'(?i)"?sep=(\\t|[\t -~])"?[,;\t| ]*(?:\r\n?|\n|\Z)')  # Excel obeys it
+SAMPLE_ROWS = 100  # The remarks at the top do not count towards this.
+LARGEST_HEAD = 4 << 20  # This is room for a quarter of a million names.
+SEPARATOR_HINT = re.compile(rb'(?i)"?sep=(\\t|[\t -~])"?[,;\t| ]*(?:\r\n?|\n|\Z)')  # Excel obeys such a first line.
 MISSING_WORDS = {word.lower() for word in USUAL_WORDS}
 NUMBER_MARKS = str.maketrans("", "", " +-.,:/()%$€£eETZ")
 
@@ -26,13 +26,13 @@ class Dialect(NamedTuple):
     quote: str | None = None
     escape: str | None = None
     comment: str | None = None
-    trims: bool = False  # blanks around a field are not part of it
-    translates: bool = False  # \t, \n, \r and \\ stand for those characters
-    keeps_empty_rows: bool = False  # one that is only delimiters is a row of empty values
+    trims: bool = False  # If this is set, blanks around a field are not part of it.
+    translates: bool = False  # If this is set, \t, \n, \r and \\ stand for those characters.
+    keeps_empty_rows: bool = False  # If this is set, a line of only delimiters is a row of empty values.
 
 
 def is_number(field: str) -> bool:
-    """Whether a field looks like a number, a date or a time, as the name of a column seldom does."""
+    """Returns True if a field looks like a number, a date or a time, as the name of a column seldom does."""
     return field.translate(NUMBER_MARKS).isdigit() and not field.lstrip()[0].isalpha()
 
 
@@ -43,7 +43,7 @@ def is_missing(field: str) -> bool:
 class HeadRow(NamedTuple):
     start: int
     end: int
-    fields: list[str]  # none if the row is malformed
+    fields: list[str]  # The list is empty if the row is malformed.
 
     @property
     def filled(self) -> int:
@@ -51,12 +51,12 @@ class HeadRow(NamedTuple):
 
     @property
     def has_values(self) -> bool:
-        """Whether a field is a number or a missing value, and so hardly a name."""
+        """Returns True if a field is a number or a missing value, and so hardly a name."""
         return any(is_number(field) or is_missing(field) for field in self.fields)
 
 
 class Reading:
-    """The first rows that are not empty, in one dialect. The `remarks` are the lines above them that start with #."""
+    """Holds the first nonempty rows in one dialect. The `remarks` are the lines above them that start with #."""
 
     def __init__(self, dialect: Dialect, remarks: list[HeadRow], rows: list[HeadRow], is_ragged: bool) -> None:
         self.dialect, self.remarks, self.rows, self.is_ragged = dialect, remarks, rows, is_ragged
@@ -69,11 +69,11 @@ class Reading:
         self.share = fitting / max(len(rows), 1)
 
     def fits(self, row: HeadRow) -> bool:
-        """Whether it has as many fields as most rows, of which the last need not count if it is always empty."""
+        """Returns True if the row has as many fields as most. A last field that is always empty need not count."""
         return self.width - self.has_end_delimiter <= len(row.fields) <= self.width
 
     def is_padded_title(self, row: HeadRow) -> bool:
-        """Whether it is mostly empty at its end, unlike the rows below, as a title is in a spreadsheet."""
+        """Returns True if the row is mostly empty at its end, unlike those below, as a spreadsheet's title is."""
         if 2 * row.filled > self.width or "".join(row.fields[-1:]).strip():
             return False
         fills = [later.filled for later in self.rows if later.start > row.start]
@@ -85,12 +85,12 @@ class Reading:
         return sum(len(row.fields) == width + self.ends_rows_of(width) for row in self.rows) / len(self.rows)
 
     def ends_rows_of(self, width: int) -> bool:
-        """Whether rows of this many columns have a delimiter after the last."""
+        """Returns True if rows of this many columns have a delimiter after the last."""
         return self.has_end_delimiter and self.width == width + 1
 
 
 class Head:
-    """The start of a file. It grows until it holds a few whole rows, or reaches its limit."""
+    """Holds the start of a file. It grows until it holds a few whole rows, or reaches its limit."""
 
     def __init__(self, file: Input, obeys_hint: bool) -> None:
         self._file, self.name, self._size = file, file.name, HEAD_SIZE
@@ -116,7 +116,7 @@ class Head:
             self.data = self._file.head(self._size)
 
     def _remark_lines(self, comment: str | None) -> list[tuple[int, int]]:
-        """These are found by line, so that a quote in one cannot swallow the next."""
+        """Returns the spans of the leading remarks. They are found by line, so a quote cannot swallow the next."""
         marks = re.escape("#" + (comment or "")).encode()
         line = re.compile(rb"[ \t\r\n]*(?<![ \t])((?!#[,;\t|])[%s][^\r\n]*(?:\r\n?|\n))" % marks)
         lines, at = [], self.start
@@ -139,7 +139,7 @@ class Head:
         return self.data[row.start : row.end].rstrip(b"\r\n")
 
     def is_padded(self, reading: Reading, row: HeadRow) -> bool:
-        """Whether a space follows each delimiter, as when a person types a row or a sentence."""
+        """Returns True if a space follows each delimiter, as when a person types a row or a sentence."""
         _, *rest = self.text(row).split(reading.dialect.delimiter.encode())
         return bool(rest) and all(field.startswith(b" ") for field in rest)
 

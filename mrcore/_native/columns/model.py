@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from mrcore._native.base.memory import Buffer
 
-ORDERED, NULLABLE = 1, 2  # a Field's flags
+ORDERED, NULLABLE = 1, 2  # These are the bits of a Field's flags.
 STRUCT = "+s"
 
 
 class Field(NamedTuple):
-    """A column's name and type, as an ArrowSchema has them. A table is a STRUCT of its columns."""
+    """Holds a column's name and type, as an ArrowSchema has them. A table is a STRUCT of its columns."""
 
     format: str
     name: str = ""
@@ -20,35 +20,35 @@ class Field(NamedTuple):
     metadata: bytes | None = None
     children: tuple[Field, ...] = ()
     dictionary: Field | None = None
-    categories: Sequence[Any] = ()  # the values of an ordered dictionary, which its type alone does not tell
+    categories: Sequence[Any] = ()  # These are the values of an ordered dictionary, which its type alone does not tell.
 
 
 class Array(NamedTuple):
-    """A column to be read, as an ArrowArray has it."""
+    """Describes a column to be read, as an ArrowArray has it."""
 
     length: int
     offset: int
-    buffers: Sequence[int]  # addresses; the first is of the validity bits, or 0 if there are no nulls
-    owner: object  # keeps those alive
+    buffers: Sequence[int]  # These are addresses. The first is that of the validity bits, or 0 if there are no nulls.
+    owner: object  # The owner keeps the buffers alive.
     children: Sequence[Array] = ()
     dictionary: Array | None = None
 
 
 class Built(NamedTuple):
-    """A column that has been written."""
+    """Holds a column that has been written."""
 
     length: int
     nulls: int
     buffers: Sequence[Buffer | None]
     children: Sequence[Built] = ()
     dictionary: Built | None = None
-    objects: Sequence[Any] = ()  # in place of a data buffer, if the values are Python's
+    objects: Sequence[Any] = ()  # Python values are held here, in place of a data buffer.
 
 
 class Findings(NamedTuple):
-    """What a column's values are like."""
+    """Describes what a column's values are like."""
 
-    types: frozenset[str]  # their names, but for None
+    types: frozenset[str]  # These are the names of the values' types, leaving out None.
     least: int
     greatest: int
     whole_digits: int
@@ -56,4 +56,4 @@ class Findings(NamedTuple):
     longest: int
     ends_in_nul: bool
     has_nanoseconds: bool
-    utc_offset: int  # in seconds, if all have the same; else 0
+    utc_offset: int  # This is in seconds, or is 0 if the values' offsets differ.

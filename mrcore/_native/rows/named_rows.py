@@ -48,7 +48,10 @@ def arrangement(names: Sequence[Any], wanted: Sequence[Any]) -> list[int | None]
 
 
 def completed(places: list[int | None], width: int) -> list[int | None] | None:
-    """Names beat positions: if there are as many columns as places, those that no name found fill the gaps in order."""
+    """Fills the gaps in `places` with the unmatched columns, in order, if there are as many columns as places.
+
+    A match by name thus beats a position. Returns None if the columns are to stay as they are.
+    """
     unused = sorted(set(range(width)) - set(places), reverse=True)
     if len(places) == width:
         places = [unused.pop() if place is None else place for place in places]

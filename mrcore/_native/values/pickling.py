@@ -18,7 +18,7 @@ def dump_value(value: object) -> bytes:
 
 
 def dump_with_code(value: Any) -> bytes:
-    """Also takes lambdas, and classes that another process could not import."""
+    """Pickles a value that may hold lambdas, or classes that another process could not import."""
     code_pickler()(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
     return data.getvalue()
 
