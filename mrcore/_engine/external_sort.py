@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
-from typing import Self
 
+from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._engine.merging import STEP, merge_workers, narrow, narrow_on
 from mrcore._engine.ranges import SMALLEST_WINDOW, GroupPrefix, cut_ranges, partition_ranges, whole
@@ -21,7 +21,7 @@ from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
 
 
-class ExternalSort:
+class ExternalSort(Closing):
     """Owns a budget, the store of runs, and each worker's builder.
 
     Records come in through `own_sorter`, `collect`, or a `builder` whose runs are given to `add`. Equal keys keep that
@@ -37,12 +37,6 @@ class ExternalSort:
         self._runs: list[Run] = []
         self._builders: dict[int, RunBuilder] = {}
         self._own: RunBuilder | BackgroundRunBuilder | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if isinstance(self._own, BackgroundRunBuilder):

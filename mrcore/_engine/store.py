@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
+from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._engine.machine import open_nameless, spill_folder
 from mrcore._native.sort.runs import Run, RunWriter
 from mrcore._native.sort.spill_file import SpillFile
 
 
-class Store:
+class Store(Closing):
     """Each lane appends to its own file. Lanes 0 to `budget.workers` - 1 are a crew's, and the last is its caller's.
 
     A pickled store borrows the same files, in a process that has inherited their descriptors.
@@ -31,12 +32,6 @@ class Store:
         self._lock = threading.Lock()
         if checked and folder and not os.path.isdir(folder):
             raise FileNotFoundError(f"there is no folder {self.folder} for spill files")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __del__(self) -> None:
         self.close()

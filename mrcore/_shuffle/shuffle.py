@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
+from mrcore._closing import Closing
 from mrcore._engine.blocks import pack_blocks, unpack_block
 from mrcore._engine.budget import KIB, Budget
 from mrcore._engine.external_sort import ExternalSort, SortedRuns
@@ -34,7 +35,7 @@ AnyCursor = TypeVar("AnyCursor", bound=Cursor[Any])
 CLOSED = "the shuffle is closed"
 
 
-class Shuffle:
+class Shuffle(Closing):
     """Partitions, sorts and groups (key, value) pairs within a memory budget. Add pairs, then read the partitions.
 
         with Shuffle(partitions=4, group_fields=1) as shuffle:
@@ -200,12 +201,6 @@ class Shuffle:
                 cursor._revoke(CLOSED)
             self._filling = self._runs = None
             self._sort.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _sorter(self) -> Sorter:
         if self._filling is None:

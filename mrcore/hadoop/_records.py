@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from operator import itemgetter
 from typing import Any, BinaryIO, Self
 
+from mrcore._closing import Closing
 from mrcore._formats.base import Sizing, Split
 from mrcore._formats.columns import Column
 from mrcore._formats.conventions import Conventions
@@ -27,7 +28,7 @@ IN_SEQUENCE = Sizing(workers=1, smallest=1 << 20, chunk=1 << 20, exact=True)
 CHUNK_SIZE = 64 << 10
 
 
-class Reader(Iterator[tuple[Any, Any]]):
+class Reader(Closing, Iterator[tuple[Any, Any]]):
     """A SequenceFile's records as (key, value): `for key, value in Reader("visits.seq"): ...`.
 
     A standard Writable comes as a str, bytes, int, float, bool or None, a class among `writables` as a named tuple, and
@@ -54,12 +55,6 @@ class Reader(Iterator[tuple[Any, Any]]):
     def close(self) -> None:
         self._records.close()
         self._stack.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def with_text_as_bytes(table: SequenceTable) -> SequenceTable:
@@ -121,7 +116,10 @@ class Writer:
             self._stack = stack.pop_all()
 
     def write(self, key: Any, value: Any) -> None:
-        """A `Writable` takes a sequence or a dict of its fields. What does not fit raises OutputError."""
+        """Writes one record.
+
+        A `Writable` takes a sequence or a dict of its fields. What does not fit raises OutputError.
+        """
         if self._chunk is None:
             raise ValueError("the writer is closed")
         self._sink.write_values(self._chunk, fields_of(self._key, key) + fields_of(self._value, value))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Iterator
-from typing import Self
 
+from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches
 from mrcore._native.columns.arrow_export import export_schema, export_stream
 from mrcore._native.columns.model import Built
 
 
-class ArrowStream:
+class ArrowStream(Closing):
     """Rows for `pyarrow.table`, `pyarrow.RecordBatchReader.from_stream`, `polars.DataFrame`, DuckDB and the like.
 
     It can be read once. What it holds is freed when it ends, is closed or is dropped.
@@ -43,12 +43,6 @@ class ArrowStream:
                 self._batches = None
             on_close, self._on_close = self._on_close, lambda: None
             on_close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __del__(self) -> None:
         self.close()

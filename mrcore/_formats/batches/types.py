@@ -55,7 +55,7 @@ OTHER_NAMES = {
 
 
 def storage_of(field: Field) -> Storage | None:
-    """None if the type is not supported."""
+    """Returns how the field's values are stored, or None if its type is not supported."""
     code, _, detail = field.format.partition(":")
     if field.dictionary:
         values = storage_of(field.dictionary)
@@ -93,7 +93,7 @@ def time_unit(field: Field) -> str | None:
 
 
 def format_for(found: Findings) -> str | None:
-    """Of a type that holds all these values, if there is one."""
+    """Returns the format of a type that holds all these values, or None if there is none."""
     types = found.types
     if len(types) <= 1 and (only := next(iter(types), "None")) in PLAIN_FORMATS:
         return PLAIN_FORMATS[only]

@@ -13,6 +13,7 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, BinaryIO, ParamSpec, Self, TypeVar, Unpack
 
 import mrcore
+from mrcore._closing import Closing
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Columns, Name, declare
 from mrcore._formats.outputs import OutputFormat
@@ -231,7 +232,7 @@ class Job:
         return Driver(self._steps, inputs, checked(options), back_end, wanted)
 
 
-class Rows(Iterator[tuple[Any, ...]]):
+class Rows(Closing, Iterator[tuple[Any, ...]]):
     """A job's output rows. Its spills and workers go when it ends, is closed or is dropped.
 
     `result` is complete once it has ended.
@@ -259,12 +260,6 @@ class Rows(Iterator[tuple[Any, ...]]):
         with self._lock:
             self._rows = iter(())
             self._driver.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __del__(self) -> None:
         self.close()

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from itertools import zip_longest
-from typing import Any, Self
+from typing import Any
 
+from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.column_types import ColumnType
@@ -20,7 +21,7 @@ from mrcore._jobs.run.inputs import JobInput, TableInput, open_job_input
 from mrcore._jobs.run.options import Options
 
 
-class Driver:
+class Driver(Closing):
     """Opening one finds the input and plans the first stage. The caller then uses `output` or `write_parts`, once.
 
     A later stage is planned when the one before it has run, since a Python reducer's rows may name its columns.
@@ -42,13 +43,10 @@ class Driver:
             self.stage = Stage([self.input.intake])
             self._stack = stack.pop_all()
         self.back_end = back_end(options, self._stack, self.sort)
-        self.result, self.close = self.back_end.result, self._stack.close
+        self.result = self.back_end.result
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def close(self) -> None:
+        self._stack.close()
 
     @property
     def columns(self) -> Sequence[ColumnType] | None:
