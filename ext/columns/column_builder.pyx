@@ -271,7 +271,8 @@ cdef class Dictionary:
         cdef size_t start = 4, index
         self.mask = 2 * self.mask + 1 if self.mask else 63
         self.slots.size = 0
-        memset(room(self.slots, (self.mask + 1) * sizeof(DictionaryEntry)), 0, (self.mask + 1) * sizeof(DictionaryEntry))
+        cdef size_t slots_size = (self.mask + 1) * sizeof(DictionaryEntry)
+        memset(room(self.slots, slots_size), 0, slots_size)
         self.slots.size = (self.mask + 1) * sizeof(DictionaryEntry)
         for index in range(self.values.length):
             find(self, start)[0] = DictionaryEntry(start, index)

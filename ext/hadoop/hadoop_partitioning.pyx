@@ -75,7 +75,8 @@ cdef class WritablePartitioner(Partitioner):
         self.separator.extend(separator)
 
     cdef Py_ssize_t place(self, const Cell* key, KeyScratch scratch) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
     cdef Py_ssize_t assign(self, const uint8_t* natural_key, size_t size) except -1 nogil:
         cdef Cell key

@@ -27,7 +27,9 @@ cdef class KeyFields:
     cdef bint has_keys  # This is true if there was a -k option.
 
     # Returns the span's size, or 0 if it is empty or missing. `start` is set to its first byte.
-    cdef size_t locate(self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil
+    cdef size_t locate(
+        self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start
+    ) noexcept nogil
 
 
 # Both partitioners take a key's own bytes, as a Text holds them, and not an encoded key.

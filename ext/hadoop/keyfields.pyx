@@ -34,7 +34,9 @@ cdef class KeyFields:
     def __reduce__(self):
         return KeyFields, (self.options, self.separator)
 
-    cdef size_t locate(self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start) noexcept nogil:
+    cdef size_t locate(
+        self, const FieldSpan* span, const uint8_t* key, size_t size, const uint8_t** start
+    ) noexcept nogil:
         cdef size_t first = field_start(self, span.first_field, key, size) + span.first_byte - 1, stop = size
         if span.last_byte:
             stop = min(field_start(self, span.last_field, key, size) + span.last_byte, size)

@@ -90,7 +90,8 @@ cdef class LineCutter:
         return 0
 
     cdef int take(self, const Pair* pair) except -1 nogil:
-        return 0
+        with gil:
+            raise NotImplementedError(type(self).__name__)
 
 
 @cython.final

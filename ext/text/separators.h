@@ -12,7 +12,7 @@ typedef struct {
     int irregular; /* The search stopped early. */
     int plain;     /* No byte is odd (see mr_index). */
     int has_quotes, has_returns; /* These may be set although there are none. */
-    int has_inner_lines;         /* A line feed is quoted or escaped. */
+    int has_inner_lines;         /* A line feed ends no row. It is set only where there are quotes. */
 } mr_found;
 
 /* `offsets` must have room for size + 64 entries, and each of the two bitmaps for size + 64 bits. An odd byte is one

@@ -1,7 +1,5 @@
 """`mrcore cat`."""
 
-from __future__ import annotations
-
 import argparse
 
 from mrcore._cli.hadoop_options import declared_in_file

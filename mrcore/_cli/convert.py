@@ -1,7 +1,5 @@
 """`mrcore convert`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

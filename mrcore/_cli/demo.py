@@ -1,7 +1,5 @@
 """`mrcore demo`."""
 
-from __future__ import annotations
-
 import argparse
 import csv
 import random

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from mrcore._io.codecs import CODECS
@@ -79,13 +80,19 @@ def class_named(reference: str) -> str | Writable:
 
 
 def declared_in_file(reference: str) -> Writable:
-    import runpy
-
     from mrcore.hadoop import Writable
+
+    if not isinstance(found := defined_in_file(reference), Writable):
+        raise JobError("{0} declares no Writable named {2!r}".format(*reference.rpartition(":")))
+    return found
+
+
+def defined_in_file(reference: str, other_forms: str = "") -> object:
+    """Runs the file in `file.py:name`, and returns what it gives that name, or None."""
+    import runpy
 
     path, _, name = reference.rpartition(":")
     if not os.path.isfile(path):
-        raise JobError(f"{path}: no such file" if path else f"a Writable is named as file.py:name, not {reference!r}")
-    if not isinstance(found := runpy.run_path(path).get(name), Writable):
-        raise JobError(f"{path} declares no Writable named {name!r}")
-    return found
+        raise JobError(f"{path}: no such file" if path else f"there is no {reference!r}; use {other_forms}file.py:name")
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    return runpy.run_path(path).get(name)

@@ -1,7 +1,5 @@
 """mrcore mrjob: run a script as `python` would, with our runner in place of mrjob's local and inline ones."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import runpy

@@ -80,7 +80,9 @@ def setting(text: str) -> tuple[str, str]:
 
 
 def load_job(reference: str, settings: dict[str, str]) -> Job:
-    found = BUNDLED.get(reference) or load_from_file(reference)
+    found = BUNDLED.get(reference) or hadoop_options.defined_in_file(reference, f"{', '.join(BUNDLED)}, or ")
+    if found is None:
+        raise JobError("{0} defines nothing named {2!r}".format(*reference.rpartition(":")))
     if callable(found):
         found = found(**arguments_for(found, settings, reference))
     elif settings:
@@ -88,21 +90,6 @@ def load_job(reference: str, settings: dict[str, str]) -> Job:
     if not isinstance(found, Job):
         raise JobError(f"{reference} is neither a job nor a function that returns one")
     return found
-
-
-def load_from_file(reference: str) -> object:
-    import runpy
-
-    path, _, name = reference.rpartition(":")
-    if not path:
-        raise JobError(f"there is no job {reference!r}; use {', '.join(BUNDLED)}, or file.py:name")
-    if not os.path.isfile(path):
-        raise JobError(f"{path}: no such file")
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
-    names = runpy.run_path(path)
-    if name not in names:
-        raise JobError(f"{path} defines nothing named {name!r}")
-    return names[name]
 
 
 def arguments_for(function: Callable[..., Any], settings: dict[str, str], reference: str) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """mrcore streaming: Hadoop Streaming's command line."""
 
-from __future__ import annotations
-
 import os
 import sys
 

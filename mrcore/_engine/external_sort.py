@@ -78,14 +78,14 @@ class ExternalSort(Closing):
 
         def work(task: Task, lane: Lane) -> Items:
             yield from fill(task, self.builder(lane).sorter)
-            yield Sealed(self.builder(lane).seal())
+            yield from self.builder(lane).seal()
 
         self.seal()
         try:
             with closing(Crew(self.budget.workers, self.budget.backlog).run(work, tasks)) as items:
                 for item in items:
-                    if isinstance(item, Sealed):
-                        self._runs += item
+                    if isinstance(item, Run):
+                        self._runs.append(item)
                     else:
                         yield item
         finally:
@@ -119,10 +119,6 @@ class ExternalSort(Closing):
     def finish_on(self, lane: Lane, runs: list[Run]) -> Generator[int, None, SortedRuns]:
         """Does as `finish` for one task's own runs, as steps of that task."""
         return SortedRuns((yield from narrow_on(lane, runs, self._store)), self)
-
-
-class Sealed(list[Run]):
-    """The runs of one task."""
 
 
 class SortedRuns:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import count, islice
+from itertools import accumulate, count, islice
 from typing import Any
 
 from mrcore._engine.external_sort import read_run
 from mrcore._formats.base import Schema, Sizing, Split, Table
 from mrcore._formats.column_types import ColumnType
-from mrcore._formats.columns import Column, Name, Titles, describe_missing, typed
+from mrcore._formats.columns import Name, typed
 from mrcore._formats.conventions import Conventions
+from mrcore._formats.typed_tables import Declared, TypedTable
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.named_rows import completed
 from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource, PackedRows, Records
@@ -22,8 +23,6 @@ from mrcore.errors import JobError
 
 WHOLE_ROW = "<row>"  # This is the one column of rows whose columns have not been named.
 LARGEST_BUNDLE = 1024  # This many items are pickled together, which makes the cost of a call small beside theirs.
-
-Declared = Mapping[Name, Column | None]
 
 
 def object_schema(declared: Declared, conventions: Conventions) -> Schema:
@@ -86,48 +85,38 @@ class BundleSplit(ObjectSplit):
         return f"item {origin}"
 
 
-class UpstreamTable(Table):
+class UpstreamTable(TypedTable):
     """The packed rows of the job before. Declared columns are taken by name, and those that it lacks by position."""
 
+    fault, where = JobError, "the job before"
+
     def __init__(
-        self, runs: list[Run], columns: Sequence[ColumnType] | None, declared: Declared, conventions: Conventions
+        self, runs: list[Run], given: Sequence[ColumnType] | None, declared: Declared, conventions: Conventions
     ) -> None:
-        self.runs, self.declared = runs, declared
-        self._columns = columns or [ColumnType.unknown().named(name) for name in declared]
-        self.titles = [column.field.name for column in self._columns]
-        if not self.titles:
-            self.schema = object_schema({}, conventions)
-            return
-        self._titles = Titles(self.titles, "the job before")
-        if None in (places := [self._titles.find(name, column) for name, column in declared.items()]):
-            if len(declared) != len(self.titles):
-                raise JobError(
-                    f"a job declares the columns {list(declared)}, but the one before it gives {self.titles}"
-                )
+        self.runs, columns = runs, list(given or (ColumnType.unknown(str(name)) for name in declared))
+        super().__init__(columns, declared, conventions)
+        if None in (places := [self.titles.find(name, column) for name, column in declared.items()]):
+            if len(declared) != len(columns):
+                gives = self.titles.names()
+                raise JobError(f"a job declares the columns {list(declared)}, but the one before it gives {gives}")
             for name, place in zip(declared, completed(places, len(places)) or range(len(places)), strict=True):
-                self.titles[place or 0] = str(name)
-            self._titles = Titles(self.titles, "the job before")
-        self.schema = Schema(list(declared) or self._titles.names(), typed(declared), conventions)
+                columns[place or 0] = columns[place or 0].named(str(name))
+            super().__init__(columns, declared, conventions)
+        if not columns:
+            self.schema = object_schema({}, conventions)
 
     def own_type(self, name: Name) -> ColumnType:
-        place = self._titles.find(name, self.declared.get(name)) if self.titles else None
-        return ColumnType.unknown() if place is None else self._columns[place]
+        return super().own_type(name) if self.columns else ColumnType.unknown()
 
-    def pick(self, wanted: Sequence[Name]) -> None:
-        self.fields = {}
-        for name in [*self.schema.names, *wanted] if self.titles else []:
-            if (field := self._titles.find(name, self.declared.get(name))) is None:
-                raise JobError(f"the job before gives {describe_missing(name, None, self.titles)}")
-            self.fields[name] = field
+    def pick(self, names: Sequence[Name]) -> None:
+        super().pick(names if self.columns else ())
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
-        number = 1
-        for run in self.runs:
-            if self.titles:
-                yield PackedSplit(self.schema, run, number, len(self.titles), self.fields)
+        for run, number in zip(self.runs, accumulate((run.records for run in self.runs), initial=1), strict=False):
+            if self.columns:
+                yield PackedSplit(self.schema, run, number, len(self.columns), self.places)
             else:
                 yield UnnamedSplit(self.schema, run, number)
-            number += run.records
 
 
 class UpstreamSplit(Split):

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.machine import open_nameless
+from mrcore._io.failures import naming
 from mrcore._io.staging import claim_staging, clear_abandoned
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import reserve_space
@@ -183,11 +184,3 @@ def copy_over(source: int, target: int, name: str) -> None:
     for offset in range(0, os.fstat(source).st_size, MIB):
         output.write(os.pread(source, MIB, offset))
     output.finish()
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None

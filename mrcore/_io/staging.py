@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
+from mrcore._io.failures import naming
 from mrcore._io.urls import is_url, simplified
 from mrcore.errors import OutputError
 
@@ -35,13 +36,13 @@ def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Itera
     check_target(shown, target, overwrite, inputs)
     parent, name = os.path.split(target)
     prefix = f".{name[:60]}.mrcore-"
-    with creating(shown):
+    with naming(shown, "cannot create"):
         os.makedirs(parent, exist_ok=True)
         clear_abandoned(parent, prefix)
         staging, lock = claim_staging(parent, prefix)
     try:
         yield staging
-        with creating(shown):
+        with naming(shown, "cannot create"):
             open(os.path.join(staging, SUCCESS), "wb").close()
             while not renamed_to_new(staging, target):
                 check_target(shown, target, overwrite, ())
@@ -51,14 +52,6 @@ def staged_folder(output: str | os.PathLike[str], overwrite: bool, inputs: Itera
     finally:
         remove_folder(staging)
         os.close(lock)
-
-
-@contextmanager
-def creating(shown: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, f"cannot create {shown}: {error.strerror}") from None
 
 
 def check_target(shown: str, target: str, overwrite: bool, inputs: Iterable[str]) -> None:

@@ -1,7 +1,5 @@
 """Output folders on stores that may have no rename. There the mark of whole output is _SUCCESS, written last."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from mrcore._engine.machine import spill_folder
 from mrcore._io.codecs import Write
+from mrcore._io.failures import naming
 from mrcore._io.urls import create
 from mrcore._native.base.memory import Buffer
 
@@ -67,13 +68,6 @@ def write_all(stream: BinaryIO, path: str | None, data: Any) -> None:
             written += stream.write(memoryview(data)[written:])
 
 
-@contextmanager
-def naming_folder(path: str | None) -> Iterator[None]:
+def naming_folder(path: str | None) -> AbstractContextManager[None]:
     """The staging folder means nothing to the user, so an error names the one around it."""
-    try:
-        yield
-    except OSError as error:
-        if path is None:
-            raise
-        folder = os.path.dirname(os.path.dirname(path))
-        raise OSError(error.errno, f"cannot write output in {folder}: {error.strerror}") from None
+    return naming(os.path.dirname(os.path.dirname(path)), "cannot write output in") if path else nullcontext()

@@ -1,7 +1,5 @@
 """What tasks say on standard error: counters, their status, and a log whose end explains a failure."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

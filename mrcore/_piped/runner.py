@@ -1,7 +1,5 @@
 """Running a job whose tasks are programs: map and combine each split, and then reduce each partition."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing

@@ -1,7 +1,5 @@
 """The engine as tasks see it: lines go in, and come out partitioned and sorted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 

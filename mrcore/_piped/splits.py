@@ -1,7 +1,5 @@
 """The stretches of input that map tasks read."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._io.failures import naming
 from mrcore._native.base.memory import Buffer
 from mrcore._native.lines.line_records import whole_lines
 from mrcore._native.sort.sort_buffer import RECORD_LIMIT
@@ -36,13 +37,9 @@ class LineRange(NamedTuple):
 
     @contextmanager
     def opened(self) -> Iterator[int]:
-        try:
-            with open(
-                0 if self.path == STANDARD_INPUT else self.path, "rb", 0, closefd=self.path != STANDARD_INPUT
-            ) as file:
-                yield file.fileno()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, self.name) from None
+        is_stdin = self.path == STANDARD_INPUT
+        with naming(self.name), open(0 if is_stdin else self.path, "rb", 0, closefd=not is_stdin) as file:
+            yield file.fileno()
 
     def chunks(self, terminator: bytes, size: int = CHUNK) -> Generator[Buffer, None, None]:
         """Yields chunks that are valid until the next is asked for. One is empty while a long line is being read."""

@@ -1,7 +1,5 @@
 """The reducer `aggregate`. A key is `Type:id`, and its type says what is made of its values."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator

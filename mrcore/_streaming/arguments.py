@@ -1,7 +1,5 @@
 """Hadoop Streaming's command line."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator

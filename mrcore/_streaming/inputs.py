@@ -1,7 +1,5 @@
 """Text input as Hadoop finds it, splits it and reads it."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re

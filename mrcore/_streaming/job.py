@@ -1,7 +1,5 @@
 """A Streaming job's rules for the piped runner."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Generator, Iterator

@@ -1,7 +1,5 @@
 """What a Streaming command line asks for, checked before anything runs."""
 
-from __future__ import annotations
-
 import re
 import sys
 

@@ -1,7 +1,5 @@
 """A Streaming task's program: its folder, its environment, and what counts as its failure."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Hadoop's configuration properties, under their old names and their new."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

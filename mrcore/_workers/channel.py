@@ -1,7 +1,5 @@
 """Messages between a crew and one worker process: a kind, a size and that many bytes."""
 
-from __future__ import annotations
-
 import pickle
 import select
 import socket

@@ -1,7 +1,5 @@
 """Running one task's program: feeding it, draining it, and making sure that it ends."""
 
-from __future__ import annotations
-
 import os
 import select
 import signal

@@ -1,7 +1,5 @@
 """The program that a worker process runs."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import signal

@@ -1,7 +1,5 @@
 """Printing SequenceFiles and other output as text."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial

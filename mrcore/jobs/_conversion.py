@@ -1,7 +1,5 @@
 """Turning CSV files into a SequenceFile. Donations become DonationWritables."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Unchanged mrjob jobs on mrcore's engine. Needs the extra: pip install 'mrcore[mrjob]'."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -4,8 +4,6 @@ A task then starts in a few milliseconds, yet has what a new interpreter would g
 environment and pipes.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import re
@@ -15,9 +13,9 @@ import struct
 import subprocess
 import sys
 from collections.abc import Mapping
-from typing import Self
 
 import mrcore
+from mrcore._closing import Closing
 from mrcore._workers.children import Child, Command
 from mrcore.errors import WorkerError
 
@@ -35,7 +33,7 @@ def start_up_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if re.fullmatch(READ_AT_START, name)}
 
 
-class ForkServer:
+class ForkServer(Closing):
     def __init__(self) -> None:
         self._variables = start_up_variables(os.environ)
         self._requests, theirs = socket.socketpair()
@@ -49,10 +47,7 @@ class ForkServer:
                 process_group=0,
             )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._requests.close()
         self._process.kill()
         self._process.wait()

@@ -3,8 +3,6 @@
 They replace methods of the base class, so a job that overrides one keeps its own.
 """
 
-from __future__ import annotations
-
 import atexit
 import io
 import os

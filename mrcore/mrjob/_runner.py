@@ -1,7 +1,5 @@
 """mrjob's local runner, with its streaming steps run on our engine."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import sys

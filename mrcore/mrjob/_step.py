@@ -1,7 +1,5 @@
 """One streaming step. It has the tasks that mrjob's local runner would make, and each gets the same input."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading

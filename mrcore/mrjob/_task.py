@@ -1,7 +1,5 @@
 """What runs in a task's process: the user's job, in a new interpreter or in a fork of the server."""
 
-from __future__ import annotations
-
 import gc
 import os
 import pickle

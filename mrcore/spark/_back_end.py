@@ -1,7 +1,5 @@
 """The back end that runs tasks on Spark. The driver sees reports and samples, and rows only if it is asked for them."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import shutil

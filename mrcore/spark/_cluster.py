@@ -1,7 +1,5 @@
 """The driver's dealings with Spark: a context, functions for executors, moving bytes, and failures as one line."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

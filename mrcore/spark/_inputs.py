@@ -1,7 +1,5 @@
 """A job's files as pieces of work for executors. The driver reads only their heads."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise

@@ -3,8 +3,6 @@
 Each may be run any number of times. So whatever it counts is part of its result, of which Spark keeps exactly one.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 from collections import Counter

@@ -1,7 +1,5 @@
 """Sorted runs as messages between tasks, and back as runs in the order of the tasks that sent them."""
 
-from __future__ import annotations
-
 import os
 import struct
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reading whatever speaks Arrow's capsule interface."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any

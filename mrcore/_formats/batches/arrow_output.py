@@ -1,7 +1,5 @@
 """Results as an Arrow stream."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Generator, Iterator
 

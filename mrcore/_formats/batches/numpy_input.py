@@ -1,7 +1,5 @@
 """Reading NumPy arrays. A slice at a time is put in Arrow's layout, which for most needs no copy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 

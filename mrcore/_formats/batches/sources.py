@@ -1,7 +1,5 @@
 """Inputs that come as columns, and cutting them into portions for tasks."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,50 +1,40 @@
 """Arrow streams and NumPy arrays as a job's input."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import Any
 
-from mrcore._formats.base import Schema, Sizing, Split, Table
+from mrcore._formats.base import Schema, Sizing, Split
 from mrcore._formats.batches.sources import BatchInput, Portion
-from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
-from mrcore._formats.columns import Name, Titles, describe_missing, typed
+from mrcore._formats.column_types import ColumnType
+from mrcore._formats.columns import Name
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.objects import Declared
+from mrcore._formats.typed_tables import Declared, TypedTable
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.packed_rows import ParcelSource, pack_parcel
 from mrcore.errors import InputError
 
 
-class BatchTable(Table):
+class BatchTable(TypedTable):
     """Declared columns are taken by name, or by position if the input has no names."""
 
-    def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
-        self.input, self._declared = input, declared
-        titles = [field.name for field in input.fields]
-        if declared and not any(titles):
-            if len(declared) != len(titles):
-                raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(titles)}")
-            titles[:] = map(str, declared)
-        self._titles = Titles(titles, "the input")
-        names = list(declared) or self._titles.names()
-        has_objects = any(field.format == NUMPY_OBJECTS for field in input.fields)
-        self.schema = Schema(names, typed(declared), conventions, input.is_scalar, False, has_objects)
-        self.places: dict[Name, int] = {}
+    fault, where = InputError, "the input"
 
-    def own_type(self, name: Name) -> ColumnType:
-        place = self._titles.find(name, self._declared.get(name))
-        return ColumnType.unknown() if place is None else ColumnType.like(self.input.fields[place])
+    def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
+        self.input, columns = input, list(map(ColumnType.like, input.fields))
+        if declared and not any(field.name for field in input.fields):
+            if len(declared) != len(columns):
+                raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(columns)}")
+            columns = list(map(ColumnType.named, columns, map(str, declared)))
+        super().__init__(columns, declared, conventions)
+        has_objects = any(column.is_untyped for column in columns)
+        self.schema = self.schema._replace(is_scalar=input.is_scalar, has_objects=has_objects)
 
     def pick(self, names: Sequence[Name]) -> None:
-        for name in names:
-            column = self._declared.get(name)
-            if (place := self._titles.find(name, column)) is None:
-                raise InputError(f"the input has {describe_missing(name, column, self._titles.names())}")
-            self.input.storage(place)
-            self.places[name] = place
+        super().pick(names)
+        for place in self.places.values():
+            self.input.storage(place)  # It refuses a type that cannot be read.
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Splits start small where a task is slow, so that even a few rows are shared out."""

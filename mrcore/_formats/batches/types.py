@@ -1,7 +1,5 @@
 """Arrow's types, by their format strings: how each is stored, what it is called, and which one holds given values."""
 
-from __future__ import annotations
-
 from datetime import date, datetime
 from decimal import Decimal
 
