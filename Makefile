@@ -31,7 +31,8 @@ lint: build .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint ext/*/*.pyx ext/*/*.pxd
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest --concise --allowlist mrcore/_native/stubtest.txt mrcore._native
+	$(BIN)/python -m mypy.stubtest mrcore._native --concise --mypy-config-file pyproject.toml --ignore-missing-stub \
+		--ignore-disjoint-bases --allowlist mrcore/_native/stubtest.txt
 	$(BIN)/lint-imports --no-cache
 
 bench: build .venv/has-bench

@@ -15,7 +15,7 @@ BLOCK_HEADER = 16
 
 
 def damage_spill(shuffle, rng):
-    descriptor = shuffle._store.file(0).descriptor
+    descriptor = shuffle._sort._store.file(0).descriptor
     data = os.pread(descriptor, 1 << 30, 0)
     choice = rng.random()
     if choice < 0.5 and data:

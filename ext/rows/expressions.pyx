@@ -67,6 +67,9 @@ cdef class Constant(Node):
         for row in range(1, BATCH_ROWS):
             self.cells[row] = self.cells[0]
 
+    cdef int compute(self, Batch batch) except -1 nogil:
+        return 0
+
 
 @cython.final
 cdef class Day(Node):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from mrcore._formats.columns import Name
 from mrcore._io.codecs import Codec, Write, codec_named, in_order
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.sinks import Sink, TextSink
@@ -23,7 +24,8 @@ class OutputFormat:
         self.codec = None if codec is None else codec_named(codec)
         self.suffix = self.codec.suffix if self.codec else ""
 
-    def sink(self) -> Sink:
+    def sink(self, names: Sequence[Name] | None) -> Sink:
+        """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
         return TextSink()
 
     @contextmanager

@@ -72,7 +72,7 @@ class Verbatim(OutputFormat):
         super().__init__()
         self._records = records
 
-    def sink(self) -> Sink:
+    def sink(self, names: Sequence[Name] | None) -> Sink:
         return VerbatimSink(self._records.line_end)
 
 

@@ -55,7 +55,7 @@ def convert(paths: Sequence[str], output: str, request: Request, options: Option
                 try:
                     with split.open(names) as source:
                         nodes = NodeBuilder(table.schema, names).build_all(conversion.expressions)
-                        batches = [(copier := Copier(source, nodes, format.sink(), options.skip_bad_records)).batch]
+                        batches = [(copier := Copier(source, nodes, format.sink(None), options.skip_bad_records)).batch]
                         for chunk in copier:
                             take(chunk)
                 except BadRecord as error:

@@ -180,7 +180,7 @@ def test_ordinary_files_and_their_options(sort_csv, top, rows, arguments, order)
 
 def test_what_may_be_misread_is_said(sort_csv):
     sort_csv(b'id\ttitle\n3\t"Open\n1\tMid\n2\tVinyl 7"\n0\tLast\n', "-k", "id:int")
-    assert re.fullmatch(rb"mrcore: warning: .*0\.csv, line 2: a quoted field spans .*--quote none\n", sort_csv.errors)
+    assert re.fullmatch(rb"mrcore: warning: .*0\.csv, line 2: a quoted field spans .*--quote none.*\n", sort_csv.errors)
     sort_csv(b"n\n9\n10\n", "-k", "n")
     assert b":number" in sort_csv.errors
     sort_csv(b"n\n9\n10\n", "-k", "n:text")

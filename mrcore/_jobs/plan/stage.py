@@ -96,6 +96,7 @@ class Stage:
         [first] = self.inputs = list(inputs)
         self.step, self.places = first.step, first.places
         self.schema = None if first.reduce else first.columns
+        self.names = None if self.schema is None else [column.field.name for column in self.schema]
         self.needs_whole_groups = bool(first.folds or self.step.first or self.step.reduce)
 
     def take_numbers(self, columns: Container[str]) -> None:

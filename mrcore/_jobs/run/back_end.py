@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.base import Split
+from mrcore._formats.columns import Name
 from mrcore._formats.outputs import OutputFormat
 from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.run.audit import Audit
@@ -29,7 +30,7 @@ Shuffled = TypeVar("Shuffled")
 class Packed(OutputFormat):
     """Rows for the next job or for Python."""
 
-    def sink(self) -> Sink:
+    def sink(self, names: Sequence[Name] | None) -> Sink:
         return PackedSink()
 
 

@@ -229,7 +229,7 @@ class ReduceWork(Work):
 
     def _reducer(self, task: Range) -> Reducer:
         [intake], step = self.stage.inputs, self.stage.step
-        common = task.open(), intake.layout(self.label_size), self.format.sink()
+        common = task.open(), intake.layout(self.label_size), self.format.sink(self.stage.names)
         if intake.folds:
             return FoldReducer([make() for make in intake.folds], self.stage.places, *common)
         if intake.reduce:

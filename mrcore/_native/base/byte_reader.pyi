@@ -1,6 +1,7 @@
-from typing import BinaryIO
+from typing import BinaryIO, final
 
 from mrcore._native.base.memory import Buffer
 
+@final
 class ByteReader:
     def __init__(self, name: str, source: int | BinaryIO | Buffer, start: int, size: int) -> None: ...

@@ -1,5 +1,8 @@
+from typing import final
+
 from _typeshed import ReadableBuffer
 
+@final
 class Buffer:
     def __init__(self, capacity: int = 0) -> None: ...
     @property
@@ -10,4 +13,5 @@ class Buffer:
     def extend(self, data: ReadableBuffer) -> None: ...
     def clear(self, keep: int) -> None: ...
 
+@final
 class Arena: ...

@@ -1,10 +1,12 @@
 from collections.abc import Iterator
+from typing import final
 
 from mrcore._native.columns.model import Array, Field
 
 def import_schema(capsule: object) -> Field: ...
 def import_array(capsule: object) -> Array: ...
 
+@final
 class ImportedStream(Iterator[Array]):
     field: Field
     def __init__(self, capsule: object) -> None: ...

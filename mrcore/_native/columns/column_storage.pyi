@@ -1,4 +1,5 @@
 from enum import IntEnum
+from typing import final
 
 from mrcore._native.values.zones import Zone
 
@@ -15,6 +16,7 @@ class Encoding(IntEnum):
     WIDE = ...
     OBJECTS = ...
 
+@final
 class Storage:
     encoding: Encoding
     width: int

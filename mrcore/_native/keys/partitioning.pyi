@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import final
 
 MAX_PARTITIONS: int
 
@@ -9,6 +10,7 @@ class Partitioner:
     def partition_of(self, natural_key: bytes) -> int: ...
     def split_keys(self) -> list[bytes]: ...
 
+@final
 class KeySample:
     def __init__(self, keys: Mapping[int, bytes] = ...) -> None: ...
     def update(self, other: KeySample) -> None: ...

@@ -1,7 +1,9 @@
 from collections.abc import Sequence
+from typing import final
 
 _Place = tuple[int, int, bool]
 
+@final
 class LineCoder:
     def __init__(
         self,

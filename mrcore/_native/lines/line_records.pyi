@@ -1,3 +1,5 @@
+from typing import final
+
 from mrcore._native.base.memory import Buffer
 from mrcore._native.lines.line_keys import LineCoder
 from mrcore._native.sort.merge import Merge
@@ -6,10 +8,12 @@ from mrcore._native.sort.sort_buffer import Sorter
 def whole_lines(data: Buffer, start: int, terminator: int) -> int: ...
 def collect_lines(chunk: Buffer, coder: LineCoder, sorter: Sorter) -> None: ...
 
+@final
 class SortedLines:
     def __init__(self, merge: Merge, coder: LineCoder) -> None: ...
     def fill(self, out: Buffer, limit: int) -> bool: ...
 
+@final
 class LineSequence:
     def __init__(self, coder: LineCoder) -> None: ...
     @property

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, final
 
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.merge import Merge
@@ -17,7 +17,9 @@ class RawCodec(ItemCodec):
     def add_sorted(self, sorter: Sorter, merge: Merge, label_size: int) -> None: ...
     def combine(self, function: Callable[..., Any], merge: Merge, writer: RunWriter) -> None: ...
 
+@final
 class PairCodec(RawCodec): ...
 
+@final
 class FunctionPartitioner(Partitioner):
     def __init__(self, partitions: int, function: Callable[[bytes], int]) -> None: ...

@@ -1,5 +1,8 @@
+from typing import final
+
 from mrcore.errors import BadRecord
 
+@final
 class Batch:
     rows_read: int
     rows_skipped: int

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import final
 
 from mrcore._native.keys.partitioning import Partitioner
 from mrcore._native.rows.folds import Fold
@@ -8,10 +9,12 @@ from mrcore._native.sort.sort_buffer import Sorter
 
 FIRST_N_LIMIT: int
 
+@final
 class FoldCombiner(Collector):
     def __init__(
         self, limit: int, folds: Sequence[Fold], *collector: *tuple[Sorter, Layout, Partitioner, bool]
     ) -> None: ...
 
+@final
 class FirstCombiner(Collector):
     def __init__(self, limit: int, count: int, *collector: *tuple[Sorter, Layout, Partitioner, bool]) -> None: ...

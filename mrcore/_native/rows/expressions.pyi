@@ -1,14 +1,20 @@
+from typing import final
+
 class Node:
     label: str
 
+@final
 class InputColumn(Node):
     def __init__(self, label: str, column: int) -> None: ...
 
+@final
 class Constant(Node):
     def __init__(self, label: str, value: object) -> None: ...
 
+@final
 class Day(Node):
     def __init__(self, label: str, time: Node) -> None: ...
 
+@final
 class Presence(Node):
     def __init__(self, label: str, operand: Node) -> None: ...

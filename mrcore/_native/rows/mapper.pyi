@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import final
 
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.rows.batch import Batch, Source
@@ -11,6 +12,7 @@ class Collector:
     def begin(self, input_number: int, sample: KeySample | None) -> None: ...
     def finish(self) -> None: ...
 
+@final
 class Mapper:
     batch: Batch
     rows_kept: int

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, final
 
 from mrcore._native.rows.batch import Batch, Source
 from mrcore._native.rows.expressions import Node
@@ -10,17 +10,21 @@ class Records(Iterator[Any]):
     progress: int
     def __next__(self) -> Any: ...
 
+@final
 class NumberedRecords(Records):
     def __init__(self, items: Iterable[Any], first_number: int) -> None: ...
 
+@final
 class SourceRecords(Records):
     batch: Batch
     def __init__(self, source: Source, nodes: Iterable[Node], kind: type | None, skips_bad_rows: bool) -> None: ...
 
+@final
 class PackedRows(Iterator[tuple[Any, ...]]):
     def __init__(self, records: Merge) -> None: ...
     def __next__(self) -> tuple[Any, ...]: ...
 
+@final
 class ObjectSource(Source):
     failed_on: list[Any]
     def __init__(

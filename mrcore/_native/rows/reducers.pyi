@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import final
 
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.folds import Fold
@@ -12,9 +13,11 @@ class Reducer:
     def __init__(self, merge: Merge, layout: Layout, sink: Sink) -> None: ...
     def fill(self, out: Buffer, limit: int) -> bool: ...
 
+@final
 class FirstReducer(Reducer):
     def __init__(self, count: int, merge: Merge, layout: Layout, sink: Sink, /) -> None: ...
 
+@final
 class FoldReducer(Reducer):
     fold_at_hand: int
     def __init__(

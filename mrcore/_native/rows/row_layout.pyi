@@ -1,5 +1,7 @@
 from collections.abc import Sequence
+from typing import final
 
+@final
 class Layout:
     def __init__(
         self, label_size: int, descending: Sequence[bool], group_fields: int, field_of: Sequence[int]

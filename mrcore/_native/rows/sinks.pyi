@@ -1,11 +1,17 @@
 from collections.abc import Sequence
+from typing import final
 
 from mrcore._native.rows.batch import Source
 from mrcore._native.sort.merge import Merge
 
 class Sink: ...
+
+@final
 class TextSink(Sink): ...
+
+@final
 class PackedSink(Sink): ...
 
+@final
 class PackedSource(Source):
     def __init__(self, records: Merge, fields: int, picks: Sequence[int], first_number: int) -> None: ...

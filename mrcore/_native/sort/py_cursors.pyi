@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from typing import Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar, final
 
 from mrcore._native.sort.merge import Merge
 
@@ -19,4 +19,5 @@ class Cursor(Iterator[_Item]):
     def close(self) -> None: ...
     def _revoke(self, refusal: str) -> None: ...
 
+@final
 class Groups(Cursor[tuple[_Key, Iterator[_Item]]], Generic[_Key, _Item]): ...

@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from typing import final
 
 from mrcore._native.sort.runs import RunWriter
 
 RECORD_LIMIT: int
 
+@final
 class Sorter:
     def __init__(self, limit: int, on_full: Callable[[Sorter], object]) -> None: ...
     @property

@@ -1,5 +1,8 @@
+from typing import final
+
 def reserve_space(descriptor: int, offset: int, size: int) -> None: ...
 
+@final
 class SpillFile:
     size: int
     def __init__(self, descriptor: int, folder: str) -> None: ...

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import final
 
 from mrcore._formats.delimited.splits import Shape
 from mrcore._native.base.byte_reader import ByteReader
@@ -7,6 +8,7 @@ from mrcore._native.rows.batch import Source
 ROW_LIMIT: int
 WHOLE_ROW: int
 
+@final
 class Scanner(Source):
     comment_lines: int
     header_lines: int
