@@ -6,6 +6,11 @@ from libc.stdint cimport uint8_t
 from mrcore._native.base.memory cimport Arena, Buffer
 from mrcore._native.values.cells cimport Cell
 
+cdef enum:
+    # This tag starts a packed value that is still JSON. A varint size follows, and then that much valid JSON on one
+    # line, in UTF-8. It is parsed only when it is unpacked.
+    JSON_TEXT = 36
+
 # Converts a value to a cell, which borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes
 # the plain value.
 cdef int to_cell(object value, Cell* cell, Arena arena) except -1

@@ -45,13 +45,14 @@ cdef enum:
     TUPLE = 32
     NAMED_TUPLE = 33
     DECIMAL_TEXT = 34
-    PICKLE = 35
+    PICKLE = 35  # JSON_TEXT comes next
 
     MAX_DEPTH = 32  # Deeper tuples are left to pickle, which guards its own recursion.
     MAX_NAMED_TUPLES = 64
 
 cdef object INTEGER_LIMIT = 10 ** int(MAX_DIGITS)
 cdef object pickle = None
+cdef object decode_json = None
 
 
 cdef bint int_to_cell(object value, Cell* cell) except -1:
@@ -293,6 +294,16 @@ cdef object unpack_object(const uint8_t** p, list named_tuples):
     p[0] += number
     if tag == DECIMAL_TEXT:
         return Decimal(text_of(p[0] - number, number))
+    if tag == JSON_TEXT:
+        return load_json(text_of(p[0] - number, number))
     if pickle is None:
         from mrcore._native.values import pickling as pickle
     return pickle.load_value((p[0] - number)[:number])
+
+
+cdef object load_json(str text):
+    global decode_json
+    if decode_json is None:
+        from json import JSONDecoder
+        decode_json = JSONDecoder().raw_decode
+    return decode_json(text)[0]
