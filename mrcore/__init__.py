@@ -10,6 +10,7 @@ from mrcore._loading import lazy_names
 if TYPE_CHECKING:
     from mrcore._formats.columns import Column
     from mrcore._formats.delimited.formats import Csv, Lines, Tsv
+    from mrcore._formats.json_lines import JsonLines
     from mrcore._jobs.api.job import Job
     from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first
     from mrcore._jobs.run.functions import increment
@@ -31,6 +32,7 @@ __all__ = [
     "InputError",
     "Job",
     "JobError",
+    "JsonLines",
     "Lines",
     "OutputError",
     "Result",
@@ -56,6 +58,7 @@ __all__ = [
 _MODULES = {
     "_formats.columns": "Column",
     "_formats.delimited.formats": "Csv Lines Tsv",
+    "_formats.json_lines": "JsonLines",
     "_jobs.plan.expressions": "Aggregate Expression col count first",
     "_jobs.run.functions": "increment",
     "_jobs.api.job": "Job",

@@ -1,0 +1,132 @@
+"""Converting the JSON values that a job uses."""
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from mrcore._native.base.bits cimport bytes_equal, copy, int128_t, load64, put_varint, store64, trailing_zeros
+from mrcore._native.base.memory cimport take
+from mrcore._native.values.cells cimport (
+    BOOL,
+    DECIMAL,
+    FLOAT,
+    INTEGER,
+    MAX_DIGITS,
+    NOTHING,
+    OBJECT,
+    TEXT,
+    set_bytes,
+    set_exact,
+    set_float,
+)
+from mrcore._native.values.number_parsing cimport FINE, parse_literal
+from mrcore._native.values.py_values cimport JSON_TEXT
+
+
+cdef extern from "json/tokens.h" nogil:
+    const uint8_t[256] ESCAPES "mr_json_escapes"
+
+cdef enum:
+    HIGH_SURROGATES = 0xD800
+    LOW_SURROGATES = 0xDC00
+    SURROGATE_BITS = 10
+    CODE_ESCAPE = 6  # the size of \u0041
+    LONGEST_TAG = 11
+
+
+cdef bint value_to_cell(
+    const uint8_t* text, size_t size, Form form, Purpose purpose, Cell* cell, Arena arena
+) except -1 nogil:
+    cdef uint8_t* out
+    if form == STRING:
+        set_bytes(cell, TEXT, text + 1, size - 2)
+    elif form == ESCAPED_STRING:
+        out = take(arena, size)
+        set_bytes(cell, TEXT, out, unescape(text + 1, size - 2, out))
+    elif form == WHOLE_NUMBER and size - (text[0] == c"-") <= MAX_DIGITS:
+        set_exact(cell, INTEGER, integer_of(text, size), 0)
+    elif form == WHOLE_NUMBER and purpose != AS_LOADED:
+        set_bytes(cell, TEXT, text, size)
+    elif form == REAL and purpose == FOR_DECIMAL:
+        return parse_literal(text, size, DECIMAL, cell) == FINE
+    elif form == REAL or form == NOT_FINITE:
+        if parse_literal(text, size, FLOAT, cell) != FINE:
+            with gil:
+                set_float(cell, float(text[:size]))
+    elif form == TRUE or form == FALSE:
+        set_exact(cell, BOOL, form == TRUE, 0)
+    elif form == NULL_WORD:
+        cell.kind = NOTHING
+    else:
+        keep_text(text, size, cell, arena)
+    return True
+
+
+cdef inline int128_t integer_of(const uint8_t* text, size_t size) noexcept nogil:
+    cdef bint negative = text[0] == c"-"
+    cdef int128_t number = 0
+    cdef size_t at
+    for at in range(negative, size):
+        number = 10 * number + (text[at] - c"0")
+    return -number if negative else number
+
+
+cdef inline int keep_text(const uint8_t* text, size_t size, Cell* cell, Arena arena) except -1 nogil:
+    """Packs a value that only Python can hold, to be parsed if Python ever asks for it."""
+    cdef uint8_t* packed = take(arena, LONGEST_TAG + size)
+    packed[0] = JSON_TEXT
+    cdef uint8_t* body = put_varint(packed + 1, size)
+    copy(body, text, size)
+    set_bytes(cell, OBJECT, packed, body + size - packed)
+    return 0
+
+
+cdef size_t unescape(const uint8_t* text, size_t size, uint8_t* out) noexcept nogil:
+    cdef const uint8_t* end = text + size
+    cdef uint8_t* start = out
+    cdef uint64_t word, backslashes
+    cdef uint32_t code, low
+    cdef size_t plain
+    while text < end:
+        if text[0] != c"\\":
+            word = load64(text)
+            backslashes = bytes_equal(word, c"\\")
+            plain = min(<size_t>(trailing_zeros(backslashes) // 8 if backslashes else 8), <size_t>(end - text))
+            store64(out, word)
+            text += plain
+            out += plain
+        elif text[1] != c"u":
+            out[0] = ESCAPES[text[1]]
+            text += 2
+            out += 1
+        else:
+            code = code_of(text)
+            text += <size_t>CODE_ESCAPE
+            if is_among(code, HIGH_SURROGATES) and text < end and text[0] == c"\\" and text[1] == c"u":
+                low = code_of(text)
+                if is_among(low, LOW_SURROGATES):
+                    code = 0x10000 + (code - HIGH_SURROGATES << SURROGATE_BITS) + low - LOW_SURROGATES
+                    text += <size_t>CODE_ESCAPE
+            out = put_utf8(out, code)
+    return out - start
+
+
+cdef inline bint is_among(uint32_t code, uint32_t surrogates) noexcept nogil:
+    return code >> SURROGATE_BITS == surrogates >> SURROGATE_BITS
+
+
+cdef inline uint32_t code_of(const uint8_t* escape) noexcept nogil:
+    cdef uint32_t code = 0
+    cdef int at
+    for at in range(2, CODE_ESCAPE):
+        code = 16 * code + (escape[at] & 15) + 9 * (escape[at] > c"9")
+    return code
+
+
+cdef inline uint8_t* put_utf8(uint8_t* out, uint32_t code) noexcept nogil:
+    if code < 0x80:
+        out[0] = code
+        return out + 1
+    cdef int more = 1 if code < 0x800 else 2 if code < 0x10000 else 3, at
+    out[0] = <uint8_t>(0xFF80 >> more | code >> 6 * more)
+    for at in range(1, more + 1):
+        out[at] = 0x80 | code >> 6 * (more - at) & 0x3F
+    return out + more + 1

@@ -1,0 +1,81 @@
+# The keys met in a file's records, and which of them give each column its value. A tree serves one thread.
+# It owns every Key, and a Key stays where it is for as long as the tree lives.
+# The GIL is not needed; a walk takes it the first time that it enters each wanted object.
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.json.json_values cimport Form
+
+
+cdef extern from "json/records.h" nogil:
+    enum:
+        MAX_DEPTH "MR_JSON_MAX_DEPTH"
+        MAX_INTEGER_DIGITS "MR_JSON_MAX_DIGITS"
+
+    ctypedef enum Fault "mr_json_fault":
+        TOO_DEEP "MR_JSON_TOO_DEEP"
+        TOO_MANY_DIGITS "MR_JSON_TOO_MANY_DIGITS"
+
+    ctypedef struct Key "mr_json_key":
+        Key* parent
+        uint64_t start, end
+        Form form
+        uint32_t depth
+        uint8_t is_entered, is_guessable
+
+    ctypedef struct Walk "mr_json_walk":
+        Key* root
+        Key* (*find)(void* tree, Key* parent, const uint8_t* name, size_t size, int has_escapes) except NULL nogil
+        void* tree
+        Fault fault
+
+    # Both return the address after the object, or NULL if it is not JSON. Offsets must grow from call to call.
+    const uint8_t* walk_portable "mr_walk_portable"(Walk* walk, const uint8_t* brace, uint64_t offset) except? NULL
+    const uint8_t* walk_avx2 "mr_walk_avx2"(Walk* walk, const uint8_t* brace, uint64_t offset) except? NULL
+
+cdef struct Entry:
+    Key key  # comes first, so that a Key's address is its Entry's
+    const uint8_t* name
+    size_t name_size
+    Entry* next_in_bucket
+    Entry* stranger  # stands for those of its own keys that are not remembered; NULL until it is first entered
+    bint is_column
+
+
+@cython.final
+cdef class KeyTree:
+    cdef Walk walk
+    cdef Arena entries, names
+    cdef Buffer buckets, unescaped
+    cdef size_t bucket_mask, unwanted_count
+    cdef dict routes  # by the address of a key that is yet to be entered: the paths that go on from there
+    cdef list ranked  # for each column, (rank, address) of its keys
+    cdef Buffer choices  # for each column, a pointer to its keys: the best first, and NULL after the last
+
+    # While `watches` is set, a walk that meets a top-level key which is no column sets the two fields after it.
+    cdef bint watches
+    cdef bint has_unlisted  # the user clears it
+    cdef Buffer unlisted  # the first such key
+
+    cdef Entry* new_entry(self, Key* parent) except NULL nogil
+    cdef Entry** place_of(self, Key* parent, const uint8_t* name, size_t size) noexcept nogil
+    cdef Entry* add(self, Entry** place, Key* parent, const uint8_t* name, size_t size) except NULL nogil
+    cdef int expand(self, Entry* parent) except -1 with gil
+    cdef int add_choice(self, size_t column, tuple rank, Entry* entry) except -1  # needs the GIL
+
+
+cdef inline const Key* key_of(KeyTree tree, size_t column) noexcept nogil:
+    """The key that has the column's value in the record last walked, or NULL."""
+    cdef Key** choice = (<Key***>tree.choices.data)[column]
+    cdef const Key* key
+    while choice[0]:
+        # A value that starts before its parent's is left over from an earlier record, or from a repeated parent.
+        key = choice[0]
+        while key.start > key.parent.start:
+            key = key.parent
+            if not key.parent:
+                return choice[0]
+        choice += 1
+    return NULL

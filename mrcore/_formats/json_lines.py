@@ -1,0 +1,237 @@
+"""JSON Lines as a job's input. A line feed cannot be inside a JSON string, so a file may be cut at any of them."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from mrcore._formats.base import Clue, Format, Mismatch, Schema, Sizing, Split, Table
+from mrcore._formats.columns import Columns, Name, describe_missing, spellings, typed
+from mrcore._formats.conventions import Conventions
+from mrcore._formats.delimited.formats import checked_marks
+from mrcore._io.files import HEAD_SIZE, Input, InputFile, InputStream
+from mrcore._io.signatures import refuse_binary
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.base.memory import Buffer
+from mrcore._native.json.line_scanner import LINE_LIMIT, LineScanner
+from mrcore._native.rows.batch import Source
+from mrcore.errors import abridged
+
+RECORD = "\0record"  # the column that has each line as it was written, with its line end
+BLANKS = b" \t\r\n"
+HEAD_LINES = 4  # the head grows until it has this many
+COUNTING_STEP = 4 << 20
+ARRAY, PRETTY = "one JSON array", "pretty-printed JSON"
+CONVERTERS = {ARRAY: "jq -c '.[]'", PRETTY: "jq -c ."}
+
+
+class JsonLines(Format):
+    """Text with a JSON object on each line, also known as NDJSON.
+
+    `columns` maps the fields that a job takes to types or `Column`s, or is a list of their names. A dot in a name goes
+    into an object, unless there is a key with that very dot. `types` gives some fields a type without picking them.
+    With no `columns`, a job takes the top-level keys found in the file's first 256 KiB. Its expressions may name any
+    field in either case.
+
+    A value with no declared type is what `json.loads` gives, and a missing field is None. A number in a Decimal column
+    is exact. A line may have 64 MiB and be nested 256 levels deep. Blank lines are passed over and counted.
+    """
+
+    def __init__(self, *, columns: Columns | None = None, types: Mapping[Any, Any] | None = None) -> None:
+        super().__init__(columns, types)
+
+    def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> JsonTable | None:
+        refuse_binary(file)
+        checked_marks(conventions.comment)
+        head = Head(file, conventions.comment)
+        if head.is_whole and not head.lines and not self.columns:
+            return None
+        names = list(self.columns) or head.keys()
+        declared = self.columns | {name: self.types[name] for name in self.types if not self.columns.get(name)}
+        fields = {name: field_of(name, head) for name in [*names, *self.types, *wanted] if name != RECORD}
+        by_field = {fields[name]: column for name, column in declared.items() if column and name in fields}
+        columns = {name: declared.get(name) or by_field.get(field) for name, field in fields.items()}
+        paths = {name: spellings(field, columns[name]) for name, field in fields.items()}
+        named = dict.fromkeys([*self.columns, *self.types, *wanted])
+        doubts = [head.doubt(fields[name]) for name in named if name in paths and head.lacks(paths[name])]
+        schema = Schema(names, typed(columns), conventions, has_objects=True)
+        return JsonTable(file, JsonLayout(schema, paths | {RECORD: []}, bool(self.columns), head.start, doubts))
+
+
+def field_of(name: Name, head: Head) -> str:
+    """A position counts among all the fields."""
+    if isinstance(name, str):
+        return name
+    if not 0 <= name < len(keys := head.keys()):
+        raise Mismatch(f"{head.name}: {describe_missing(name, None, keys)}")
+    return str(keys[name])
+
+
+class Head:
+    """The whole lines at the start of a file. Raises Mismatch if they are those of one JSON document."""
+
+    def __init__(self, file: Input, comment: str | None) -> None:
+        self.name, size = file.name, HEAD_SIZE
+        self.start = len(codecs.BOM_UTF8) * file.head().startswith(codecs.BOM_UTF8)
+        while True:
+            data = file.head(size + 1)[self.start : size + 1]
+            self.is_whole = self.start + len(data) <= size
+            if size == HEAD_SIZE and (kind := document_kind(data, self.is_whole)):
+                remedy = f"put one object on each line, as `{CONVERTERS[kind]}` does"
+                raise Mismatch(f"{file.name} is {kind}, and not JSON Lines; {remedy}")
+            lines = data.split(b"\n")[: None if self.is_whole else -1]
+            self.lines = [line for line in lines if line.strip(BLANKS) and chr(line[0]) != comment]
+            if self.is_whole or len(self.lines) >= HEAD_LINES or size >= LINE_LIMIT:
+                break
+            size *= 4
+        self._records: list[dict[str, Any]] = []
+        self._unparsed = iter(self.lines)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Parses no more lines than are asked for. Bad ones are left for the scanner to report."""
+        yield from self._records
+        for line in self._unparsed:
+            record = None
+            with suppress(ValueError, RecursionError):
+                record = json.loads(line.decode())
+            if isinstance(record, dict):
+                self._records.append(record)
+                yield record
+
+    def keys(self) -> list[Name]:
+        return list({key: None for record in self.records() for key in record if key != RECORD})
+
+    def lacks(self, paths: Sequence[str]) -> bool:
+        """Whether it has records, and none of them has any of these."""
+        return not any(has_path(record, path) for record in self.records() for path in paths) and bool(self._records)
+
+    def doubt(self, field: str) -> Clue:
+        cause = f"no record at the start of the file has the field {abridged(field)}, so it may be None throughout"
+        return Clue.doubt(self.name, f"field {field}", f"{cause}; the fields there are {abridged(self.keys(), 400)}")
+
+
+def has_path(value: object, path: str) -> bool:
+    if not isinstance(value, dict):
+        return False
+    dots = (at for at, letter in enumerate(path) if letter == ".")
+    return path in value or any(has_path(value.get(path[:at]), path[at + 1 :]) for at in dots)
+
+
+def document_kind(head: bytes, is_whole: bool) -> str | None:
+    """Tells a file that is one array, or whose first value takes several lines."""
+    text = head.strip(BLANKS).decode(errors="replace")
+    is_array, first_end = text.startswith("["), text.find("\n")
+    if not text.startswith(("[", "{")) or (first_end < 0 and not is_whole):
+        return ARRAY if is_array else None
+    whole_lines = text if is_whole else text[: text.rindex("\n")].rstrip()
+    try:
+        end = json.JSONDecoder().raw_decode(whole_lines)[1]
+    except json.JSONDecodeError as error:
+        if is_whole or error.pos < len(whole_lines):
+            return None
+        end = len(text)  # the value goes on after the head
+    except (ValueError, RecursionError):
+        return None
+    if is_array and end == len(text):
+        return ARRAY
+    return PRETTY if 0 <= first_end < end else None
+
+
+class JsonLayout(NamedTuple):
+    schema: Schema
+    paths: Mapping[Name, Sequence[str]]  # of each column, the preferred one first
+    is_picked: bool  # the format has named its columns
+    start: int  # of the first line
+    doubts: Sequence[Clue]
+
+    def scanner(self, reader: ByteReader, names: Sequence[Name], stop: int) -> LineScanner:
+        types = {name: column.type for name, column in self.schema.columns.items()}
+        picks = [(self.paths[name], types.get(name), f"column {name}") for name in names]
+        takes_all = not self.is_picked and RECORD not in names and set(names) >= set(self.schema.names)
+        return LineScanner(reader, picks, stop, self.schema.conventions.comment, takes_all)
+
+
+class JsonTable(Table):
+    def __init__(self, file: Input, layout: JsonLayout) -> None:
+        self.file, self.layout, self.schema = file, layout, layout.schema
+
+    def is_untyped(self, name: Name) -> bool:
+        """JSON itself tells a string from a number."""
+        return False
+
+    def splits(self, sizing: Sizing) -> Iterator[Split]:
+        if isinstance(self.file, InputStream):
+            return self._chunks(self.file, sizing.chunk)
+        offsets = sizing.offsets(self.layout.start, self.file.size)
+        return (JsonFileSplit(self.file, self.layout, *ends) for ends in pairwise(offsets))
+
+    def _chunks(self, stream: InputStream, size: int) -> Iterator[Split]:
+        start, line = self.layout.start, 1
+        data = bytearray(stream.read(size)[start:])
+        while True:
+            if cut := data.rfind(b"\n") + 1:
+                yield JsonChunkSplit(stream.name, self.layout, bytes(memoryview(data)[:cut]), start, line)
+                start, line = start + cut, line + data.count(b"\n")
+                del data[:cut]
+            # A line past the limit ends the job when it is scanned, so there is no need to read on.
+            if len(data) > LINE_LIMIT or not (more := stream.read(max(size, len(data) // 4))):
+                break
+            data += more
+        if data:
+            yield JsonChunkSplit(stream.name, self.layout, bytes(data), start, line)
+
+
+class JsonSplit(Split):
+    def __init__(self, layout: JsonLayout, start: int) -> None:
+        self.layout, self.schema, self.start = layout, layout.schema, start
+
+    def passed_over(self, source: Source) -> dict[str, int]:
+        assert isinstance(source, LineScanner)
+        return {"comment_lines": source.comment_lines}
+
+    def clues(self) -> list[Clue]:
+        return list(self.layout.doubts if self.start == self.layout.start else ())
+
+
+class JsonFileSplit(JsonSplit):
+    """The lines that start from `start` up to `stop`."""
+
+    def __init__(self, file: InputFile, layout: JsonLayout, start: int, stop: int) -> None:
+        super().__init__(layout, start)
+        self.file, self.stop = file, stop
+
+    @contextmanager
+    def open(self, names: Sequence[Name]) -> Iterator[LineScanner]:
+        is_later = self.start > self.layout.start
+        with self.file.reader(self.start - is_later) as reader:
+            scanner = self.layout.scanner(reader, names, self.stop)
+            if is_later:
+                scanner.skip_line()
+            yield scanner
+
+    def locate(self, origin: int) -> str:
+        before = (self.file.read(at, min(at + COUNTING_STEP, origin)) for at in range(0, origin, COUNTING_STEP))
+        line = 1 + sum(bytes(memoryview(data)).count(b"\n") for data in before)
+        return f"{self.file.name}, line {line}"
+
+
+class JsonChunkSplit(JsonSplit):
+    """Whole lines from a stream, in which they begin at `start`."""
+
+    def __init__(self, name: str, layout: JsonLayout, data: bytes, start: int, first_line: int) -> None:
+        super().__init__(layout, start)
+        self.name, self.data, self.first_line = name, data, first_line
+
+    @contextmanager
+    def open(self, names: Sequence[Name]) -> Iterator[LineScanner]:
+        buffer, stop = Buffer(len(self.data) + 1), self.start + len(self.data)
+        buffer.extend(self.data)
+        yield self.layout.scanner(ByteReader(self.name, buffer, self.start, stop), names, stop)
+
+    def locate(self, origin: int) -> str:
+        line = self.first_line + self.data.count(b"\n", 0, origin - self.start)
+        return f"{self.name}, line {line}"

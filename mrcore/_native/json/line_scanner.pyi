@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.rows.batch import Source
+
+LINE_LIMIT: int
+DEPTH_LIMIT: int
+
+class LineScanner(Source):
+    comment_lines: int
+    def __init__(
+        self,
+        reader: ByteReader,
+        picks: Sequence[tuple[Sequence[str], object, str]],
+        stop: int,
+        comment: str | None,
+        takes_all: bool,
+    ) -> None: ...
+    def skip_line(self) -> None: ...
