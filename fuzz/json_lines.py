@@ -105,7 +105,7 @@ def make_text(rng):
 
 class Reading(NamedTuple):
     records: list
-    bad_lines: list  # their numbers
+    bad_lines: list  # These are their numbers.
 
 
 def read_with_json(data):
@@ -143,7 +143,7 @@ def look_up(value, path, default=None):
 
 
 def outcome(format, source, skips, **resources):
-    """The rows and the count of those skipped, or else the error without the input's name."""
+    """Returns the rows and the count of those skipped, or else the error without the input's name."""
     try:
         with warnings.catch_warnings(action="ignore"):
             rows = Job(input=format).rows(source, skip_bad_records=skips, **{"threads": 2, **resources})

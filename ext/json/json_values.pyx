@@ -1,8 +1,19 @@
 """Converting the JSON values that a job uses."""
 
+from libc.math cimport ldexp
 from libc.stdint cimport uint32_t, uint64_t
 
-from mrcore._native.base.bits cimport bytes_equal, copy, int128_t, load64, put_varint, store64, trailing_zeros
+from mrcore._native.base.bits cimport (
+    bytes_equal,
+    copy,
+    int128_t,
+    leading_zeros,
+    load64,
+    put_varint,
+    store64,
+    trailing_zeros,
+    uint128_t,
+)
 from mrcore._native.base.memory cimport take
 from mrcore._native.values.cells cimport (
     BOOL,
@@ -12,12 +23,13 @@ from mrcore._native.values.cells cimport (
     MAX_DIGITS,
     NOTHING,
     OBJECT,
+    POWERS_OF_TEN,
     TEXT,
     set_bytes,
     set_exact,
     set_float,
 )
-from mrcore._native.values.number_parsing cimport FINE, parse_literal
+from mrcore._native.values.number_parsing cimport FINE, is_digit, parse_literal
 from mrcore._native.values.py_values cimport JSON_TEXT
 
 
@@ -28,8 +40,9 @@ cdef enum:
     HIGH_SURROGATES = 0xD800
     LOW_SURROGATES = 0xDC00
     SURROGATE_BITS = 10
-    CODE_ESCAPE = 6  # the size of \u0041
+    CODE_ESCAPE = 6  # An escape such as \u0041 has this size.
     LONGEST_TAG = 11
+    WORD_DIGITS = 19  # So many always fit 64 bits.
 
 
 cdef bint value_to_cell(
@@ -48,7 +61,7 @@ cdef bint value_to_cell(
     elif form == REAL and purpose == FOR_DECIMAL:
         return parse_literal(text, size, DECIMAL, cell) == FINE
     elif form == REAL or form == NOT_FINITE:
-        if parse_literal(text, size, FLOAT, cell) != FINE:
+        if not read_fraction(text, size, cell) and parse_literal(text, size, FLOAT, cell) != FINE:
             with gil:
                 set_float(cell, float(text[:size]))
     elif form == TRUE or form == FALSE:
@@ -67,6 +80,34 @@ cdef inline int128_t integer_of(const uint8_t* text, size_t size) noexcept nogil
     for at in range(negative, size):
         number = 10 * number + (text[at] - c"0")
     return -number if negative else number
+
+
+cdef inline bint read_fraction(const uint8_t* text, size_t size, Cell* cell) noexcept nogil:
+    """Reads a float with no exponent, if its digits fit a word. Programs write 17 digits, where strtod is slow."""
+    cdef bint negative = text[0] == c"-"
+    cdef size_t start = negative + (text[negative] == c"0"), places = 0, at
+    cdef uint64_t digits = 0
+    if size - start > WORD_DIGITS + 1:
+        return False
+    for at in range(start, size):
+        if is_digit(text[at]):
+            digits = 10 * digits + (text[at] - c"0")
+        elif text[at] == c".":
+            places = size - at - 1
+        else:
+            return False
+    cdef double real = quotient(digits, <uint64_t>POWERS_OF_TEN[places]) if digits else 0
+    set_float(cell, -real if negative else real)
+    return True
+
+
+cdef inline double quotient(uint64_t top, uint64_t bottom) noexcept nogil:
+    """Rounds only once: the integer quotient has bits to spare, and the last of them tells of a remainder."""
+    cdef int top_shift = leading_zeros(top) + 63, bottom_shift = leading_zeros(bottom)
+    cdef uint128_t wide = <uint128_t>top << top_shift
+    bottom <<= bottom_shift
+    cdef uint64_t whole = <uint64_t>(wide // bottom)
+    return ldexp(<double>(whole | (<uint128_t>whole * bottom != wide)), bottom_shift - top_shift)
 
 
 cdef inline int keep_text(const uint8_t* text, size_t size, Cell* cell, Arena arena) except -1 nogil:

@@ -1,4 +1,4 @@
-# The keys met in a file's records, and which of them give each column its value. A tree serves one thread.
+# A tree has the keys met in a file's records, and knows which of them give each column its value. It serves one thread.
 # It owns every Key, and a Key stays where it is for as long as the tree lives.
 # The GIL is not needed; a walk takes it the first time that it enters each wanted object.
 
@@ -36,11 +36,11 @@ cdef extern from "json/records.h" nogil:
     const uint8_t* walk_avx2 "mr_walk_avx2"(Walk* walk, const uint8_t* brace, uint64_t offset) except? NULL
 
 cdef struct Entry:
-    Key key  # comes first, so that a Key's address is its Entry's
+    Key key  # It comes first, so that a Key's address is its Entry's.
     const uint8_t* name
     size_t name_size
     Entry* next_in_bucket
-    Entry* stranger  # stands for those of its own keys that are not remembered; NULL until it is first entered
+    Entry* stranger  # It stands for the inner keys that are not remembered, and is NULL until the first is sought.
     bint is_column
 
 
@@ -50,24 +50,24 @@ cdef class KeyTree:
     cdef Arena entries, names
     cdef Buffer buckets, unescaped
     cdef size_t bucket_mask, unwanted_count
-    cdef dict routes  # by the address of a key that is yet to be entered: the paths that go on from there
-    cdef list ranked  # for each column, (rank, address) of its keys
-    cdef Buffer choices  # for each column, a pointer to its keys: the best first, and NULL after the last
+    cdef dict routes  # It maps the address of a key that is yet to be entered to the paths that go on from there.
+    cdef list ranked  # Each column has a list of (rank, address) for its keys.
+    cdef Buffer choices  # Each column has a pointer to its keys, with the best first and NULL after the last.
 
     # While `watches` is set, a walk that meets a top-level key which is no column sets the two fields after it.
     cdef bint watches
-    cdef bint has_unlisted  # the user clears it
-    cdef Buffer unlisted  # the first such key
+    cdef bint has_unlisted  # The caller clears it.
+    cdef Buffer unlisted  # It has the name of the first such key.
 
     cdef Entry* new_entry(self, Key* parent) except NULL nogil
     cdef Entry** place_of(self, Key* parent, const uint8_t* name, size_t size) noexcept nogil
     cdef Entry* add(self, Entry** place, Key* parent, const uint8_t* name, size_t size) except NULL nogil
     cdef int expand(self, Entry* parent) except -1 with gil
-    cdef int add_choice(self, size_t column, tuple rank, Entry* entry) except -1  # needs the GIL
+    cdef int add_choice(self, size_t column, tuple rank, Entry* entry) except -1  # It needs the GIL.
 
 
 cdef inline const Key* key_of(KeyTree tree, size_t column) noexcept nogil:
-    """The key that has the column's value in the record last walked, or NULL."""
+    """Returns the key that has the column's value in the record last walked, or NULL."""
     cdef Key** choice = (<Key***>tree.choices.data)[column]
     cdef const Key* key
     while choice[0]:

@@ -47,7 +47,7 @@ cdef class KeyTree:
         return entry
 
     cdef Entry** place_of(self, Key* parent, const uint8_t* name, size_t size) noexcept nogil:
-        """Where the pointer to the key's entry is, or else belongs."""
+        """Finds where the pointer to the key's entry is, or else belongs."""
         cdef size_t bucket = (hash_bytes(name, size) ^ mix(<size_t>parent)) & self.bucket_mask
         cdef Entry** place = <Entry**>self.buckets.data + bucket
         while place[0] and not (
@@ -119,5 +119,6 @@ cdef inline Key* find_in(
             return &parent.stranger.key
         tree.unwanted_count += 1
         entry = tree.add(place, &parent.key, keep(tree.names, name, size), size)
-    entry.key.is_guessable = not is_unlisted  # this line may yet prove bad, and then the next one must tell
+    # This line may yet prove bad, and then the next one with an unlisted key has to come here too.
+    entry.key.is_guessable = not is_unlisted
     return &entry.key

@@ -51,7 +51,7 @@ cdef extern from "json/utf8_blocks.h" nogil:
     bint is_utf8_avx2 "mr_is_utf8_avx2"(const uint8_t* p, size_t size)
 
 cdef enum:
-    WINDOW = 16 << 10  # it is read twice, so it should stay in the first-level cache
+    WINDOW = 16 << 10  # It is read twice, so it should stay in the first-level cache.
     BATCH_BYTES = 256 << 10
     MAX_LINE = 64 << 20
     NO_COMMENT = -1
@@ -67,7 +67,7 @@ cdef struct Pick:
 
 @cython.final
 cdef class LineScanner(Source):
-    """The lines that start before `stop`, from the reader's position on."""
+    """Reads the lines that start before `stop`, from the reader's position on."""
 
     cdef ByteReader reader
     cdef KeyTree keys
@@ -76,9 +76,9 @@ cdef class LineScanner(Source):
     cdef uint64_t stop
     cdef int comment
     cdef bint uses_vectors
-    cdef uint64_t window_end  # an offset in the input
+    cdef uint64_t window_end  # This is an offset in the input.
     cdef bint window_is_utf8
-    cdef readonly uint64_t comment_lines  # passed over
+    cdef readonly uint64_t comment_lines
 
     def __init__(self, ByteReader reader not None, picks, uint64_t stop, comment, bint takes_all):
         """`picks` has (paths, declared type or None, label) for each column. One without paths is the whole line.
@@ -96,7 +96,7 @@ cdef class LineScanner(Source):
             append_foreign(self.picks, &pick, sizeof(Pick))
 
     def skip_line(self):
-        """Move past the next line feed, without holding the line. Whoever reads that line refuses it if it is long."""
+        """Moves past the next line feed. It gives up on a line past the limit, which an earlier split refuses."""
         cdef uint64_t limit = position(self.reader) + MAX_LINE
         cdef const uint8_t* found = NULL
         with nogil:
@@ -120,7 +120,7 @@ cdef class LineScanner(Source):
         return rows
 
     cdef bint open_window(self, bint may_read) except -1 nogil:
-        """False if there is no whole line to be had. Reading more would move the lines that a batch has borrowed."""
+        """Returns False if no whole line is to be had. Reading would move the lines that a batch has borrowed."""
         cdef size_t size
         while not (size := whole_lines(unread(self.reader), unread_size(self.reader))):
             if not may_read or self.reader.exhausted and not unread_size(self.reader):
@@ -139,7 +139,7 @@ cdef class LineScanner(Source):
         return True
 
     cdef int fail_long_line(self) except -1 with gil:
-        """Not a line to skip: it may hold any number of records."""
+        """Such a line is never skipped, since it may hold any number of records."""
         raise BadRecord(position(self.reader), f"a line past the limit of {MAX_LINE >> 20} MiB")
 
     cdef inline int read_line(self, Batch batch, size_t row) except -1 nogil:
@@ -203,7 +203,7 @@ cdef class LineScanner(Source):
         return batch.note(("doubt", "unlisted field", ""), origin, f"{cause}; {remedy}")
 
     cdef int read_other_line(self, Batch batch, size_t row) except -1 nogil:
-        """For a line that is no good record."""
+        """Counts or rejects a line that is no good record, and returns the number of rows that it gave."""
         cdef const uint8_t* line = unread(self.reader)
         cdef const uint8_t* end = line_feed(line, unread_size(self.reader))
         cdef size_t column
@@ -247,7 +247,7 @@ cdef inline const uint8_t* line_feed(const uint8_t* p, size_t size) noexcept nog
 
 
 cdef size_t whole_lines(const uint8_t* text, size_t available) noexcept nogil:
-    """The size of the lines that fit a window, or else of one line within the limit, or else 0."""
+    """Measures the lines that fit a window, or else one line within the limit. Returns 0 if there is none."""
     cdef const uint8_t* first_end = line_feed(text, min(available, <size_t>MAX_LINE + 1))
     if not first_end:
         return 0

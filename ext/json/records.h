@@ -1,4 +1,4 @@
-/* Walking through one JSON object, to check all of it and to note where the values of its keys are.
+/* A walk goes through one JSON object, checks all of it, and notes where the values of its keys are.
 
    Records tend to have the keys of the one before, in the same order. So each key remembers the text that led from its
    value to the next one last time, such as `, "time": `. If that text is there again, one comparison has checked the
@@ -7,25 +7,25 @@
 #define MR_JSON_RECORDS_H
 #include "json/tokens.h"
 
-#define MR_GUESS_SIZE 64 /* no more than the slack */
+#define MR_GUESS_SIZE 64 /* This may not be more than the slack. */
 
 typedef struct mr_json_key mr_json_key;
 
 typedef struct {
-    mr_json_key *key; /* NULL if the text closes the object */
-    size_t size;      /* 0 if there is no guess yet */
+    mr_json_key *key; /* It is NULL if the text closes the object. */
+    size_t size;      /* It is 0 while there is no guess. */
     uint8_t text[MR_GUESS_SIZE];
 } mr_json_guess;
 
-/* A key within the value of its parent. The root stands for the record itself. */
+/* A key lies within the value of its parent. The root stands for the record itself. */
 struct mr_json_key {
     mr_json_key *parent;
-    uint64_t start, end; /* of its latest value, as offsets in the input */
+    uint64_t start, end; /* Its latest value lies between these offsets in the input. */
     mr_json_form form;
-    uint32_t depth;       /* how many objects lie around its value */
-    uint8_t is_entered;   /* if its value is an object, some keys in that are wanted */
-    uint8_t is_guessable; /* it may be found without asking `find` */
-    mr_json_guess after, first; /* what follows its value, and the opening brace of its value */
+    uint32_t depth;             /* This many objects lie around its value. */
+    uint8_t is_entered;         /* If its value is an object, some keys in that are wanted. */
+    uint8_t is_guessable;       /* It may be found without asking `find`. */
+    mr_json_guess after, first; /* These follow its value, and its value's opening brace. */
 };
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     /* Gives the key for a name as it was written, without its quotes. NULL ends the walk. */
     mr_json_key *(*find)(void *tree, mr_json_key *parent, const uint8_t *name, size_t size, int has_escapes);
     void *tree;
-    mr_json_fault fault; /* why the last walk failed */
+    mr_json_fault fault; /* This says why the last walk failed. */
 } mr_json_walk;
 
 typedef int (*mr_guess_holds)(const uint8_t *p, const mr_json_guess *guess);
@@ -62,7 +62,7 @@ MR_INLINE const uint8_t *mr_read_key(mr_json_walk *walk, mr_json_key *object, mr
     return p;
 }
 
-/* From the opening brace, which is at `offset` in the input. */
+/* Starts at the opening brace, which is at `offset` in the input. */
 MR_INLINE const uint8_t *mr_walk_with(mr_json_walk *walk, const uint8_t *brace, uint64_t offset,
                                       mr_string_stop string_stop, mr_guess_holds holds) {
     const uint8_t *p = brace + 1;

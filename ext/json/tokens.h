@@ -1,4 +1,4 @@
-/* Passing over JSON values, and checking them as json.loads does.
+/* These functions pass over JSON values, and check them as json.loads does.
 
    Every function takes a pointer into a line that ends in a line feed and obeys the slack rule (bits.pxd). No token
    can hold a line feed, so none of them needs the line's size. They return the address after what they have passed,
@@ -7,8 +7,8 @@
 #define MR_JSON_TOKENS_H
 #include "base/bits.h"
 
-#define MR_JSON_MAX_DEPTH 256   /* Python can still parse, print and pickle this within its recursion limit */
-#define MR_JSON_MAX_DIGITS 4300 /* of an integer; Python refuses longer ones too */
+#define MR_JSON_MAX_DEPTH 256   /* Python can still parse, print and pickle this within its recursion limit. */
+#define MR_JSON_MAX_DIGITS 4300 /* Python refuses a longer integer too. */
 
 typedef enum {
     MR_JSON_STRING, MR_JSON_ESCAPED_STRING, MR_JSON_INTEGER, MR_JSON_REAL, MR_JSON_NOT_FINITE,
@@ -52,11 +52,11 @@ MR_INLINE const uint8_t *mr_pass_blanks(const uint8_t *p) {
 MR_INLINE int mr_is_digit(uint8_t byte) { return (uint8_t)(byte - '0') < 10; }
 MR_INLINE int mr_is_hex(uint8_t byte) { return mr_is_digit(byte) | ((uint8_t)((byte | 0x20) - 'a') < 6); }
 
-/* What the letter after a backslash stands for, or 0. */
+/* This has what each letter after a backslash stands for, or 0. */
 static const uint8_t mr_json_escapes[256] = {
     ['"'] = '"', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
 
-/* From the opening quote. */
+/* Starts at the opening quote. */
 MR_INLINE const uint8_t *mr_pass_string(const uint8_t *p, mr_json_form *form, mr_string_stop string_stop) {
     *form = MR_JSON_STRING;
     for (p = string_stop(p + 1); *p != '"'; p = string_stop(p)) {
@@ -76,7 +76,7 @@ MR_INLINE const uint8_t *mr_pass_digits(const uint8_t *p) {
     }
 }
 
-/* From the first digit. */
+/* Starts at the first digit. */
 MR_INLINE const uint8_t *mr_pass_number(const uint8_t *p, mr_json_form *form, mr_json_fault *fault) {
     const uint8_t *first = p;
     p = mr_pass_digits(p);
@@ -116,7 +116,7 @@ MR_INLINE const uint8_t *mr_pass_scalar(const uint8_t *p, mr_json_form *form, mr
     return *p == 'N' ? mr_pass_word(p, "NaN") : mr_pass_word(p + (*p == '-'), "Infinity");
 }
 
-/* From the end of a key to the start of its value. */
+/* Goes from the end of a key to the start of its value. */
 MR_INLINE const uint8_t *mr_pass_colon(const uint8_t *p) {
     p = mr_pass_blanks(p);
     return *p == ':' ? mr_pass_blanks(p + 1) : NULL;
@@ -124,7 +124,7 @@ MR_INLINE const uint8_t *mr_pass_colon(const uint8_t *p) {
 
 MR_INLINE int mr_opens(uint8_t byte) { return (byte | 0x20) == '{'; }
 
-/* From the bracket that opens an array or an object, which lies within `outer` others. */
+/* Starts at the bracket that opens an array or an object, which lies within `outer` others. */
 MR_INLINE const uint8_t *mr_pass_nested(const uint8_t *p, size_t outer, mr_json_fault *fault,
                                         mr_string_stop string_stop) {
     uint8_t closers[MR_JSON_MAX_DEPTH], closer = 0;

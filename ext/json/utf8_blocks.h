@@ -1,4 +1,4 @@
-/* Checking UTF-8 32 bytes at a time, after Keiser and Lemire, "Validating UTF-8 in less than one instruction per byte".
+/* UTF-8 is checked 32 bytes at a time, by the lookup method of Keiser and Lemire.
 
    Each fault of a pair of bytes has a bit. Three tables say which faults are possible, by the first byte's high and low
    four bits and by the second byte's high four. The pair has those on which all three agree. */
@@ -14,14 +14,14 @@ MR_JSON_AVX2 MR_INLINE __m256i mr_look_up(const uint8_t table[16], __m256i place
 
 MR_JSON_AVX2 MR_INLINE __m256i mr_utf8_faults(__m256i before, __m256i bytes) {
     enum {
-        CUT = 1,        /* a lead without a continuation */
-        STRAY = 2,      /* a continuation after ASCII */
-        LONG_2 = 4,     /* C0 or C1 */
-        LONG_3 = 8,     /* E0, then 80 to 9F */
-        HALF = 16,      /* a surrogate: ED, then A0 to BF */
-        PAST = 32,      /* F4 or more, then 90 to BF */
-        WRONG_4 = 64,   /* F0, or F5 or more, then 80 to 8F */
-        SECOND = 128,   /* two continuations, which is right only within a longer sequence */
+        CUT = 1,        /* A lead has no continuation. */
+        STRAY = 2,      /* A continuation follows ASCII. */
+        LONG_2 = 4,     /* The lead is C0 or C1. */
+        LONG_3 = 8,     /* 80 to 9F follows E0. */
+        HALF = 16,      /* A0 to BF follows ED, which makes a surrogate. */
+        PAST = 32,      /* 90 to BF follows F4 or more. */
+        WRONG_4 = 64,   /* 80 to 8F follows F0, or F5 or more. */
+        SECOND = 128,   /* Both are continuations, which is right only within a longer sequence. */
         ANY = CUT | STRAY | SECOND,
         HIGH = ANY | PAST | WRONG_4,
         TAIL = STRAY | LONG_2 | SECOND,
@@ -50,7 +50,7 @@ MR_JSON_AVX2 static int mr_is_utf8_avx2(const uint8_t *p, size_t size) {
         faults |= mr_utf8_faults(before, bytes);
         before = bytes;
     }
-    memcpy(&last, p, size); /* the zeros after these show up a sequence that is cut short */
+    memcpy(&last, p, size); /* The zeros after these show up a sequence that is cut short. */
     faults |= mr_utf8_faults(before, last);
     return _mm256_testz_si256(faults, faults);
 }

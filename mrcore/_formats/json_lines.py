@@ -10,7 +10,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from mrcore._formats.base import Clue, Format, Mismatch, Schema, Sizing, Split, Table
-from mrcore._formats.columns import Columns, Name, describe_missing, spellings, typed
+from mrcore._formats.column_types import ColumnType
+from mrcore._formats.columns import Columns, Name, describe_missing, loosely, spellings, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.delimited.formats import checked_marks
 from mrcore._io.files import HEAD_SIZE, Input, InputFile, InputStream
@@ -21,9 +22,9 @@ from mrcore._native.json.line_scanner import LINE_LIMIT, LineScanner
 from mrcore._native.rows.batch import Source
 from mrcore.errors import abridged
 
-RECORD = "\0record"  # the column that has each line as it was written, with its line end
+RECORD = "\0record"  # This column has each line as it was written, with its line end.
 BLANKS = b" \t\r\n"
-HEAD_LINES = 4  # the head grows until it has this many
+HEAD_LINES = 4  # The head grows until it has this many.
 COUNTING_STEP = 4 << 20
 ARRAY, PRETTY = "one JSON array", "pretty-printed JSON"
 CONVERTERS = {ARRAY: "jq -c '.[]'", PRETTY: "jq -c ."}
@@ -106,7 +107,7 @@ class Head:
         return list({key: None for record in self.records() for key in record if key != RECORD})
 
     def lacks(self, paths: Sequence[str]) -> bool:
-        """Whether it has records, and none of them has any of these."""
+        """Tells whether it has records, and none of them has any of these."""
         return not any(has_path(record, path) for record in self.records() for path in paths) and bool(self._records)
 
     def doubt(self, field: str) -> Clue:
@@ -133,7 +134,7 @@ def document_kind(head: bytes, is_whole: bool) -> str | None:
     except json.JSONDecodeError as error:
         if is_whole or error.pos < len(whole_lines):
             return None
-        end = len(text)  # the value goes on after the head
+        end = len(text)  # The value goes on after the head.
     except (ValueError, RecursionError):
         return None
     if is_array and end == len(text):
@@ -143,25 +144,31 @@ def document_kind(head: bytes, is_whole: bool) -> str | None:
 
 class JsonLayout(NamedTuple):
     schema: Schema
-    paths: Mapping[Name, Sequence[str]]  # of each column, the preferred one first
-    is_picked: bool  # the format has named its columns
-    start: int  # of the first line
+    paths: Mapping[Name, Sequence[str]]  # A column's preferred path comes first.
+    is_picked: bool  # The format has named its columns.
+    start: int  # The first line starts here, after any BOM.
     doubts: Sequence[Clue]
 
     def scanner(self, reader: ByteReader, names: Sequence[Name], stop: int) -> LineScanner:
         types = {name: column.type for name, column in self.schema.columns.items()}
         picks = [(self.paths[name], types.get(name), f"column {name}") for name in names]
-        takes_all = not self.is_picked and RECORD not in names and set(names) >= set(self.schema.names)
-        return LineScanner(reader, picks, stop, self.schema.conventions.comment, takes_all)
+        return LineScanner(reader, picks, stop, self.schema.conventions.comment, self._are_all(names))
+
+    def _are_all(self, names: Sequence[Name]) -> bool:
+        """Tells whether a job seems to want every field, and would miss one that first comes after the head."""
+        if self.is_picked or RECORD in names:
+            return False
+        # The job warns of a later file's further columns itself, but not of those that differ only in spelling.
+        return {loosely(str(name)) for name in names} >= {loosely(str(name)) for name in self.schema.names}
 
 
 class JsonTable(Table):
     def __init__(self, file: Input, layout: JsonLayout) -> None:
         self.file, self.layout, self.schema = file, layout, layout.schema
 
-    def is_untyped(self, name: Name) -> bool:
-        """JSON itself tells a string from a number."""
-        return False
+    def own_type(self, name: Name) -> ColumnType:
+        """A field may hold anything, but JSON itself tells a string from a number."""
+        return ColumnType.of(bytes) if name == RECORD else ColumnType.unknown()._replace(is_untyped=False)
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         if isinstance(self.file, InputStream):

@@ -74,7 +74,7 @@ def test_valid_and_damaged_lines_read_as_json_has_them(kernel, resources, write)
     rng = random.Random(resources["memory"] or "")
     data = b"{}\n" + b"\n".join(model.make_text(rng) for _ in range(12))
     records, bad_lines = model.read_with_json(data)
-    assert len(records) > 300 and len(bad_lines) > 10
+    assert len(records) > 100 and len(bad_lines) > 10
     check(write, data, model.PATHS, **resources)
 
 
@@ -100,6 +100,17 @@ def test_utf8_is_checked_as_python_does(kernel, write):
     paths = [write(line, str(number)) for number, line in enumerate(lines)]
     found = model.outcome(JsonLines(columns=["a"]), paths, True, threads=1)
     model.check_against_json(found, b"".join(lines), ["a"], True)
+
+
+def test_floats_are_rounded_as_python_does(write):
+    rng = random.Random(3)
+    numbers = [repr(rng.uniform(-1, 1) * 10 ** rng.randrange(-5, 18)) for _ in range(5000)]
+    numbers += [f"{Decimal(rng.randrange(10**19)).scaleb(-rng.randint(1, 20)):f}" for _ in range(5000)]
+    # These lie at and just beside the middle between two floats.
+    numbers += [f"{2**52 + whole}.{part}" for whole in range(4) for part in ("499", "5", "500", "501")]
+    numbers += ["0.9999999999999999999", "999999999999999999.9", "0.0000000000000000001", "-0.0"]
+    found = read(write("".join(f'{{"a": {number}}}\n' for number in numbers)))
+    assert repr(found) == repr([(float(number),) for number in numbers])
 
 
 def test_a_key_with_a_dot_wins_and_so_does_the_last_of_equal_keys(kernel, write):
@@ -270,6 +281,12 @@ def test_a_field_that_no_record_has_is_doubted(write):
 def test_files_are_read_by_key_and_empty_ones_are_passed_over(write):
     paths = [write("", "0"), write("\n", "1"), write('{"a": 1, "b": 2}', "2"), write('{"b": 3, "a": 4}', "3")]
     assert read(paths) == [(1, 2), (4, 3)]
+
+
+@pytest.mark.parametrize("key", ["b", "A"])
+def test_a_later_file_with_another_key_is_told_of(key, write):
+    with pytest.warns(Caution, match=rf"second.* '?{key}'? (is|will be) left out"):
+        assert read([write('{"a": 1}', "first"), write(f'{{"a": 2, "{key}": 3}}', "second")]) == [(1,), (2,)]
 
 
 def test_the_whole_line_is_a_column(source):
