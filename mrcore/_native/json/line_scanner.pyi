@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import final
 
 from mrcore._native.base.byte_reader import ByteReader
 from mrcore._native.rows.batch import Source
@@ -6,6 +7,7 @@ from mrcore._native.rows.batch import Source
 LINE_LIMIT: int
 DEPTH_LIMIT: int
 
+@final
 class LineScanner(Source):
     comment_lines: int
     def __init__(
