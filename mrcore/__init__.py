@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mrcore._formats.columns import Column
     from mrcore._formats.delimited.formats import Csv, Lines, Tsv
     from mrcore._formats.json_lines import JsonLines
+    from mrcore._formats.parquet.format import Parquet
     from mrcore._jobs.api.job import Job
     from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first
     from mrcore._jobs.run.functions import increment
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from mrcore._shuffle.shuffle import Shuffle
     from mrcore._shuffle.sorting import groupby, merge, sorted
     from mrcore.errors import Error, InputError, JobError, OutputError, SpillError, WorkerError
+    from mrcore.hadoop._sequence_file import _SequenceFile as _SequenceFile
     from mrcore.spark._back_end import _SparkBackEnd as _SparkBackEnd
 
 __version__ = "0.1.0"
@@ -35,6 +37,7 @@ __all__ = [
     "JsonLines",
     "Lines",
     "OutputError",
+    "Parquet",
     "Result",
     "Shuffle",
     "SpillError",
@@ -68,6 +71,8 @@ _MODULES = {
     "_shuffle.shuffle": "Shuffle",
     "_shuffle.sorting": "groupby merge sorted",
     "spark._back_end": "_SparkBackEnd",  # Jobs find their other back end here, and so need not know of it.
+    "_formats.parquet.format": "Parquet",
+    "hadoop._sequence_file": "_SequenceFile",
     "errors": "Error InputError JobError OutputError SpillError WorkerError",
 }
 

@@ -17,6 +17,7 @@ from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.py_values cimport to_cell
 
 from mrcore._native.rows.named_rows import arrangement, rows_of_frame
+from mrcore._native.values.spelling import fields_of
 from mrcore.errors import JobError, abridged
 
 cdef object END = object()
@@ -93,6 +94,7 @@ cdef class PythonReducer(Reducer):
     cdef object results
     cdef object frame_rows  # This iterates over the rows of a frame among the results, or is None.
     cdef tuple wanted
+    cdef bint spreads_dataclasses  # Otherwise an instance is a row of one value.
     cdef tuple last_names
     cdef list places  # These are the columns' places in a row that has `last_names`, or None if they are in order.
     cdef readonly tuple names  # These are the names of the first row that had any.
@@ -100,10 +102,10 @@ cdef class PythonReducer(Reducer):
     cdef Buffer cells
     cdef Arena arena
 
-    def __init__(self, Call call not None, tuple wanted, *reducer):
+    def __init__(self, Call call not None, tuple wanted, bint spreads_dataclasses, *reducer):
         super().__init__(*reducer)
         self.call, self.wanted, self.results, self.are_all_named = call, wanted, iter(()), True
-        self.cells, self.arena = Buffer(), Arena()
+        self.cells, self.arena, self.spreads_dataclasses = Buffer(), Arena(), spreads_dataclasses
 
     cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
         with gil:
@@ -127,6 +129,8 @@ cdef class PythonReducer(Reducer):
             values = self.arranged(names, tuple(row.values()) if isinstance(row, dict) else <tuple>row)
         elif isinstance(row, (tuple, list, dict)):
             values, self.are_all_named = tuple(row), False
+        elif self.spreads_dataclasses and hasattr(row, "__dataclass_fields__"):
+            return self.write(out, fields_of(row))
         elif isinstance(row, (str, int, float)) or (frame_rows := rows_of_frame(row)) is None:
             values, self.are_all_named = (row,), False
         else:

@@ -3,19 +3,28 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from mrcore._native.base.memory cimport append_byte, append_foreign, keep
+from mrcore._native.base.memory cimport Arena, append_byte, append_foreign, keep
 from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY, Record, append_record, value_of
 from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 from mrcore._native.values.cell_printing cimport append_escaped
 from mrcore._native.values.cells cimport NOTHING
+from mrcore._native.values.py_values cimport to_cell
 
 cdef enum:
     BATCH_BYTES = 256 << 10
 
 
 cdef class Sink:
+    def write_row(self, Buffer out not None, values):
+        """Appends one row of Python values."""
+        cdef Buffer cells = Buffer(len(values) * sizeof(Cell))
+        cdef Arena arena = Arena()
+        for i, value in enumerate(values):
+            to_cell(value, <Cell*>cells.data + <size_t>i, arena)
+        self.write(out, <Cell*>cells.data, len(values))
+
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
         with gil:
             raise NotImplementedError(type(self).__name__)

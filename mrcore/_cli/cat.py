@@ -2,7 +2,7 @@
 
 import argparse
 
-from mrcore._cli.hadoop_options import declared_in_file
+from mrcore._cli.output_options import declared_in_file
 from mrcore.hadoop import SequenceFile
 from mrcore.hadoop._printing import print_files
 from mrcore.jobs.writables import DONATION_WRITABLE

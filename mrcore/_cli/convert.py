@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from mrcore._cli import reading
-from mrcore._cli.hadoop_options import add_file_arguments, class_named
+from mrcore._cli.output_options import add_file_arguments, class_named
 from mrcore._io.files import find_files
 from mrcore._jobs.run.options import checked
 from mrcore.errors import OutputError

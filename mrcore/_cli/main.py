@@ -13,7 +13,8 @@ from mrcore.errors import Error, RemoteTraceback, SpillError, SpillFileFailure
 # Each is a module here with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
     "run": "run a bundled job, or one from a Python file",
-    "sort": "sort lines as GNU sort does, or CSV records by named columns",
+    "sort": "sort lines as GNU sort does, or CSV, JSON Lines and Parquet by named columns",
+    "group": "count, sum and rank the rows of a table by some of its columns",
     "streaming": "run a Hadoop Streaming job",
     "mrjob": "run an unchanged mrjob script",
     "cat": "print SequenceFiles and output folders as text",
@@ -32,7 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
         return explain(name)
     try:
         for number in signal.SIGTERM, signal.SIGHUP:
-            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            if signal.getsignal(number) is not signal.SIG_IGN:  # Under nohup it is ignored.
                 signal.signal(number, terminate)
         return run_command(name, rest)
     except KeyboardInterrupt:
@@ -46,7 +47,7 @@ def main(arguments: list[str] | None = None) -> int:
 def run_command(name: str, arguments: list[str]) -> int:
     gc.disable()
     command = import_module(f"mrcore._cli.{name}")
-    gc.freeze()  # modules are never garbage, and looking through them is much of a short run's time
+    gc.freeze()  # Modules are never garbage, and looking through them is much of a short run's time.
     gc.enable()
     try:
         status: int = command.main(arguments)
@@ -68,7 +69,7 @@ def run_command(name: str, arguments: list[str]) -> int:
 
 
 def drop_unwritable_output() -> None:
-    """Or the interpreter would try again as it exits, and report the same failure."""
+    """Without this the interpreter would try again as it exits, and report the same failure."""
     try:
         sys.stdout.flush()
     except OSError:

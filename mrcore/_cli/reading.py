@@ -1,7 +1,8 @@
-"""The flags that say how an input is written, for every command that reads tables."""
+"""The flags that the commands which read tables share."""
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,10 +12,12 @@ if TYPE_CHECKING:
 
     from mrcore._jobs.run.result import Result
 
+DEFUSING = "in CSV, put a ' before text that a spreadsheet would run as a formula"
+
 
 class Flag(NamedTuple):
     name: str
-    value: str  # what --help calls it; empty if it takes none
+    value: str  # This is what --help calls its value. It is empty if it takes none.
     help: str
     choices: tuple[str, ...] | None = None
 
@@ -39,6 +42,16 @@ FLAGS = [
 ]
 
 
+class FileName(os.PathLike[str]):
+    """A job with no `input` would take plain strings for rows."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("how the input is written")
     for flag in FLAGS:
@@ -46,6 +59,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         group.add_argument(
             f"--{flag.name}", action="append" if flag.value else "append_const", help=flag.help, **taking
         )
+    return group
+
+
+def add_resources(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    add = (group := parser.add_argument_group("resources")).add_argument
+    add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
+    add("--threads", metavar="N", type=int, help="default: one for each core")
+    add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
     return group
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from mrcore import jobs
-from mrcore._cli import hadoop_options, reading
+from mrcore._cli import output_options, reading
 from mrcore._jobs.api.job import Job
 from mrcore._jobs.run.options import Options
 from mrcore.errors import Caution, JobError
@@ -23,29 +22,26 @@ TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 def main(arguments: list[str]) -> int:
     args = make_parser().parse_intermixed_args(arguments)
     job = load_job(args.job, dict(args.set))
-    args.progress = sys.stderr.isatty() and (args.output is not None or not sys.stdout.isatty())
+    args.progress = sys.stderr.isatty() and ((args.output or args.to or "-") != "-" or not sys.stdout.isatty())
     options = {name: getattr(args, name) for name in Options._fields if hasattr(args, name)}
-    options |= hadoop_options.run_options(args) | reading.keywords_in(args)
+    options |= output_options.run_options(args) | reading.keywords_in(args)
+    inputs = list(map(reading.FileName, args.inputs))
+    options |= {"overwrite": args.overwrite, "defuse_formulas": args.defuse_formulas}
     with warnings.catch_warnings(action="ignore", category=Caution):
-        result = job.run(list(map(FileName, args.inputs)), args.output, overwrite=args.overwrite, **options)
+        if args.to is None:
+            result = job.run(inputs, args.output, partition_by=args.partition_by, **options)
+        elif args.output or args.partition_by:
+            raise JobError("--to makes one file, so it goes with neither -o nor --partition-by")
+        else:
+            result = job.write(inputs, args.to, **options)
     reading.report(result)
     if args.stats:
         print(result, file=sys.stderr)
     return 0
 
 
-class FileName(os.PathLike[str]):
-    """A job with no `input` would take plain strings for rows."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __fspath__(self) -> str:
-        return self.name
-
-
 def make_parser() -> argparse.ArgumentParser:
-    formatter = partial(argparse.HelpFormatter, width=100)  # asking for the terminal's width imports three codecs
+    formatter = partial(argparse.HelpFormatter, width=100)  # Asking for the terminal's width imports three codecs.
     parser = argparse.ArgumentParser(
         "mrcore run",
         "%(prog)s JOB INPUT... [options]",
@@ -57,18 +53,18 @@ def make_parser() -> argparse.ArgumentParser:
     add("job", metavar="JOB", help=f"{', '.join(BUNDLED)}, or file.py:name")
     add("inputs", metavar="INPUT", nargs="+", help="a file, folder, glob or URL, or - for standard input")
     add("-o", "--output", metavar="DIR", help="write part files to this folder, not rows to standard output")
-    add("--overwrite", action="store_true", help="replace the folder if it holds a job's output")
+    add("--to", metavar="FILE", help="write one file with column names: .csv, .tsv, .jsonl or .parquet, also .csv.gz")
+    add("--partition-by", metavar="COLUMN", action="append", help="with -o, write a folder for each value")
+    add("--overwrite", action="store_true", help="replace the file, or the folder if it holds a job's output")
+    add("--defuse-formulas", action="store_true", help=reading.DEFUSING)
     add("--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="an argument for the job")
     add("--reducers", metavar="N", type=int, default=1, help="the number of parts (default 1)")
     add("--total-order", action="store_true", help="make the parts sorted end to end")
     add("--stats", action="store_true", help="report counts, times and the size of each partition")
-    add = parser.add_argument_group("resources").add_argument
-    add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
-    add("--threads", metavar="N", type=int, help="default: one for each core")
-    add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
+    add = reading.add_resources(parser).add_argument
     add("--spark", metavar="MASTER", help="run on a Spark cluster, such as yarn; --memory is then for each task")
     reading.add_arguments(parser)
-    hadoop_options.add_arguments(parser)
+    output_options.add_arguments(parser)
     return parser
 
 
@@ -80,7 +76,7 @@ def setting(text: str) -> tuple[str, str]:
 
 
 def load_job(reference: str, settings: dict[str, str]) -> Job:
-    found = BUNDLED.get(reference) or hadoop_options.defined_in_file(reference, f"{', '.join(BUNDLED)}, or ")
+    found = BUNDLED.get(reference) or output_options.defined_in_file(reference, f"{', '.join(BUNDLED)}, or ")
     if found is None:
         raise JobError("{0} defines nothing named {2!r}".format(*reference.rpartition(":")))
     if callable(found):
@@ -95,7 +91,7 @@ def load_job(reference: str, settings: dict[str, str]) -> Job:
 def arguments_for(function: Callable[..., Any], settings: dict[str, str], reference: str) -> dict[str, Any]:
     """A value is converted if its parameter's annotation or default is a number or bool; otherwise it stays text."""
     if not settings and function in BUNDLED.values():
-        return {}  # spares importing inspect
+        return {}  # This spares importing inspect.
     import inspect
 
     signature = inspect.signature(function)

@@ -5,7 +5,7 @@ import sys
 
 from mrcore import __version__
 from mrcore._cli import reading
-from mrcore._cli.sort_options import SortOptions
+from mrcore._cli.sort_options import TABLES, SortOptions
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._engine.machine import spill_folder
 from mrcore._io.output_file import open_output
@@ -45,10 +45,15 @@ other:
   -T, --temporary-directory=DIR  spill here, not in $TMPDIR
       --parallel=N               use N threads, not one for each core
 
-whole CSV records, with the header first and each record just as it came:
-      --csv                      also takes -f -g -n -r -s -u -o -S -T and --parallel
-  -k COLUMN[:TYPE][:desc]        a name, or a number from 1. TYPE is text (the default), nocase, number, int,
-                                 float, bool, date or datetime
+tables, by named columns (with -f -g -n -r -s -o -S -T and --parallel):
+      --csv                      CSV records, with the header first and each record just as it came
+      --jsonl                    JSON Lines, each line just as it came; a dot in a COLUMN goes into an object
+      --parquet                  Parquet files, into one
+  -k COLUMN[:TYPE][:desc]        TYPE is text, nocase, natural (file2 before file10), number, int, float, bool,
+                                 date or datetime. In CSV, COLUMN may be a number from 1, and is text by default
+      --empty-last               empty values come last in every key
+  -u                             keep the first of rows with equal keys or, with no -k, of equal rows
+      --unique-by=COLUMN[:TYPE]  keep the first row of each value, in the sort's order
   -t CHAR                        the same as --delimiter
       --no-header                the first row is a record
       --escape=CHAR              makes the next character plain, as \\ does in some exports
@@ -64,7 +69,7 @@ def main(arguments: list[str]) -> int:
     if "c" in options or "C" in options:
         return check(paths, options)
     tmp = options.spill_folder()
-    if "csv" in options:
+    if any(table in options for table in TABLES):
         from mrcore._cli.sort_tables import sort_table
 
         sort_table(paths, options, budget)

@@ -3,6 +3,7 @@
 import getopt
 import os
 import re
+from collections.abc import Sequence
 
 from mrcore._cli.reading import FLAGS
 from mrcore._engine.budget import SMALLEST_BUDGET, Budget
@@ -34,8 +35,11 @@ SUPPORTED = {
     "version-sort": "V",
     "zero-terminated": "z",
 }
-CSV_OPTIONS = ["csv", "escape=", "no-header", *(flag.name + "=" * bool(flag.value) for flag in FLAGS)]
-TAKEN_STARTS = {"null=": "--nu", "time-zone=": "--t", "trim": "--t"}  # each already stands for one of GNU sort's
+TABLES = ["csv", "jsonl", "parquet"]
+CSV_OPTIONS = ["escape=", "no-header"]
+TABLE_OPTIONS = ["empty-last", "unique-by=", *(flag.name + "=" * bool(flag.value) for flag in FLAGS)]
+# Each of these would take a start away from an option that a release has had, and so is known only by its whole name.
+WHOLE_NAMES = ["empty-last", "null=", "parquet", "time-zone=", "trim", "unique-by="]
 REFUSED = {
     "batch-size=": "",
     "compress-program=": "",
@@ -55,8 +59,10 @@ class SortOptions:
     """Each option goes by its letter, or else by its long name."""
 
     def __init__(self, arguments: list[str]) -> None:
-        heads = {argument.partition("=")[0] for argument in arguments}
-        known = SUPPORTED | REFUSED | {name: "" for name in CSV_OPTIONS if TAKEN_STARTS.get(name) not in heads}
+        given = {argument.partition("=")[0] for argument in arguments}
+        ours = [*TABLES, *CSV_OPTIONS, *TABLE_OPTIONS]
+        known = SUPPORTED | REFUSED
+        known |= {name: "" for name in ours if name not in WHOLE_NAMES or f"--{name.rstrip('=')}" in given}
         letters = {name.rstrip("="): letter[0] for name, letter in known.items() if letter}
         try:
             pairs, self.paths = getopt.gnu_getopt(spell_checks(arguments), "C" + "".join(known.values()), list(known))
@@ -73,14 +79,17 @@ class SortOptions:
         self._check_combinations()
 
     def _check_combinations(self) -> None:
-        clashes = [("c", "Co"), ("C", "o"), ("csv", "bcChmVz"), *([("n", "g")] if "csv" in self else [])]
+        clashes: list[tuple[str, Sequence[str]]] = [("c", "Co"), ("C", "o"), ("u", ["unique-by"])]
+        for table in filter(self.__contains__, TABLES):
+            clashes += [(table, [*"bcChmVz", *TABLES[TABLES.index(table) + 1 :]]), ("n", "g")]
         for name, others in clashes:
             for other in others:
                 if name in self and other in self:
                     raise JobError(f"the options {spelled(name)} and {spelled(other)} are incompatible")
-        for name in CSV_OPTIONS:
-            if name.rstrip("=") in self and "csv" not in self:
-                raise JobError(f"--{name.rstrip('=')} goes only with --csv")
+        for names, tables in [(CSV_OPTIONS, ["csv"]), (TABLE_OPTIONS, TABLES)]:
+            for name in names:
+                if name.rstrip("=") in self and not any(map(self.__contains__, tables)):
+                    raise JobError(f"--{name.rstrip('=')} goes only with {' or '.join(map(spelled, tables))}")
 
     def __contains__(self, name: str) -> bool:
         return name in self._values

@@ -15,8 +15,9 @@ from mrcore._engine.ranges import Range as Range
 from mrcore._engine.run_building import BackgroundRunBuilder, Combine, RunBuilder
 from mrcore._engine.store import Store
 from mrcore._engine.sweeping import last_merge
+from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import START, Run, RunReader, size_bound
+from mrcore._native.sort.runs import START, ChunkReader, Run, RunReader, size_bound
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
 
@@ -165,6 +166,16 @@ class SortedRuns:
         self._runs.clear()
 
 
-def read_run(run: Run) -> Merge:
-    """Opens one of the runs that `keep` has made."""
-    return Merge([RunReader(run, START, run.end, 4 * SMALLEST_WINDOW)])
+def read_runs(runs: Sequence[Run]) -> Merge:
+    """Opens runs that `keep` has made, as one series of rows. Only one of them is being read at a time."""
+
+    def chunks() -> Iterator[Buffer]:
+        chunk = Buffer()
+        for run in runs:
+            rows, more = Merge([RunReader(run, START, run.end, 4 * SMALLEST_WINDOW)]), True
+            while more:
+                chunk.clear(8 * SMALLEST_WINDOW)
+                more = rows.fill(chunk, SMALLEST_WINDOW)
+                yield chunk
+
+    return Merge([ChunkReader(chunks())])

@@ -9,6 +9,7 @@ from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Column, Columns, Name, Titles, declare, describe_missing, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._io.files import Input
+from mrcore._native.columns.model import Field
 from mrcore._native.rows.batch import Source
 from mrcore.errors import InputError, WrongArgument, abridged
 
@@ -45,6 +46,10 @@ class Schema(NamedTuple):
     is_scalar: bool = False  # A `map` function is given the only column's value, not a row.
     is_text: bool = False  # Every value comes as valid text, so a str column needs no conversion.
     has_objects: bool = False  # An undeclared column may hold values of any mix of types.
+    constants: Mapping[Name, Any] = {}  # These columns are not in the file, but in the names of its folders.
+
+    def stored(self, names: Sequence[Name]) -> list[Name]:
+        return [name for name in names if name not in self.constants]
 
 
 class Clue(NamedTuple):
@@ -98,6 +103,7 @@ class Table(ABC):
     """One input, as a format has understood it."""
 
     schema: Schema
+    arrow_schema: Field | None = None  # If it has one, its metadata goes to an output with just these columns.
 
     def type_of(self, name: Name) -> ColumnType:
         column = self.schema.columns.get(name)

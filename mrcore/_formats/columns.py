@@ -12,7 +12,8 @@ from mrcore._formats.conventions import check_date_format
 from mrcore._native.rows.casting import TARGETS
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
-Name = str | int  # a column's name, or its position from 0
+Name = str | int  # This is a column's name, or its position from 0.
+RECORD = "\0record"  # This column has each row as it was written, with its line end. No header can have its name.
 
 
 class Column:
@@ -27,7 +28,7 @@ class Column:
     text, the words NA, N/A, #N/A, NULL, None and \\N count as empty.
     """
 
-    format: str | None = None  # also for one that an earlier release pickled
+    format: str | None = None  # This also serves one that an earlier release pickled.
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mrcore._formats.base import Clue, Format, Mismatch, Schema, Sizing, Split, Table
 from mrcore._formats.column_types import ColumnType
-from mrcore._formats.columns import Columns, Name, describe_missing, loosely, spellings, typed
+from mrcore._formats.columns import RECORD, Columns, Name, describe_missing, loosely, spellings, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.delimited.formats import checked_marks
 from mrcore._io.files import HEAD_SIZE, Input, InputFile, InputStream
@@ -22,7 +22,6 @@ from mrcore._native.json.line_scanner import LINE_LIMIT, LineScanner
 from mrcore._native.rows.batch import Source
 from mrcore.errors import abridged
 
-RECORD = "\0record"  # This column has each line as it was written, with its line end.
 BLANKS = b" \t\r\n"
 HEAD_LINES = 4  # The head grows until it has this many.
 COUNTING_STEP = 4 << 20
@@ -48,7 +47,7 @@ class JsonLines(Format):
     def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> JsonTable | None:
         refuse_binary(file)
         checked_marks(conventions.comment)
-        head = Head(file, conventions.comment)
+        head = JsonHead(file, conventions.comment)
         if head.is_whole and not head.lines and not self.columns:
             return None
         names = list(self.columns) or head.keys()
@@ -63,7 +62,7 @@ class JsonLines(Format):
         return JsonTable(file, JsonLayout(schema, paths | {RECORD: []}, bool(self.columns), head.start, doubts))
 
 
-def field_of(name: Name, head: Head) -> str:
+def field_of(name: Name, head: JsonHead) -> str:
     """A position counts among all the fields."""
     if isinstance(name, str):
         return name
@@ -72,7 +71,7 @@ def field_of(name: Name, head: Head) -> str:
     return str(keys[name])
 
 
-class Head:
+class JsonHead:
     """The whole lines at the start of a file. Raises Mismatch if they are those of one JSON document."""
 
     def __init__(self, file: Input, comment: str | None) -> None:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate, count, islice
 from typing import Any
 
-from mrcore._engine.external_sort import read_run
+from mrcore._engine.external_sort import read_runs
 from mrcore._formats.base import Schema, Sizing, Split, Table
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name, typed
@@ -134,9 +134,9 @@ class PackedSplit(UpstreamSplit):
 
     def open(self, names: Sequence[Name]) -> AbstractContextManager[Source]:
         picks = [self.fields[name] for name in names]
-        return nullcontext(PackedSource(read_run(self.run), self.width, picks, self.first_number))
+        return nullcontext(PackedSource(read_runs([self.run]), self.width, picks, self.first_number))
 
 
 class UnnamedSplit(UpstreamSplit, ObjectSplit):
     def records(self) -> Records:
-        return NumberedRecords(PackedRows(read_run(self.run)), self.first_number)
+        return NumberedRecords(PackedRows(read_runs([self.run])), self.first_number)

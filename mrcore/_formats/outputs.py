@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mrcore._formats.columns import Name
 from mrcore._io.codecs import Codec, Write, codec_named, in_order
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.sinks import Sink, TextSink
+
+if TYPE_CHECKING:
+    from mrcore._formats.table_outputs import TableOutput
 
 MEMBER = 900_000  # This is one block of bzip2.
 
@@ -23,6 +27,10 @@ class OutputFormat:
     def __init__(self, codec: str | None = None) -> None:
         self.codec = None if codec is None else codec_named(codec)
         self.suffix = self.codec.suffix if self.codec else ""
+
+    def as_table(self) -> TableOutput | None:
+        """Returns itself if it is a format whose columns have names."""
+        return None
 
     def sink(self, names: Sequence[Name] | None) -> Sink:
         """`names` are those of the job's output columns, or None if only its Python reducer knows them."""

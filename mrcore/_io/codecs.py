@@ -32,7 +32,7 @@ class Codec(ABC):
         self.class_name = f"org.apache.hadoop.io.compress.{hadoop_name}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return codec_named, (self.name,)
+        return codec_of_file, (self.suffix,)
 
     @abstractmethod
     def compress(self, data: Bytes) -> bytes:

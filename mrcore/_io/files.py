@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
 from mrcore._io.codecs import Codec, Zip, codec_of_file
+from mrcore._io.hive import below, is_level
 from mrcore._io.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
 from mrcore._native.base.byte_reader import ByteReader
 from mrcore._native.base.memory import Buffer
@@ -66,9 +67,12 @@ def files_in(path: str) -> list[str]:
     if path == STANDARD_INPUT or not os.path.isdir(path):
         return [path]
     paths = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_hidden(name)]
-    for inner in filter(os.path.isdir, paths):
-        raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {path}/**")
-    return paths
+    files = []
+    for inner in paths:
+        if os.path.isdir(inner) and not is_level(inner):
+            raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {path}/**")
+        files += [below(inner, file) for file in files_in(inner)] if os.path.isdir(inner) else [inner]
+    return files
 
 
 def is_hidden(path: str) -> bool:

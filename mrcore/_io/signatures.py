@@ -16,7 +16,7 @@ SIGNATURES = [
     (rb"PK\x03\x04.{26}mimetypeapplication/vnd.oasis", "an OpenDocument file", SAVE_AS_CSV),
     (rb"PK(\x03\x04|\x05\x06)", "a zip archive", f"{COMPRESSED} .zip"),
     (rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook (.xls) or another Office file", SAVE_AS_CSV),
-    (rb"PAR1\x15", "a Parquet file", "read it with pyarrow, and give the job its batches"),
+    (rb"PAR1\x15", "a Parquet file", "use sort --parquet, or a job whose `input` is Parquet() or is left out"),
     (rb"ARROW1\0\0", "an Arrow file", "open it with pyarrow, and give the job its batches"),
     (rb"SEQ\x06", "a SequenceFile", "read it with mrcore.hadoop.SequenceFile or mrcore cat"),
     (rb"SQLite format 3\0", "an SQLite database", "export a table as CSV"),

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from mrcore._io.failures import naming
+from mrcore._io.hive import is_level
 from mrcore._io.urls import is_url, simplified
 from mrcore.errors import OutputError
 
@@ -59,7 +60,7 @@ def check_target(shown: str, target: str, overwrite: bool, inputs: Iterable[str]
         return
     if not overwrite:
         raise OutputError(f"{shown} already exists; choose another folder, or replace it with --overwrite")
-    held = {identity(os.path.join(target, name)) for name in os.listdir(target)} if os.path.isdir(target) else set()
+    held = {identity(os.path.join(folder, name)) for folder, _, names in os.walk(target) for name in names}
     held.discard(None)
     for path in inputs:
         # Files are also compared by identity, since a link or standard input can lead to a file in the folder.
@@ -82,8 +83,17 @@ def is_job_output(path: str) -> bool:
     if not os.path.isdir(path):
         return False
     names = os.listdir(path)
-    is_ours = all(re.fullmatch(JOB_FILE, name) and os.path.isfile(os.path.join(path, name)) for name in names)
-    return is_ours and (SUCCESS in names or not names)
+    return (SUCCESS in names or not names) and holds_only_parts(path)
+
+
+def holds_only_parts(folder: str) -> bool:
+    with os.scandir(folder) as entries:
+        return all(
+            holds_only_parts(entry.path)
+            if is_level(entry.name) and entry.is_dir(follow_symlinks=False)
+            else re.fullmatch(JOB_FILE, entry.name) and entry.is_file()
+            for entry in entries
+        )
 
 
 def claim_staging(parent: str, prefix: str) -> tuple[str, int]:
@@ -126,8 +136,9 @@ def renamed_to_new(staging: str, target: str) -> bool:
 
 def replace(staging: str, target: str) -> None:
     """Puts `staging` in place of `target`. Afterwards `staging` is gone, or holds the output that was replaced."""
-    for name in [*os.listdir(staging), "."]:
-        sync(os.path.join(staging, name))
+    for folder, _, names in os.walk(staging, topdown=False):
+        for name in [*names, "."]:
+            sync(os.path.join(folder, name))
     if exchange(staging, target):
         return
     # This name avoids the staging prefix. Until the second rename it is the only copy, which no later run may clear.

@@ -59,7 +59,7 @@ def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str
         raise OutputError(f"{shown} already exists; choose another folder, or replace it with --overwrite")
     paths = files_under(system, target)
     names = [path.removeprefix(target + "/") for path in paths]
-    if names and not (SUCCESS in names and all(re.fullmatch(JOB_FILE, name) for name in names)):
+    if names and not (SUCCESS in names and all(re.fullmatch(f"([^/]+=[^/]*/)*{JOB_FILE}", name) for name in names)):
         raise OutputError(f"{shown} is not a job's output folder, so it will not be replaced")
     return sorted(paths, key=lambda path: basename(path) != SUCCESS)
 
@@ -70,10 +70,11 @@ def commit(system: Any, staging: str, target: str, old: list[str]) -> None:
     if system.exists(manifest := f"{staging}/{MANIFEST}"):
         parts = json.loads(system.cat_file(manifest))
     else:
-        parts = {basename(path): basename(path) for path in files_under(system, staging)}
+        parts = {(name := path.removeprefix(staging + "/")): name for path in files_under(system, staging)}
     for path in old:
         system.rm(path)
-    system.makedirs(target, exist_ok=True)
+    for folder in {target, *(split(f"{target}/{name}")[0] for name in parts)}:
+        system.makedirs(folder, exist_ok=True)
     with ThreadPoolExecutor(MOVERS) as pool:
         list(pool.map(lambda name: system.mv(f"{staging}/{parts[name]}", f"{target}/{name}"), parts))
     system.pipe_file(f"{target}/{SUCCESS}", b"")
@@ -87,3 +88,19 @@ def discard(system: Any, folder: str) -> None:
     with suppress(OSError):
         system.invalidate_cache()
         system.rm(folder, recursive=True)
+
+
+@contextmanager
+def staged_file(url: str) -> Iterator[str]:
+    """Gives a hidden URL to write a file at, which takes the place of `url` if the block succeeds."""
+    system, target = resolve(url)
+    parent, name = split(target)
+    if not parent or not name or re.search(r"[*?[]", target):
+        raise OutputError(f"{url}: name a file inside the store, without * ? or [")
+    staging = f"{parent.rstrip('/')}/.{name[:60]}.mrcore-{os.urandom(6).hex()}"
+    system.makedirs(staging, exist_ok=True)
+    try:
+        yield beside(url, f"{staging}/partial")
+        system.mv(f"{staging}/partial", target)
+    finally:
+        discard(system, staging)

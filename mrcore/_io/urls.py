@@ -7,6 +7,7 @@ import os
 import re
 from typing import Any, BinaryIO
 
+from mrcore._io.hive import below, is_level
 from mrcore.errors import InputError, JobError
 
 READ_AHEAD = 2 << 20  # Reads are large, because each read of a store is a request.
@@ -50,18 +51,30 @@ def find_urls(pattern: str) -> list[str]:
     files = []
     for match, details in matches.items():
         if details["type"] != "directory":
-            files.append(match)
+            files.append(beside(pattern, match))
         elif "**" not in path:
-            listed = {entry["name"]: entry for entry in system.ls(match, detail=True)}
-            for name, entry in visible(listed).items():
-                if entry["type"] == "directory":
-                    inner, outer = (beside(pattern, folder) for folder in (name, match))
-                    raise InputError(
-                        f"{inner} is a folder inside an input folder; name it as an input, or use {outer}/**"
-                    )
-                if not name.endswith("/"):  # Some stores list a folder's own marker.
-                    files.append(name)
-    return [beside(pattern, name) for name in files]
+            files += urls_in(system, match, pattern)
+    return files
+
+
+def urls_in(system: Any, folder: str, pattern: str) -> list[str]:
+    files = []
+    for name, entry in visible({entry["name"]: entry for entry in system.ls(folder, detail=True)}).items():
+        if name.rstrip("/") == folder.rstrip("/"):  # Some stores list a folder's own marker.
+            continue
+        if entry["type"] != "directory":
+            files += [] if name.endswith("/") else [beside(pattern, name)]
+        elif is_level(name):
+            files += [below(name, url) for url in urls_in(system, name, pattern)]
+        else:
+            inner, outer = beside(pattern, name), beside(pattern, folder)
+            raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {outer}/**")
+    return files
+
+
+def make_folders(path: str) -> None:
+    system, inner = resolve(path) if is_url(path) else (os, path)
+    system.makedirs(inner, exist_ok=True)
 
 
 def visible(entries: dict[str, Any]) -> dict[str, Any]:

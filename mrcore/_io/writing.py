@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from mrcore._engine.machine import spill_folder
 from mrcore._io.codecs import Write
 from mrcore._io.failures import naming
-from mrcore._io.urls import create
+from mrcore._io.urls import create, is_url
 from mrcore._native.base.memory import Buffer
 
 Encoder = Callable[[Write], AbstractContextManager[Write]]  # It turns one file's chunks into its bytes.
@@ -34,7 +34,12 @@ def new_file(path: str) -> Iterator[Write]:
 @contextmanager
 def writing_to(target: str | os.PathLike[str] | BinaryIO) -> Iterator[Write]:
     """Writes to a stream, or to a file that appears or changes only if the block succeeds."""
-    if isinstance(target, str | os.PathLike):
+    if isinstance(target, str) and is_url(target):
+        from mrcore._io.url_staging import staged_file
+
+        with staged_file(target) as staged, new_file(staged) as write:
+            yield write
+    elif isinstance(target, str | os.PathLike):
         from mrcore._io.output_file import open_output
 
         with open_output(os.fspath(target), spill_folder(None)) as output:

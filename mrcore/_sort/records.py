@@ -1,29 +1,25 @@
-"""`--csv`: a job that orders CSV records by typed columns and passes on their bytes."""
+"""CSV records as they were written, for a sort that passes on their bytes."""
 
 from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mrcore._formats.base import Mismatch
-from mrcore._formats.columns import Name, Titles, loosely
+from mrcore._formats.columns import RECORD, Name, Titles, loosely
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.delimited.formats import Csv
 from mrcore._formats.delimited.splits import TextTable
 from mrcore._formats.outputs import OutputFormat
+from mrcore._io.codecs import Write
 from mrcore._io.files import HEAD_SIZE, Input, is_utf8
-from mrcore._io.output_file import Output
-from mrcore._jobs.api.job import Job
-from mrcore._jobs.plan.expressions import Expression, first
-from mrcore._jobs.run.result import Result
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.text.scanner import WHOLE_ROW
 from mrcore._native.text.verbatim_sink import VerbatimSink
 from mrcore.errors import InputError
 
-RECORD = "\0record"  # No header can have a column of this name.
 POSITION = "[1-9][0-9]{0,8}"
 
 
@@ -68,26 +64,18 @@ class CsvRecords(Csv):
 
 
 class Verbatim(OutputFormat):
-    def __init__(self, records: CsvRecords) -> None:
+    """Writes the RECORD column, after what stood above the records if they are CSV, and in that file's `encoding`."""
+
+    def __init__(self, records: CsvRecords | None, encoding: str | None) -> None:
         super().__init__()
-        self._records = records
+        self._records, self._encoding = records, encoding if encoding and not is_utf8(encoding) else None
 
     def sink(self, names: Sequence[Name] | None) -> Sink:
-        return VerbatimSink(self._records.line_end)
+        return VerbatimSink(self._records.line_end if self._records else b"\n")
 
-
-def sort_records(
-    paths: list[str], records: CsvRecords, keys: list[Expression], is_unique: bool, settings: Any, output: Output
-) -> Result:
-    if is_unique:
-        job = Job(input=records, group_by=keys, values=RECORD, reduce=first())
-    else:
-        job = Job(input=records, order_by=keys, values=RECORD)
-    encoding = settings.get("encoding")
-    encoder = codecs.getincrementalencoder(encoding)() if encoding and not is_utf8(encoding) else None
-    with job._driver(paths, settings) as driver:
-        chunks = driver.output(Verbatim(records))
-        output.write(encoder.encode(records.top.decode()) if encoder else records.top)
-        for _, chunk in chunks:
-            output.write(encoder.encode(str(memoryview(chunk), "utf-8")) if encoder else chunk)
-    return driver.result
+    @contextmanager
+    def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
+        encode = codecs.getincrementalencoder(self._encoding or "utf-8")().encode
+        take: Write = (lambda chunk: write(encode(str(memoryview(chunk), "utf-8")))) if self._encoding else write
+        take(self._records.top if self._records else b"")
+        yield take

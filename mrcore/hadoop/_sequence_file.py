@@ -117,3 +117,6 @@ class SequenceSplit(Split):
         offset, before = divmod(origin, ORIGINS_PER_BLOCK)
         later = " or later" if before == ORIGINS_PER_BLOCK - 1 else ""
         return f"{self.stretch.file.name}, offset {offset}, record {before + 1}{later} of the block"
+
+
+_SequenceFile = SequenceFile  # Under this name the package offers it to jobs that name no format.

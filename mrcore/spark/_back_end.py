@@ -13,7 +13,7 @@ from mrcore._formats.base import Split
 from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.url_staging import choose_parts
-from mrcore._io.urls import is_url, resolve
+from mrcore._io.urls import is_url, make_folders
 from mrcore._jobs.plan.stage import Intake, Stage
 from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
 from mrcore._jobs.run.inputs import FileInput, JobInput
@@ -84,7 +84,7 @@ class _SparkBackEnd(BackEnd[Exchanged]):
         self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat, paths: Sequence[str]
     ) -> None:
         [exchanged], staging = inputs, os.path.dirname(paths[0])
-        make_folder(attempts := os.path.join(staging, ATTEMPTS))
+        make_folders(attempts := os.path.join(staging, ATTEMPTS))
         written = each_partition(
             exchanged.messages, partial(self._reducing(stage, exchanged, format).written, attempts)
         )
@@ -193,11 +193,3 @@ def join_summaries(first: Summary, second: Summary) -> Summary:
 def deal(before: list[int], number: int, items: Iterator[Any]) -> Iterator[tuple[int, bytes]]:
     for place, chunk in enumerate((item for item in items if isinstance(item, bytes)), before[number]):
         yield place // CHUNKS_PER_PAGE, pickle.dumps((place, number, chunk))
-
-
-def make_folder(path: str) -> None:
-    if is_url(path):
-        system, inner = resolve(path)
-        system.makedirs(inner, exist_ok=True)
-    else:
-        os.mkdir(path)

@@ -9,6 +9,7 @@ from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._formats.base import Sizing, Split
 from mrcore._formats.delimited.splits import FileSplit
 from mrcore._io.files import InputFile, regular_size
+from mrcore._io.hive import relocated
 from mrcore._io.urls import absolute, is_url
 from mrcore._jobs.run.audit import Audit, clues_of
 from mrcore._jobs.run.inputs import FileInput, Opener
@@ -60,7 +61,7 @@ def pieces_of(files: FileInput, number: int, path: str, size: int) -> list[Assig
             return []
         files.check_columns(number, opened)
         if not isinstance(getattr(opened.table, "file", None), InputFile):
-            return [WholeFile(number, absolute(path), files.opener)]
+            return [WholeFile(number, relocated(path, absolute(path)), files.opener)]
         return list(opened.tasks(number, Sizing(UNCOUNTED_WORKERS, size, 0)))
 
 

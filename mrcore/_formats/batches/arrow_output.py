@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches
+from mrcore._formats.batches.types import describe
 from mrcore._native.columns.arrow_export import export_schema, export_stream
 from mrcore._native.columns.model import Built
 
@@ -24,6 +25,10 @@ class ArrowStream(Closing):
         schema = output.schema(rows)
         self._schema, self._shown = schema._replace(children=output.shown(schema.children)), output.shown
         self._batches = build_batches(schema.children, rows, budget.output_batch)
+
+    def __repr__(self) -> str:
+        columns = ", ".join(f"{field.name}: {describe(field)}" for field in self._schema.children)
+        return f"<ArrowStream of {columns}{f'; {self._refusal}' if self._refusal else ''}>"
 
     def __arrow_c_schema__(self) -> object:
         return export_schema(self._schema)

@@ -11,6 +11,7 @@ from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.typed_tables import Declared, TypedTable
+from mrcore._native.columns.model import STRUCT, Field
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.packed_rows import ParcelSource, pack_parcel
 from mrcore.errors import InputError
@@ -28,6 +29,7 @@ class BatchTable(TypedTable):
                 raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(columns)}")
             columns = list(map(ColumnType.named, columns, map(str, declared)))
         super().__init__(columns, declared, conventions)
+        self.arrow_schema = Field(STRUCT, metadata=input.metadata, children=tuple(input.fields))
         has_objects = any(column.is_untyped for column in columns)
         self.schema = self.schema._replace(is_scalar=input.is_scalar, has_objects=has_objects)
 

@@ -90,6 +90,13 @@ def time_unit(field: Field) -> str | None:
     return {"td": "date", "ts": f"timestamp {bool(zone)}", "tD": code[-1], "tt": code[-1]}.get(code[:2])
 
 
+def sort_together(first: Field, second: Field) -> bool:
+    """Tells whether the values of two types have one order: they are not text and numbers, or times in other units."""
+    formats = [(field.dictionary or field).format for field in (first, second)]
+    are_text = {format in ("u", "U", "vu") for format in formats}
+    return "n" in formats or (len(are_text) == 1 and time_unit(first) == time_unit(second))
+
+
 def format_for(found: Findings) -> str | None:
     """Returns the format of a type that holds all these values, or None if there is none."""
     types = found.types

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -168,7 +169,9 @@ class FileSplit(TextSplit):
         return start, bytes(memoryview(self.file.read(start, self.file.size))) if self.stop == self.file.size else b""
 
     def starting_at(self, start: int) -> Split:
-        return FileSplit(self.file, self.layout, start, self.stop, False)
+        split = copy(self)
+        split.start, split.is_guess = start, False
+        return split
 
     def locate(self, origin: int) -> str:
         line = 1

@@ -5,10 +5,9 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from mrcore._engine.external_sort import read_run
+from mrcore._engine.external_sort import read_runs
 from mrcore._formats.batches.arrow_output import ArrowStream
 from mrcore._formats.batches.output import OutputColumns, RowMerges
-from mrcore._formats.batches.table import BatchTable
 from mrcore._jobs.run.back_end import Packed
 from mrcore._jobs.run.driver import Driver
 from mrcore._jobs.run.local import rows_in
@@ -33,14 +32,10 @@ def to_numpy(driver: Driver, columns: Any) -> dict[str, NDArray[Any]]:
 
 
 def run(driver: Driver, columns: Any, is_read_twice: bool) -> tuple[OutputColumns, RowMerges]:
-    chunks, table, schema = driver.output(Packed()), driver.input.table, driver.stage.schema
-    # The table's metadata describes its columns, so it holds only if they do.
-    output = OutputColumns(schema)
-    if isinstance(table, BatchTable) and [column.field for column in schema or ()] == table.input.fields:
-        output = OutputColumns(schema, table.input.metadata)
-    output = output.as_asked(columns)
+    chunks = driver.output(Packed())
     warn_of(driver.result, 5)
-    if output.is_sure and not is_read_twice:
+    if (output := driver.output_columns().as_asked(columns)).is_sure and not is_read_twice:
         return output, lambda: [rows_in(chunks)]
     runs = driver.sort.keep(rows_in(chunks))
-    return output, lambda: map(read_run, runs)
+    # By now a Python reducer's rows may have named their columns.
+    return driver.output_columns().as_asked(columns), lambda: [read_runs(runs)]

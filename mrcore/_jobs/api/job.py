@@ -2,44 +2,33 @@
 
 from __future__ import annotations
 
-import io
 import os
-import sys
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, BinaryIO, ParamSpec, Self, TypeVar, Unpack
 
 import mrcore
-from mrcore._closing import Closing
 from mrcore._formats.base import Format
-from mrcore._formats.columns import Columns, Name, declare
+from mrcore._formats.columns import Columns, Name, Titles, declare, describe_missing
 from mrcore._formats.outputs import OutputFormat
+from mrcore._io.codecs import codec_of_file
 from mrcore._io.files import Path
 from mrcore._io.staging import staged_folder
-from mrcore._io.writing import write_chunks, writing_to
-from mrcore._jobs.plan.expressions import (
-    Aggregate,
-    Expression,
-    First,
-    Term,
-    Terms,
-    count,
-    expression_of,
-    expressions_of,
-    first,
-)
-from mrcore._jobs.plan.step import Function, Step
+from mrcore._io.urls import simplified
+from mrcore._io.writing import writing_to
+from mrcore._jobs.api.checks import check
+from mrcore._jobs.api.outputs import Delivery, check_file, check_stream, output_format, standard_output
+from mrcore._jobs.api.rows import Rows
+from mrcore._jobs.plan.expressions import Aggregate, First, Term, Terms, col, expression_of, expressions_of
+from mrcore._jobs.plan.step import Function, Step, describe_step
 from mrcore._jobs.run.back_end import Packed
 from mrcore._jobs.run.driver import Driver
 from mrcore._jobs.run.local import LocalBackEnd, rows_in
 from mrcore._jobs.run.options import RunOptions, checked
 from mrcore._jobs.run.result import Result, warn_of
 from mrcore._native.rows.py_rows import PackedRows
-from mrcore._workers.crew import Stopped
-from mrcore.errors import Caution, JobError, RemoteTraceback, WrongArgument, abridged
+from mrcore.errors import JobError, RemoteTraceback, WrongArgument, abridged
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -68,8 +57,8 @@ def without_our_frames(method: Callable[Parameters, Returned]) -> Callable[Param
 class Job:
     """A MapReduce job. Rows pass through its parts in this order, and any may be left out:
 
-    - `input`: the format of its files, such as `Csv(...)` (the default) or `Lines()`; or a list, of which the first
-      that fits each file is used.
+    - `input`: the format of its files, such as `Csv(...)` or `Lines()`; or a list, of which the first that fits each
+      file is used. By default a file is Parquet, a SequenceFile or JSON Lines if it seems so, and otherwise CSV.
     - `map(record)`: yields any number of rows, as tuples, dicts or objects with attributes.
     - `columns`: the names, or names and types, of what `map` yields, or of a Python iterable's items.
     - `where`: a condition made with `col`.
@@ -80,6 +69,7 @@ class Job:
     - `reduce`: a function `(key, values)` that yields output rows; `first(n)`; or aggregates such as
       `[count(), col("total").sum()]`, which give the key's columns and then their own. Left out, rows pass through.
     - `select`: the output columns of a native reducer, by name, in the order wanted.
+    - `returns`: the names, or names and types, of what a Python reducer yields. Dicts and named tuples need none.
 
     `group_by`, `order_by` and `values` take a column's name or position, an expression, or a list of those. Functions
     get a scalar for one and a tuple for a list. `values` is lazy. Functions run in worker processes; one that is an
@@ -99,6 +89,7 @@ class Job:
         combine: Function | None = None,
         reduce: Function | First | Aggregate | Sequence[Aggregate] | None = None,
         select: Name | Sequence[Name] | None = None,
+        returns: Columns | None = None,
     ) -> None:
         step = Step(
             formats=as_list(input),
@@ -115,6 +106,7 @@ class Job:
             select=None if select is None else as_list(select),
             has_scalar_key=is_scalar(group_by),
             has_scalar_values=is_scalar(values),
+            returns=declare(returns),
         )
         check(step)
         self._steps: tuple[Step, ...] = (step,)
@@ -154,14 +146,19 @@ class Job:
         output: Path | BinaryIO | None = None,
         *,
         overwrite: bool = False,
-        format: OutputFormat | None = None,
+        format: OutputFormat | str | None = None,
+        partition_by: str | Sequence[str] | None = None,
+        defuse_formulas: bool = False,
         **options: Unpack[RunOptions],
     ) -> Result:
         """Run on files (a path, URL, folder, glob, "-" or a list), an iterable, NumPy arrays or an Arrow stream.
 
         `output` is a folder, which appears whole or not at all and must be new unless `overwrite` is set; or a binary
-        file, by default standard output. Rows are tab-separated text unless `format` is one from `mrcore.hadoop`.
+        file, by default standard output. Rows are tab-separated text with no header, unless `format` is "csv",
+        "jsonl" or "parquet", perhaps with a codec's suffix as in "csv.gz", or one from `mrcore.hadoop`. For one file,
+        see `write`, which also tells of `defuse_formulas`.
 
+        - `partition_by`: columns whose values each get a folder, such as `state=CA`, and are left out of its files.
         - `reducers`: the number of parts. Keys are hashed to them, unless `total_order` asks for parts that are sorted
           end to end, or `partitioner` is one from `mrcore.hadoop`.
         - `memory` ("256M"; by default a quarter of the machine's), `threads`, and `tmp`, the folder for spills.
@@ -172,25 +169,59 @@ class Job:
         - `progress`: show a bar on standard error.
         - `spark`: a SparkSession, or a master such as "yarn", to run on. `memory` and `tmp` are then for each task.
         """
-        if not isinstance(format, OutputFormat | None):
-            raise WrongArgument(
-                f"`format` is one from mrcore.hadoop, such as TsvOutput('gzip'), not {abridged(format)}"
-            )
-        if isinstance(output, io.TextIOBase) or not (
-            isinstance(output, str | os.PathLike | None) or hasattr(output, "write")
-        ):
-            raise WrongArgument(f"`output` is a folder's path or a file that is open for bytes, not {abridged(output)}")
-        format = format or OutputFormat()
-        with self._driver(inputs, options) as driver:
+        is_folder = isinstance(output, str | os.PathLike)
+        if not is_folder:
+            check_stream(output)
+        if partition_by and not is_folder:
+            raise JobError("`partition_by` makes folders, so `output` must be one")
+        chosen = output_format(OutputFormat() if format is None or format == "tsv" else format, defuse_formulas)
+        names = as_list(partition_by)
+        job = self._as_table().then(by_value(names)) if names else self._as_table() if chosen.as_table() else self
+        with job._driver(inputs, options) as driver:
             if isinstance(output, str | os.PathLike):
-                names = [f"part-r-{number:05}{format.suffix}" for number in range(driver.options.reducers)]
                 with staged_folder(output, overwrite, driver.input.paths) as staging:
-                    driver.write_parts([os.path.join(staging, name) for name in names], format)
-                driver.result.paths = [os.path.join(output, name) for name in names]
+                    files = Delivery(driver, chosen, names).to_folder(staging)
+                driver.result.paths = [os.path.join(output, name) for name in files]
+                if os.fspath(output).lower().endswith((".csv", ".tsv", ".jsonl", ".parquet")) and not format:
+                    cause = "is a folder of tab-separated parts with no header; --to, or `write`, makes one file"
+                    driver.result.warnings.append(f"{output} {cause}")
             else:
-                chunks = (chunk for _, chunk in driver.output(format))
-                encoder = partial(format.part, threads=driver.sort.budget.workers)
-                write_chunks(chunks, writing_to(output or standard_output()), encoder)
+                with writing_to(output or standard_output()) as write:
+                    Delivery(driver, chosen).to_file(write)
+        warn_of(driver.result, 3, tells_skipped=False)
+        return driver.result
+
+    @without_our_frames
+    def write(
+        self,
+        inputs: Any,
+        output: Path | BinaryIO,
+        *,
+        overwrite: bool = False,
+        format: OutputFormat | str | None = None,
+        defuse_formulas: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Run as `run` does, and write one file with the columns' names: `job.write("in/*.parquet", "out.csv")`.
+
+        `output` is a path or URL, which appears whole or not at all and must be new unless `overwrite` is set; or a
+        binary file, or "-" for standard output. Its suffix gives the format, unless `format` does: csv, tsv, jsonl or
+        parquet, the first three with or without a codec's suffix, as in "csv.gz". CSV and TSV have a header and quotes.
+
+        A spreadsheet runs text that starts with = + - or @ as a formula. `defuse_formulas` puts a ' before such text.
+        """
+        path = simplified(os.fspath(output)) if isinstance(output, str | os.PathLike) else None
+        if path is None:
+            check_stream(output)
+        elif path != "-":
+            check_file(path, overwrite)
+        if isinstance(format, str) and path and (codec := codec_of_file(path)) and not codec_of_file(format):
+            format += codec.suffix
+        chosen = output_format(format or (path if path and path != "-" else "csv"), defuse_formulas)
+        target = standard_output() if path == "-" else path or output
+        with self._as_table()._driver(inputs, options) as driver, writing_to(target) as write:
+            Delivery(driver, chosen).to_file(write)
+        driver.result.paths = [path] if path and path != "-" else []
         warn_of(driver.result, 3, tells_skipped=False)
         return driver.result
 
@@ -208,12 +239,12 @@ class Job:
     def to_arrow(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> ArrowStream:
         """Run as `run` does, and give the output as an Arrow stream, for pyarrow, Polars or DuckDB to read once.
 
-        A column that passes through keeps its type, and any other's is found from its values. `columns` names them, as
-        a Python reducer's need, or is an Arrow schema that sets their types too.
+        A column that passes through keeps its type, and any other's is found from its values. `columns` names them, or
+        is an Arrow schema that sets their types too.
         """
         from mrcore._jobs.api.columnar import to_arrow
 
-        return to_arrow(self._driver(inputs, options, columns), columns)
+        return to_arrow(self._as_table()._driver(inputs, options, columns), columns)
 
     @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
@@ -221,6 +252,14 @@ class Job:
         from mrcore._jobs.api.columnar import to_numpy
 
         return to_numpy(self._driver(inputs, options, columns), columns)
+
+    def __repr__(self) -> str:
+        return f"<Job: {'; then '.join(map(describe_step, self._steps))}>"
+
+    def _as_table(self) -> Job:
+        job = Job()
+        job._steps = (*self._steps[:-1], self._steps[-1]._replace(is_table=True))
+        return job
 
     def _driver(self, inputs: Any, options: RunOptions, columns: Any = None) -> Driver:
         wanted = []
@@ -232,44 +271,22 @@ class Job:
         return Driver(self._steps, inputs, checked(options), back_end, wanted)
 
 
-class Rows(Closing, Iterator[tuple[Any, ...]]):
-    """A job's output rows. Its spills and workers go when it ends, is closed or is dropped.
+def by_value(partition_by: list[str]) -> Job:
+    """Makes the job that brings the rows of each value together, with that value first and as text."""
+    for name in filter(lambda name: not isinstance(name, str), partition_by):
+        raise WrongArgument(f"`partition_by` takes the names of output columns, not {name!r}")
 
-    `result` is complete once it has ended.
-    """
+    def build(names: list[Name]) -> Job:
+        titles = Titles([name if isinstance(name, str) else "" for name in names], "the output")
+        for name in filter(lambda name: titles.find(name) is None, partition_by):
+            raise JobError(f"partition_by: {describe_missing(name, None, names)}")
+        places = [titles.find(name) for name in partition_by]
+        if not (others := [name for place, name in enumerate(names) if place not in places]):
+            raise JobError("`partition_by` leaves no column for the files")
+        keys = [col(name).cast(str) for name in partition_by]
+        return Job(group_by=keys, values=[*keys, *others])
 
-    def __init__(self, driver: Driver, rows: Iterator[tuple[Any, ...]]) -> None:
-        self._driver, self._rows, self.result = driver, rows, driver.result
-        self._lock = threading.RLock()
-
-    def __next__(self) -> tuple[Any, ...]:
-        try:
-            with self._lock:
-                return next(self._rows)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, Stopped):
-                raise StopIteration from None
-            if isinstance(error.__cause__, RemoteTraceback):
-                error.__traceback__ = None
-            raise
-
-    def close(self) -> None:
-        """Ends the rows. It may be called while another thread waits for the next one."""
-        self._driver.back_end.cancelled.set()
-        with self._lock:
-            self._rows = iter(())
-            self._driver.close()
-
-    def __del__(self) -> None:
-        self.close()
-
-
-def standard_output() -> BinaryIO:
-    if not hasattr(sys.stdout, "buffer"):
-        raise JobError("standard output takes only text here; give `output` a folder, or use `rows`")
-    sys.stdout.flush()
-    return sys.stdout.buffer
+    return Job.from_header(build)
 
 
 def as_list(given: Any) -> list[Any]:
@@ -278,30 +295,3 @@ def as_list(given: Any) -> list[Any]:
 
 def is_scalar(terms: Terms | None) -> bool:
     return terms is not None and not isinstance(terms, list | tuple)
-
-
-def check(step: Step) -> None:
-    for format in step.formats:
-        if not isinstance(format, Format):
-            raise WrongArgument(f"`input` is a format such as Csv(), not {format!r}; files are given to `run`")
-    for aggregate in step.aggregates:
-        if not isinstance(aggregate, Aggregate):
-            hint = "; add .sum(), .max() or the like" if isinstance(aggregate, Expression) else ""
-            raise WrongArgument(f"`reduce` is a function, first(n) or aggregates, not {aggregate!r}{hint}")
-    for name, function in [("map", step.map), ("combine", step.combine)]:
-        if function is not None and not callable(function):
-            raise WrongArgument(f"`{name}` must be a function, not {function!r}")
-    if step.reduce is count or step.reduce is first:
-        raise WrongArgument(f"`reduce` takes what {step.reduce.__name__}() returns; add the parentheses")
-    for odd in filter(lambda name: not isinstance(name, str | int), step.select or ()):
-        raise WrongArgument(f"`select` takes the names of output columns, not {odd!r}; an expression goes in `values`")
-    if step.combine and not step.reduce:
-        raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
-    if step.select is not None and step.reduce:
-        raise JobError("`select` goes with a native reducer; a Python reducer yields the columns it wants")
-    if step.is_running() and not step.order_by:
-        raise JobError("a running total needs an `order_by`")
-    unused = {"values": step.values is not None, "order_by": step.order_by and not step.is_running()}
-    for name in filter(unused.get, unused) if step.aggregates else ():
-        cause = "aggregates give the `group_by` columns and then their own, in the order of those keys"
-        warnings.warn(f"`{name}` has no effect here: {cause}; chain another job with `then`", Caution, stacklevel=3)

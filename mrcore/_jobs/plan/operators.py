@@ -14,6 +14,7 @@ from mrcore._native.rows.casing import ChangeCase
 from mrcore._native.rows.casting import Cast
 from mrcore._native.rows.expressions import Constant, Day, InputColumn, Node, Presence
 from mrcore._native.rows.predicates import COMPARISONS, Comparison, Logic, Membership
+from mrcore._native.rows.sort_keys import InputPlace, IsEmpty, NaturalKey, WithoutLineEnd
 from mrcore._native.rows.trial_numbers import TrialNumbers
 
 TypeOf = Callable[[Name], ColumnType]
@@ -26,6 +27,7 @@ class Site(NamedTuple):
     operands: list[Node]
     detail: Any
     schema: Schema
+    input_number: int
     is_mixed: bool  # Values of different types are expected here, and so are simply unequal.
 
 
@@ -62,6 +64,10 @@ OPERATORS = {
     "presence": Operator(lambda at: Presence(at.label, at.operands[0]), always(int)),
     "trial": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, False), always(object)),
     "sample": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, True), always(object)),
+    "is empty": Operator(lambda at: IsEmpty(at.label, at.operands[0]), always(bool), True),
+    "natural": Operator(lambda at: NaturalKey(at.label, at.operands[0]), always(object)),
+    "without line end": Operator(lambda at: WithoutLineEnd(at.label, at.operands[0]), always(bytes)),
+    "input place": Operator(lambda at: InputPlace(at.label, at.input_number), always(int)),
     "in": Operator(lambda at: Membership(at.label, at.operands[0], at.detail, at.is_mixed), always(bool), True),
     **{sign: logic(table) for sign, table in {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}.items()},
     **{sign: comparison(sign) for sign in COMPARISONS},
@@ -77,12 +83,13 @@ def type_of(expression: Expression, columns: TypeOf) -> ColumnType:
 class NodeBuilder:
     """Makes the nodes for a source whose columns are `names`. An expression that occurs twice gets one node."""
 
-    def __init__(self, schema: Schema, names: Sequence[Name]) -> None:
-        self._schema, self._names = schema, {name: place for place, name in enumerate(names)}
+    def __init__(self, schema: Schema, names: Sequence[Name], input_number: int = 0) -> None:
+        self._schema, self._all_names, self._input_number = schema, names, input_number
+        self._names = {name: place for place, name in enumerate(schema.stored(names))}
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def columns(self) -> list[Node]:
-        return self.build_all([col(name) for name in self._names])
+        return self.build_all([col(name) for name in self._all_names])
 
     def build_all(self, expressions: Sequence[Expression]) -> list[Node]:
         return [self.build(expression) for expression in expressions]
@@ -101,9 +108,17 @@ class NodeBuilder:
         operands, detail = self.build_all(expression._operands), expression._detail
         label = operands[0].label if operands else f"column {detail}"
         if expression._operator != "column":
-            site = Site(label, operands, detail, self._schema, any(map(self._is_mixed, expression._operands)))
+            site = Site(
+                label,
+                operands,
+                detail,
+                self._schema,
+                self._input_number,
+                any(map(self._is_mixed, expression._operands)),
+            )
             return OPERATORS[expression._operator].node(site)
-        node, column = InputColumn(label, self._names[detail]), self._schema.columns.get(detail)
+        constants, column = self._schema.constants, self._schema.columns.get(detail)
+        node = Constant(label, constants[detail]) if detail in constants else InputColumn(label, self._names[detail])
         if column is None:
             return node
         is_as_read = self._schema.is_text and column.type is str and not column.required and column.default is None

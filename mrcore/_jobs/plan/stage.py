@@ -8,6 +8,7 @@ from typing import Any
 from mrcore._formats.base import Table
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name, describe_missing
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
 from mrcore._jobs.plan.expressions import Expression, col, signature
 from mrcore._jobs.plan.operators import type_of
@@ -31,7 +32,8 @@ class Intake:
         if step.build:
             if WHOLE_ROW in names:
                 raise JobError("this job is built from its input's column names, and these rows have none")
-            step = step.build(list(names))._replace(wanted=step.wanted)
+            built = step.build(list(names))
+            step = built._replace(wanted=tuple(built.returns) or step.wanted, is_table=step.is_table)
         rows = IterableTable((), object_schema(step.columns, table.schema.conventions)) if step.map else table
         self.step, self.reduce = step, step.reduce
         self.keys = [*step.group_by, *(step.order_by if step.is_running() or not step.aggregates else ())]
@@ -95,9 +97,21 @@ class Stage:
     def __init__(self, inputs: Sequence[Intake]) -> None:
         [first] = self.inputs = list(inputs)
         self.step, self.places = first.step, first.places
-        self.schema = None if first.reduce else first.columns
+        returned = IterableTable((), object_schema(self.step.returns, Conventions()))
+        declared = [returned.type_of(name).named(name) for name in self.step.returns]
+        self.schema = declared or None if first.reduce else first.columns
         self.names = None if self.schema is None else [column.field.name for column in self.schema]
         self.needs_whole_groups = bool(first.folds or self.step.first or self.step.reduce)
+
+    def order(self) -> list[tuple[int, bool]]:
+        """Lists the output columns by which a part's rows are sorted, each with whether it descends."""
+        [intake], order = self.inputs, []
+        shown = [signature(intake.values[place]) if place >= len(intake.folds) else None for place in self.places]
+        for key in () if intake.reduce else intake.keys:
+            if signature(key) not in shown:
+                break
+            order.append((shown.index(signature(key)), key._descending))
+        return order
 
     def take_numbers(self, columns: Container[str]) -> None:
         """Has `min` and `max` of these untyped columns go by their values as numbers."""

@@ -29,6 +29,8 @@ class Step(NamedTuple):
     has_scalar_values: bool
     build: Callable[[list[Name]], Any] | None = None  # If it is set, it replaces all but `formats`.
     wanted: tuple[Name, ...] | None = None  # Whatever takes a Python reducer's rows has named these columns.
+    returns: Mapping[Name, Column | None] = {}
+    is_table: bool = False  # Its rows must have names, so a dataclass stands for its fields.
 
     def named_inputs(self) -> list[Name]:
         """Lists the columns that its input must have, as far as is known before that is opened."""
@@ -54,3 +56,32 @@ class Step(NamedTuple):
 
 def names_in(where: Expression | None, expressions: Sequence[Expression]) -> list[Name]:
     return list(dict.fromkeys(columns_in([*expressions, *([] if where is None else [where])])))
+
+
+def describe_step(step: Step) -> str:
+    """Says what a step does, and which columns it gives as far as that is known with no input."""
+    if step.build:
+        return "what its input's header decides"
+    keys = {"group by": step.group_by, "order by": step.order_by}
+    parts = [f"{label} {', '.join(str(key._name) for key in some)}" for label, some in keys.items() if some]
+    own: Any = (
+        [*step.group_by, *(step.order_by if step.is_running() else ()), *step.aggregates]
+        if step.aggregates
+        else step.values
+    )
+    names = (
+        step.returns
+        if step.reduce
+        else step.select
+        or [one._name for one in own or ()]
+        or list(step.columns if step.map else step.declared_input())
+    )
+    unknown = "what the reducer yields" if step.reduce else "what `map` yields" if step.map else "the input's columns"
+    return ", ".join(
+        [
+            *["map"] * bool(step.map),
+            *["filter"] * (step.where is not None),
+            *parts,
+            f"giving {', '.join(map(str, names)) or unknown}",
+        ]
+    )

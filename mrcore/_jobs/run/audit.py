@@ -77,7 +77,7 @@ class Audit:
             if topic == "order" and are_numbers(sides) and len(sides.keys() - {"point", "comma"}) > 1:
                 result.warnings.append(
                     f"{subject} holds numbers but is ordered as text, so that 10 comes before 9; "
-                    f"{remedy}, or add :number to its -k"
+                    f"{remedy}, or at the shell as {str(subject).removeprefix('column ')}:number"
                 )
             if topic == "extreme" and not are_numbers(sides) and sides.keys() != {"other"}:
                 odd = sides.get("other") or sides["comma"]

@@ -82,7 +82,10 @@ class BackEnd(ABC, Generic[Shuffled]):
         self.naming, self.result.counters["rows_written"] = Naming(), 0
         self.result.partition_records, self.result.partition_rows = [0] * partitions, [0] * partitions
 
-    def count(self, report: Reduced | UserCounts) -> None:
+    def count(self, report: Reduced | UserCounts | Naming) -> None:
+        if isinstance(report, Naming):
+            self.naming = self.naming.then(report)
+            return
         if isinstance(report, UserCounts):
             self.result.user_counters.update(report.counts)
             return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
@@ -20,6 +20,9 @@ from mrcore._jobs.run.back_end import BackEnd, Chunks
 from mrcore._jobs.run.inputs import JobInput, TableInput, open_job_input
 from mrcore._jobs.run.options import Options
 
+if TYPE_CHECKING:
+    from mrcore._formats.batches.output import OutputColumns
+
 
 class Driver(Closing):
     """Opening one finds the input and plans the first stage. The caller then uses `output` or `write_parts`, once.
@@ -32,10 +35,11 @@ class Driver(Closing):
         self, steps: Sequence[Step], inputs: Any, options: Options, back_end: type[BackEnd[Any]], wanted: Sequence[Name]
     ) -> None:
         first, *self._later = (
-            step._replace(wanted=tuple(after.declared_input() if after else wanted) or None)
+            step._replace(wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None)
             for step, after in zip_longest(steps, steps[1:])
         )
         self.options = options
+        self._shuffled: list[Any] = []
         with ExitStack() as stack:
             tmp = options.tmp if options.spark is None else None  # On a cluster, that folder is the executors'.
             self.sort = stack.enter_context(ExternalSort(Budget(options.memory, options.threads), tmp))
@@ -55,12 +59,25 @@ class Driver(Closing):
 
     def output(self, format: OutputFormat) -> Chunks:
         """Runs all but the last reduce phase, whose chunks it returns."""
-        shuffled = self._run_to_last_reduce()
+        shuffled = self.shuffle()
         return self._stack.enter_context(closing(self.back_end.output(self.stage, shuffled, format)))
 
     def write_parts(self, paths: Sequence[str], format: OutputFormat) -> None:
-        shuffled = self._run_to_last_reduce()
+        shuffled = self.shuffle()
         self.back_end.write_parts(self.stage, shuffled, format, paths)
+
+    def output_columns(self) -> OutputColumns:
+        """The input's metadata describes its columns, so it is kept only if they are."""
+        from mrcore._formats.batches.output import OutputColumns
+
+        given, columns = self.input.arrow_schema, self.columns
+        is_same = given and tuple(column.field for column in columns or ()) == given.children
+        return OutputColumns(columns, given.metadata if given and is_same else None)
+
+    def shuffle(self) -> list[Any]:
+        """Runs all but the last reduce phase, if that has not been done."""
+        self._shuffled = self._shuffled or self._run_to_last_reduce()
+        return self._shuffled
 
     def _run_to_last_reduce(self) -> list[Any]:
         calls_python = any(step.calls_python() or step.build for step in [self.stage.step, *self._later])

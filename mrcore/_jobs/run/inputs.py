@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 
 from mrcore._formats.base import Format, Mismatch, Schema, Sizing, Table, open_table
 from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
-from mrcore._formats.columns import Name, loosely, typed
+from mrcore._formats.columns import RECORD, Name, loosely, typed
 from mrcore._formats.conventions import Conventions
-from mrcore._formats.delimited.formats import Csv
+from mrcore._formats.detection import Detected
 from mrcore._formats.objects import IterableTable, object_schema
-from mrcore._io.files import find_files, names_files, open_input, regular_size
+from mrcore._formats.partitioned import number_levels, open_partitioned
+from mrcore._io.files import Input, find_files, names_files, open_input, regular_size
+from mrcore._io.hive import levels_of
 from mrcore._jobs.plan.stage import Intake
 from mrcore._jobs.plan.step import Step
 from mrcore._jobs.run.tasks import MapTask
-from mrcore.errors import JobError, WrongArgument, abridged
+from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 
 class TableInput:
@@ -30,6 +32,7 @@ class TableInput:
     def __init__(self, step: Step, table: Table) -> None:
         types = typed(step.formats[-1].types) if step.formats else {}
         table.schema = table.schema._replace(columns={**types, **table.schema.columns})
+        self.arrow_schema = table.arrow_schema
         self.table, self.intake = table, Intake(step, table)
         self.warnings: list[str] = []
 
@@ -51,25 +54,31 @@ class Opener(NamedTuple):
     formats: Sequence[Format]
     wanted: Sequence[Name]
     conventions: Conventions
+    numbers: set[str]  # The folders that are named for these columns all have whole numbers.
     takes_any_format: bool = False  # Each file may have the columns that its own format declares.
 
     @contextmanager
     def open(self, path: str) -> Iterator[Opened | None]:
         with open_input(path, self.conventions.encoding) as file:
             try:
-                table, names = open_table(self.formats, file, self.wanted, self.conventions), None
+                table, names = self._open(file, path, self.wanted), None
             except Mismatch:
                 if not self.takes_any_format:
                     raise
-                table = open_table(self.formats, file, (), self.conventions)
+                table = self._open(file, path, ())
                 names = table.schema.names if table else None
             yield Opened(table, names) if table else None
+
+    def _open(self, file: Input, path: str, wanted: Sequence[Name]) -> Table | None:
+        if levels := levels_of(path):
+            return open_partitioned(self.formats, file, wanted, self.conventions, levels, self.numbers)
+        return open_table(self.formats, file, wanted, self.conventions)
 
 
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
-    table = None
+    table = arrow_schema = None
 
     def __init__(self, step: Step, paths: list[str], conventions: Conventions) -> None:
         if step.columns and step.formats and not step.map:
@@ -77,8 +86,8 @@ class FileInput:
         self.paths = paths
         self.warnings: list[str] = []
         declared: Any = {name: column or object for name, column in step.columns.items()}
-        formats = step.formats or [Csv(columns=None if step.map else declared)]
-        self.opener = Opener(formats, step.named_inputs(), conventions)
+        formats = step.formats or [Detected(None if step.map else declared)]
+        self.opener = Opener(formats, step.named_inputs(), conventions, number_levels(paths))
         self._sizes = [regular_size(path) for path in paths]
         self.size = sum(self._sizes)
         self._tables = self._open_tables()
@@ -90,10 +99,11 @@ class FileInput:
             return
         first = self._first[0][1].table
         self.intake = Intake(step, first)
-        if len(formats) > 1:  # A later file may have other types.
-            self.intake.columns = [column._replace(is_sure=False) for column in self.intake.columns]
-        self.opener = Opener(formats, self.intake.input_names, conventions, bool(step.map) and len(formats) > 1)
-        if not set(self.opener.wanted) <= {*step.named_inputs(), *first.schema.names}:
+        self.arrow_schema = first.arrow_schema
+        self.opener = self.opener._replace(
+            wanted=self.intake.input_names, takes_any_format=bool(step.map and formats[1:])
+        )
+        if not set(self.opener.wanted) <= {RECORD, *step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
 
     def _open_tables(self) -> Generator[tuple[int, Opened], None, None]:
@@ -111,6 +121,7 @@ class FileInput:
     def check_columns(self, number: int, opened: Opened) -> None:
         """Warns of the first file that has more columns than a job which takes them all was planned for."""
         step, (first_number, first) = self.intake.step, self._first[0]
+        self._check_types(number, first.table, opened)
         takes_all = step.map or (step.values is None and step.select is None and not step.aggregates)
         if not takes_all or self.warnings or opened.own_names or opened.table.schema.names == first.table.schema.names:
             return
@@ -120,6 +131,18 @@ class FileInput:
         ]:
             cause = f"{', '.join(extra)} will be left out, since {self.paths[first_number]} has no such column"
             self.warnings.append(f"{self.paths[number]}: {cause}; name the `values` or `columns` that the job needs")
+
+    def _check_types(self, number: int, first: Table, opened: Opened) -> None:
+        """If a later file has other types than the plan, the output's values must tell its types."""
+        for name in () if opened.own_names else self.intake.input_names:
+            ours, theirs = first.type_of(name).field, opened.table.type_of(name).field
+            if (ours.format, ours.flags, ours.dictionary) != (theirs.format, theirs.flags, theirs.dictionary):
+                from mrcore._formats.batches.types import describe, sort_together
+
+                if not sort_together(ours, theirs):
+                    kinds = f"{describe(theirs)}, but {describe(ours)} in {self.paths[self._first[0][0]]}"
+                    raise InputError(f"{self.paths[number]}: column {name} is {kinds}; give it one type with `types=`")
+                self.intake.columns[:] = [column._replace(is_sure=False) for column in self.intake.columns]
 
     def close(self) -> None:
         self._tables.close()

@@ -129,7 +129,7 @@ class LocalBackEnd(BackEnd[Sorted]):
         return crew
 
 
-def rows_in(chunks: Chunks) -> Merge:
+def rows_in(chunks: Iterator[tuple[int, Buffer]]) -> Merge:
     """Opens a cursor over chunks of packed rows."""
     return Merge([ChunkReader(chunk for _, chunk in chunks)])
 

@@ -10,12 +10,14 @@ from mrcore._engine.external_sort import ExternalSort, Range
 from mrcore._formats.base import Clue, Schema, Split
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
+from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
 from mrcore._formats.outputs import OutputFormat
 from mrcore._jobs.plan.operators import NodeBuilder
 from mrcore._jobs.plan.stage import Intake, Stage
 from mrcore._jobs.run.audit import FAULT, clues_of
 from mrcore._jobs.run.functions import Lifecycle, take_counts
+from mrcore._native.base.memory import Buffer
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.rows.batch import Batch, Source
 from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
@@ -24,6 +26,7 @@ from mrcore._native.rows.named_rows import row_type
 from mrcore._native.rows.py_reducer import PythonReducer, combine_rows
 from mrcore._native.rows.py_rows import ObjectSource, Records, SourceRecords
 from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
+from mrcore._native.rows.reshaping import CastingSink
 from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadRecord, BadSum, InputError, JobError, abridged
@@ -115,6 +118,7 @@ class SplitReading:
 
     def __init__(self, task: MapTask, intake: Intake, skips_bad: bool) -> None:
         self.split, self.intake, self.skips_bad = task.split, intake, skips_bad
+        self.input_number = task.number
         self.names = task.names or intake.input_names
         self.began = 0
         self.input: Source | None = None  # It is None if `map` is given Python objects as they are.
@@ -125,13 +129,13 @@ class SplitReading:
     def open(self, collector: Collector, stack: ExitStack) -> Mapper:
         intake, step, schema = self.intake, self.intake.step, self.split.schema
         if not (step.map and isinstance(self.split, ObjectSplit)):
-            self.source = self.input = stack.enter_context(self.split.open(self.names))
+            self.source = self.input = stack.enter_context(self.split.open(schema.stored(self.names)))
             self.began = self.position()
         if step.map:
             self.records = self._records(schema)
             schema = object_schema(step.columns, schema.conventions)
             self.source = self.mapped = object_source(self.records, step.map, schema, intake.row_names)
-        nodes = NodeBuilder(schema, intake.row_names)
+        nodes = NodeBuilder(schema, intake.row_names, self.input_number)
         condition = None if step.where is None else nodes.condition(step.where)
         keys, values = nodes.build_all(intake.keys), nodes.build_all(intake.values)
         columns = nodes.columns() + nodes.build_all(intake.watched)
@@ -189,7 +193,9 @@ class Naming(NamedTuple):
         """Joins two tasks' namings. Each has put its rows in the order of its own first, so those must agree."""
         ours, theirs = self.names or later.names, later.names or self.names
         if ours != theirs and set(ours or ()) == set(theirs or ()):
-            raise JobError(f"rows name their columns in different orders, {ours} and {theirs}; give them in one order")
+            raise JobError(
+                f"rows name their columns in different orders, {ours} and {theirs}; name them with `returns=`"
+            )
         return Naming(ours, self.is_whole and later.is_whole and ours == theirs)
 
     @property
@@ -206,7 +212,7 @@ class Reduced(NamedTuple):
 
 
 class ReduceWork(Work):
-    """Each task yields Begun, then chunks of output and its progress, and then Reduced."""
+    """Each task yields Begun, its rows' Naming if they have names, chunks of output, its progress, and Reduced."""
 
     def __init__(self, stage: Stage, label_size: int, format: OutputFormat) -> None:
         self.stage, self.label_size, self.format = stage, label_size, format
@@ -215,23 +221,35 @@ class ReduceWork(Work):
     def __call__(self, task: Range, lane: Lane) -> Items:
         self.lifecycle.set_up()
         reducer = self._reducer(task)
+        has_told = False
         yield Begun(task.partition)
         try:
-            yield from lane.chunks(reducer.fill)
+            for item in lane.chunks(reducer.fill):
+                if isinstance(item, Buffer) and not has_told and (has_told := bool(self._naming(reducer).names)):
+                    yield self._naming(reducer)
+                yield item
         except BadSum as error:
             assert isinstance(reducer, FoldReducer)
             raise InputError(f"column {self.stage.inputs[0].values[reducer.fold_at_hand]._name}: {error}") from None
         yield task.size
-        naming = Naming()
+        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out, self._naming(reducer))
+
+    def _naming(self, reducer: Reducer) -> Naming:
         if isinstance(reducer, PythonReducer) and not self.stage.step.wanted:
-            naming = Naming(reducer.names, reducer.are_all_named)
-        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out, naming)
+            return Naming(reducer.names, reducer.are_all_named)
+        return Naming()
 
     def _reducer(self, task: Range) -> Reducer:
         [intake], step = self.stage.inputs, self.stage.step
-        common = task.open(), intake.layout(self.label_size), self.format.sink(self.stage.names)
+        sink = self.format.sink(self.stage.names)
+        if step.returns:
+            returned = object_schema(step.returns, Conventions())
+            sink = CastingSink(NodeBuilder(returned, returned.names).columns(), sink)
+        common = task.open(), intake.layout(self.label_size), sink
         if intake.folds:
             return FoldReducer([make() for make in intake.folds], self.stage.places, *common)
         if intake.reduce:
-            return PythonReducer(intake.call("reduce", intake.reduce), step.wanted, *common)
+            return PythonReducer(
+                intake.call("reduce", intake.reduce), step.wanted, step.is_table or bool(step.returns), *common
+            )
         return FirstReducer(step.first.rows, *common) if step.first else Reducer(*common)

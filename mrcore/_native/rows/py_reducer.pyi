@@ -18,7 +18,14 @@ class PythonReducer(Reducer):
     names: tuple[Any, ...] | None
     are_all_named: bool
     def __init__(
-        self, call: Call, wanted: tuple[Any, ...] | None, merge: Merge, layout: Layout, sink: Sink, /
+        self,
+        call: Call,
+        wanted: tuple[Any, ...] | None,
+        spreads_dataclasses: bool,
+        merge: Merge,
+        layout: Layout,
+        sink: Sink,
+        /,
     ) -> None: ...
 
 def combine_rows(call: Call, layout: Layout, merge: Merge, writer: RunWriter) -> None: ...

@@ -1,10 +1,12 @@
 from collections.abc import Sequence
 from typing import final
 
+from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.batch import Source
 from mrcore._native.sort.merge import Merge
 
-class Sink: ...
+class Sink:
+    def write_row(self, out: Buffer, values: Sequence[object]) -> None: ...
 
 @final
 class TextSink(Sink): ...

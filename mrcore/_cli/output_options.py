@@ -1,4 +1,4 @@
-"""The flags for Hadoop's output formats and partitioners."""
+"""The flags for output formats and partitioners."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from mrcore.errors import JobError
 if TYPE_CHECKING:
     from mrcore.hadoop import Writable
 
+TABLE_FORMATS = ("csv", "jsonl", "parquet")
 SEQUENCE_FLAGS = ("key_class", "value_class", "compression")
 PARTITIONERS = "hash[:TYPE], keyfield:OPTIONS or total-order:FILE"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("Hadoop's formats and partitioners")
-    group.add_argument(
-        "--output-format", choices=["tsv", "keyvalue", "sequencefile"], default="tsv", help="default: tsv"
-    )
+    group = parser.add_argument_group("output formats, and Hadoop's partitioners")
+    choices = [*TABLE_FORMATS, "tsv", "keyvalue", "sequencefile"]
+    group.add_argument("--output-format", choices=choices, help="default: tsv with no header, or by --to's suffix")
     add_file_arguments(group)
     group.add_argument("--partitioner", dest="hadoop_partitioner", metavar="NAME", help=PARTITIONERS)
 
@@ -40,7 +40,10 @@ def run_options(args: argparse.Namespace) -> dict[str, Any]:
     if args.output_format != "sequencefile":
         for name in filter(lambda name: getattr(args, name), SEQUENCE_FLAGS):
             raise JobError(f"--{name.replace('_', '-')} goes with --output-format sequencefile")
-    if args.output_format != "tsv" or args.codec:
+    if args.output_format in TABLE_FORMATS or (args.to and not args.output_format):
+        name, codec = args.output_format or args.to, CODECS[args.codec].suffix if args.codec else ""
+        options["format"] = None if name == "-" else name.removesuffix(codec) + codec
+    elif args.output_format or args.codec:
         options["format"] = output_format(args)
     if args.hadoop_partitioner:
         options["partitioner"] = partitioner = partitioner_named(args.hadoop_partitioner)
@@ -53,7 +56,7 @@ def output_format(args: argparse.Namespace) -> object:
     from mrcore import hadoop
 
     if args.output_format != "sequencefile":
-        return (hadoop.TsvOutput if args.output_format == "tsv" else hadoop.KeyValueOutput)(args.codec)
+        return (hadoop.KeyValueOutput if args.output_format == "keyvalue" else hadoop.TsvOutput)(args.codec)
     key, value = class_named(args.key_class or "Text"), class_named(args.value_class or "Text")
     return hadoop.SequenceFileOutput(key, value, compression=args.compression or "block", codec=args.codec)
 

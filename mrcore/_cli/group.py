@@ -1,0 +1,73 @@
+"""`mrcore group`."""
+
+import argparse
+import sys
+import warnings
+from functools import partial
+from typing import Any
+
+from mrcore import Job
+from mrcore._cli import reading
+from mrcore._sort.tables import Key, firsts_of_groups, grouping
+from mrcore.errors import Caution, JobError
+
+MEASURES = ["sum", "mean", "min", "max"]
+DESCRIPTION = """Group the rows of CSV, JSON Lines or Parquet files. The output has the keys, and then count, sum_COLUMN
+and so on in the order asked. A COLUMN may have a :TYPE, as for mrcore sort: number, int, date, nocase and more."""
+
+
+def main(arguments: list[str]) -> int:
+    args = make_parser().parse_intermixed_args(arguments)
+    options = reading.keywords_in(args) | {"memory": args.memory, "threads": args.threads, "tmp": args.tmp}
+    options |= {"overwrite": True, "defuse_formulas": args.defuse_formulas}
+    with warnings.catch_warnings(action="ignore", category=Caution):
+        result = job_for(args).write(list(map(reading.FileName, args.inputs)), args.output, **options)
+    reading.report(result)
+    if args.stats:
+        print(result, file=sys.stderr)
+    return 0
+
+
+def job_for(args: argparse.Namespace) -> Job:
+    by = [Key.parse(text) for texts in args.by for text in texts.split(",")]
+    if any(key and key.kind == "natural" for key in [*by, *(key for _, key in args.measures)]):
+        raise JobError(":natural is an order, so it goes only with -k")
+    if args.first is None and args.key:
+        raise JobError("-k says which rows are first, so it goes with --first")
+    if args.first is None:
+        return grouping(by, args.measures or [("count", None)], args.top)
+    if args.measures or args.top:
+        raise JobError("--first keeps whole rows, so it goes with neither --top nor --count, --sum and the like")
+    return firsts_of_groups(by, list(map(Key.parse, args.key)), args.first)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    formatter = partial(argparse.HelpFormatter, width=100)
+    usage = "%(prog)s INPUT... [--by COLUMN,...] [--count] [--sum COLUMN]... [options]"
+    parser = argparse.ArgumentParser("mrcore group", usage, DESCRIPTION, formatter_class=formatter, allow_abbrev=False)
+    add = parser.add_argument
+    add("inputs", metavar="INPUT", nargs="+", help="a file, folder, glob or URL, or - for standard input")
+    add("--by", metavar="COLUMN,...", action="append", default=[], help="the keys; with none, all rows are one group")
+    measure: dict[str, Any] = {"dest": "measures", "default": []}
+    add("--count", action="append_const", const=("count", None), help="the number of rows (the default)", **measure)
+    for name in MEASURES:
+        add(f"--{name}", metavar="COLUMN", action="append", type=partial(measure_of, name), **measure)
+    add("--top", metavar="N", type=positive, help="keep the N groups that are highest in the first of those")
+    add("--first", metavar="N", type=positive, help="keep each group's first N whole rows instead")
+    add("-k", "--key", metavar="COLUMN[:TYPE][:desc]", action="append", default=[], help="the order for --first")
+    add("-o", "--output", metavar="FILE", default="-", help=".csv, .tsv, .jsonl or .parquet; default: CSV to stdout")
+    add("--defuse-formulas", action="store_true", help=reading.DEFUSING)
+    add("--stats", action="store_true", help="report counts and times")
+    reading.add_resources(parser)
+    reading.add_arguments(parser)
+    return parser
+
+
+def measure_of(name: str, column: str) -> tuple[str, Key]:
+    return name, Key.parse(column)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
+    return int(text)

@@ -1,0 +1,32 @@
+"""The Parquet input format."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mrcore._formats.base import Format, Mismatch, Table
+from mrcore._formats.columns import Columns, Name
+from mrcore._formats.conventions import Conventions
+from mrcore._io.files import Input, InputFile
+from mrcore.errors import InputError
+
+MAGIC = b"PAR1"
+
+
+class Parquet(Format):
+    """Parquet files, of which only the columns that a job uses are read. It needs `pip install 'mrcore[arrow]'`.
+
+    Columns have the file's types. `columns` picks some, and `types` or a dict of `columns` converts them, as for `Csv`.
+    """
+
+    def __init__(self, *, columns: Columns | None = None, types: Mapping[Any, Any] | None = None) -> None:
+        super().__init__(columns, types)
+
+    def _open(self, file: Input, wanted: Sequence[Name], conventions: Conventions) -> Table:
+        from mrcore._formats.parquet.reading import ParquetTable, describe_file
+
+        if not file.first_bytes().startswith(MAGIC):
+            raise Mismatch(f"{file.name} is not a Parquet file")
+        if not isinstance(file, InputFile):
+            raise InputError(f"{file.name}: Parquet has its index at its end, so it must be a plain file and no stream")
+        footer = describe_file(file)
+        return ParquetTable(file, footer, *self._place(footer.titles, wanted, conventions))

@@ -1,0 +1,58 @@
+"""Folders that are named for a column's value, as Hive names them: `state=CA`."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from mrcore.errors import OutputError, abridged
+
+NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+LONGEST_NAME = 255  # Linux allows no more bytes.
+Levels = tuple[tuple[str, str | None], ...]
+
+
+class PartitionedPath(str):
+    """A file that was found below an input folder, with the columns and values of the folders between."""
+
+    levels: Levels = ()
+
+
+def is_level(path: str) -> bool:
+    return "=" in os.path.basename(path.rstrip("/"))[1:]
+
+
+def below(folder: str, path: str) -> str:
+    """Gives a path the value that one of its folders is named for."""
+    from urllib.parse import unquote
+
+    name, _, value = os.path.basename(folder.rstrip("/")).partition("=")
+    inner = PartitionedPath(path)
+    inner.levels = ((unquote(name), None if value == NO_VALUE else unquote(value)), *levels_of(path))
+    return inner
+
+
+def relocated(path: str, other: str) -> str:
+    """Gives another name of the same file the levels that `path` has."""
+    same = PartitionedPath(other)
+    same.levels = levels_of(path)
+    return same
+
+
+def levels_of(path: str) -> Levels:
+    return path.levels if isinstance(path, PartitionedPath) else ()
+
+
+def folder_for(names: Sequence[str], values: Sequence[str | None]) -> str:
+    """Any value makes one name, which can neither leave its folder nor be taken for a hidden file or for no value."""
+    levels = []
+    for name, value in zip(names, values, strict=True):
+        spelled = NO_VALUE if value is None else escaped(value, value == NO_VALUE or value.upper() == "NULL")
+        levels.append(f"{escaped(name, name.startswith(('_', '.')))}={spelled}")
+        if len(levels[-1].encode()) > LONGEST_NAME:
+            raise OutputError(f"column {name}: {abridged(value)} is too long to name a folder")
+    return "/".join(levels)
+
+
+def escaped(text: str, escapes_first: bool) -> str:
+    special = r"^.|" * escapes_first + r"""[\0-\x1f\x7f"#%'*/:=?\\{}[\]^+]"""
+    return re.sub(special, lambda found: f"%{ord(found[0]):02X}", text)

@@ -1,0 +1,39 @@
+"""Refusing a job that cannot run as it is written, and warning of parts that do nothing."""
+
+import warnings
+
+from mrcore._formats.base import Format
+from mrcore._jobs.plan.expressions import Aggregate, Expression, count, first
+from mrcore._jobs.plan.step import Step
+from mrcore.errors import Caution, JobError, WrongArgument
+
+
+def check(step: Step) -> None:
+    for format in step.formats:
+        if not isinstance(format, Format):
+            raise WrongArgument(f"`input` is a format such as Csv(), not {format!r}; files are given to `run`")
+    for aggregate in step.aggregates:
+        if not isinstance(aggregate, Aggregate):
+            hint = "; add .sum(), .max() or the like" if isinstance(aggregate, Expression) else ""
+            raise WrongArgument(f"`reduce` is a function, first(n) or aggregates, not {aggregate!r}{hint}")
+    for name, function in [("map", step.map), ("combine", step.combine)]:
+        if function is not None and not callable(function):
+            raise WrongArgument(f"`{name}` must be a function, not {function!r}")
+    if step.reduce is count or step.reduce is first:
+        raise WrongArgument(f"`reduce` takes what {step.reduce.__name__}() returns; add the parentheses")
+    for odd in filter(lambda name: not isinstance(name, str | int), step.select or ()):
+        raise WrongArgument(f"`select` takes the names of output columns, not {odd!r}; an expression goes in `values`")
+    if step.combine and not step.reduce:
+        raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
+    if step.select is not None and step.reduce:
+        raise JobError("`select` goes with a native reducer; a Python reducer yields the columns it wants")
+    if step.returns and not step.reduce:
+        raise JobError(
+            "`returns` names what a Python reducer yields; use `columns` for `map`, and `alias` for the rest"
+        )
+    if step.is_running() and not step.order_by:
+        raise JobError("a running total needs an `order_by`")
+    unused = {"values": step.values is not None, "order_by": step.order_by and not step.is_running()}
+    for name in filter(unused.get, unused) if step.aggregates else ():
+        cause = "aggregates give the `group_by` columns and then their own, in the order of those keys"
+        warnings.warn(f"`{name}` has no effect here: {cause}; chain another job with `then`", Caution, stacklevel=3)

@@ -1,0 +1,59 @@
+"""A job's output as an iterator."""
+
+import threading
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from mrcore._closing import Closing
+from mrcore._jobs.run.driver import Driver
+from mrcore._workers.crew import Stopped
+from mrcore.errors import RemoteTraceback
+
+
+class Rows(Closing, Iterator[tuple[Any, ...]]):
+    """A job's output rows. Its spills and workers go when it ends, is closed or is dropped.
+
+    `result` is complete once it has ended.
+    """
+
+    def __init__(self, driver: Driver, rows: Iterator[tuple[Any, ...]]) -> None:
+        self._driver, self._rows, self.result = driver, rows, driver.result
+        self._lock = threading.RLock()
+        self._width: int | None = None
+
+    def __next__(self) -> tuple[Any, ...]:
+        try:
+            with self._lock:
+                row = next(self._rows)
+            self._width = len(row)
+            return row
+        except BaseException as error:
+            self.close()
+            if isinstance(error, Stopped):
+                raise StopIteration from None
+            if isinstance(error.__cause__, RemoteTraceback):
+                error.__traceback__ = None
+            raise
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns' names. For a Python reducer with no `returns`, this waits for the first row."""
+        if self._driver.columns is None and self._width is None and (first := list(islice(self, 1))):
+            self._rows = chain(first, self._rows)
+        names = [column.field.name for column in self._driver.columns or ()] or [""] * (self._width or 0)
+        return [name or f"column{place}" for place, name in enumerate(names)]
+
+    def __repr__(self) -> str:
+        is_known = self._driver.columns is not None or self._width is not None
+        return f"<Rows of {', '.join(self.columns) if is_known else 'what the reducer yields'}>"
+
+    def close(self) -> None:
+        """Ends the rows. It may be called while another thread waits for the next one."""
+        self._driver.back_end.cancelled.set()
+        with self._lock:
+            self._rows = iter(())
+            self._driver.close()
+
+    def __del__(self) -> None:
+        self.close()

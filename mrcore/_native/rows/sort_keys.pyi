@@ -1,0 +1,19 @@
+from typing import final
+
+from mrcore._native.rows.expressions import Node
+
+class OfEach(Node):
+    def __init__(self, label: str, operand: Node) -> None: ...
+
+@final
+class IsEmpty(OfEach): ...
+
+@final
+class WithoutLineEnd(OfEach): ...
+
+@final
+class NaturalKey(OfEach): ...
+
+@final
+class InputPlace(Node):
+    def __init__(self, label: str, input_number: int) -> None: ...
