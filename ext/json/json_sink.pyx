@@ -80,13 +80,14 @@ cdef inline int append_plain(Buffer out, const Cell* cell) except -1 nogil:
 cdef inline bint append_string(Buffer out, const uint8_t* data, size_t size) except -1 nogil:
     """Returns False, and appends nothing, if the text is not UTF-8."""
     cdef uint8_t* p = room(out, size + 2)
-    cdef uint64_t word, suspect = 0, high = 0
+    cdef uint64_t word, within, suspect = 0, high = 0
     cdef size_t at = 0
     p[0] = c'"'
     while at < size:
         word = load64(data + at)
-        suspect |= (bytes_below(word, c" ") | bytes_equal(word, c'"') | bytes_equal(word, c"\\")) & first_bytes(size - at)
-        high |= word & HIGHS & first_bytes(size - at)
+        within = first_bytes(size - at)
+        suspect |= (bytes_below(word, c" ") | bytes_equal(word, c'"') | bytes_equal(word, c"\\")) & within
+        high |= word & HIGHS & within
         store64(p + 1 + at, word)
         at += 8
     if high and not is_utf8(data, size):

@@ -174,5 +174,11 @@ def test_json_lines_pass_byte_for_byte(cli):
     )
 
 
+def test_json_is_not_taken_for_csv_without_its_suffix(cli):
+    assert cli("group", "-", input=b'{"a":1,"b":2}\n{"a":3,"b":4}\n').stdout == b"count\n2\n"
+    assert b"is one JSON array" in cli("group", "-", input=b'[\n {"a":1},\n {"a":3}\n]\n').stderr
+    assert cli("group", "-", "--by", "[id]", input=b"[id],b\n1,2\n").stdout == b"[id],count\n1,1\n"
+
+
 def test_released_abbreviations_keep_their_meaning(cli):
     assert cli("sort", "--nu", "--uniq", "--par=1", "--t", ".", input=b"10\n9\n9\n").stdout == b"9\n10\n"

@@ -9,6 +9,7 @@ import random
 import resource
 import subprocess
 import sys
+import warnings
 from collections import namedtuple
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -21,7 +22,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import warnings
 from mrcore import Csv, Job, JobError, OutputError, col, count, desc
 
 pytestmark = pytest.mark.filterwarnings("error::mrcore.errors.Caution")
@@ -243,7 +243,8 @@ def test_folders_of_several_levels_give_their_columns_back(tmp_path):
 
 
 def test_any_number_of_values_takes_few_descriptors(tmp_path):
-    program = "import mrcore; mrcore.Job(columns=['k', 'v']).run(enumerate(range(2000)), 'out', format='csv', partition_by='k')"
+    program = """import mrcore
+mrcore.Job(columns=['k', 'v']).run(enumerate(range(2000)), 'out', format='csv', partition_by='k')"""
 
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ["batches", "cookbook", "jobs", "keys", "python"])]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ["batches", "cookbook", "jobs", "keys", "python", "tables"])]
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
 

@@ -16,6 +16,7 @@ import time
 import venv
 from collections import Counter, namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from fractions import Fraction
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def compare(spark, tmp_path):
 
 
 def files_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def sessions_job(on_group=lambda: None, on_row=None):
@@ -104,6 +105,29 @@ def test_bundled_job_writes_the_parts_of_a_local_run(compare, tmp_path, name, to
     result = compare(job, tmp_path / "input", reducers=3, total_order=total_order)
     written = b"".join(Path(path).read_bytes() for path in result.paths)
     assert written == expected if total_order else Counter(written.splitlines()) == Counter(expected.splitlines())
+
+
+@pytest.mark.parametrize("format", ["csv.gz", "jsonl", "parquet"])
+def test_tables_are_written_and_read_as_in_a_local_run(compare, spark, clicks, tmp_path, format):
+    job = Job(input=CLICKS, group_by="user", order_by="time")
+    compare(job, clicks, format=format, reducers=2)
+    compare(sessions_job(), clicks, format=format, reducers=2)
+    compare(job, clicks, format=format, partition_by="time")
+    by_time = (tmp_path / "there").rename(tmp_path / "by_time")
+    compare(Job(group_by="time", reduce=[count(), col("page").max()]), by_time, format="csv")
+    job.write(clicks, tmp_path / f"one.{format}", spark=spark)
+    assert list(Job(columns={"user": str, "time": int, "page": str}).rows(tmp_path / f"one.{format}")) == list(
+        job.rows(clicks)
+    )
+
+
+def test_columns_are_judged_by_all_their_splits(spark, tmp_path):
+    for name, row in [("1", "13/01/2017,9"), ("2", "01/13/2017,10")]:
+        (tmp_path / f"{name}.csv").write_text(f"day,n\n{row}\n")
+    assert list(Job(reduce=col("n").max()).rows(tmp_path, spark=spark)) == [(10,)]
+    (tmp_path / "1.csv").write_text("day,n\n" + "13/01/2017,9\n" * 200_000 + "01/13/2017,9\n")
+    with pytest.raises(InputError, match=r"1\.csv, line 200002.*--date-order"):
+        Job(input=Csv(types={"day": date}), group_by="day", reduce=count()).rows(tmp_path, spark=spark)
 
 
 def test_python_reducer_within_a_budget_that_makes_it_spill(compare, clicks):
