@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from mrcore.errors import Error, RemoteTraceback, SpillError, SpillFileFailure
 
@@ -44,11 +45,16 @@ def main(arguments: list[str] | None = None) -> int:
         return die_of(signal.SIGPIPE)
 
 
-def run_command(name: str, arguments: list[str]) -> int:
+def import_command(name: str) -> ModuleType:
     gc.disable()
     command = import_module(f"mrcore._cli.{name}")
     gc.freeze()  # Modules are never garbage, and looking through them is much of a short run's time.
     gc.enable()
+    return command
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    command = import_command(name)
     try:
         status: int = command.main(arguments)
         sys.stdout.flush()

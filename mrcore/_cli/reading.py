@@ -1,7 +1,5 @@
 """The flags that the commands which read tables share."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable
@@ -52,7 +50,7 @@ class FileName(os.PathLike[str]):
         return self.name
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_arguments(parser: "argparse.ArgumentParser") -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("how the input is written")
     for flag in FLAGS:
         taking: dict[str, Any] = {"metavar": flag.value, "choices": flag.choices} if flag.value else {"const": ""}
@@ -62,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
-def add_resources(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_resources(parser: "argparse.ArgumentParser") -> "argparse._ArgumentGroup":
     add = (group := parser.add_argument_group("resources")).add_argument
     add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
     add("--threads", metavar="N", type=int, help="default: one for each core")
@@ -81,11 +79,11 @@ def keywords(values_of: Callable[[Flag], list[str] | None]) -> dict[str, Any]:
     return given
 
 
-def keywords_in(args: argparse.Namespace) -> dict[str, Any]:
+def keywords_in(args: "argparse.Namespace") -> dict[str, Any]:
     return keywords(lambda flag: getattr(args, flag.keyword))
 
 
-def report(result: Result) -> None:
+def report(result: "Result") -> None:
     """Says on standard error what may not have been read as it was meant."""
     from mrcore._jobs.run.result import describe_skipped
 

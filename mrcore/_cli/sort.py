@@ -5,6 +5,7 @@ import sys
 
 from mrcore import __version__
 from mrcore._cli import reading
+from mrcore._cli.main import import_command
 from mrcore._cli.sort_options import TABLES, SortOptions
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._engine.machine import spill_folder
@@ -70,9 +71,7 @@ def main(arguments: list[str]) -> int:
         return check(paths, options)
     tmp = options.spill_folder()
     if any(table in options for table in TABLES):
-        from mrcore._cli.sort_tables import sort_table
-
-        sort_table(paths, options, budget)
+        import_command("sort_tables").sort_table(paths, options, budget)
         return 0
     order, inputs = options.order(), [whole_input(path) for path in paths]
     with ExternalSort(budget, tmp, checked=False) as sort, open_output(options.one("o"), spill_folder(tmp)) as output:

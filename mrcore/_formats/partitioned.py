@@ -9,7 +9,7 @@ from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Column, Name, Titles, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._io.files import Input
-from mrcore._io.hive import Levels, levels_of
+from mrcore._io.hive import Levels
 
 
 class PartitionedTable(Table):
@@ -64,14 +64,3 @@ def without(format: Format, names: dict[str, Any]) -> Format:
     narrowed.columns = {name: column for name, column in format.columns.items() if name not in names}
     narrowed.types = {name: column for name, column in format.types.items() if name not in names}
     return narrowed
-
-
-def number_levels(paths: Sequence[str]) -> set[str]:
-    """Names the columns whose folders all have a whole number, written as Python would write it, or no value."""
-    levels = {level for path in paths for level in levels_of(path)}
-    texts = {name for name, value in levels if value is not None and not is_plain_integer(value)}
-    return {name for name, value in levels if value is not None} - texts
-
-
-def is_plain_integer(text: str) -> bool:
-    return len(text) < 19 and text.isascii() and text.removeprefix("-").isdigit() and str(int(text)) == text

@@ -32,19 +32,23 @@ def find_files(patterns: Iterable[Path]) -> list[str]:
 
 def names_files(items: Sequence[object]) -> bool:
     """Whether a list is one of file names, perhaps with some mistyped, and not of words."""
-    import glob
-
     suffixes: dict[bool, set[str]] = {True: set(), False: set()}
     for item in items:
         if not isinstance(item, str) or is_url(item) or "\0" in item:
             return False
         suffix = os.path.splitext(item)[1]
         is_glob = "*" in item and (suffix or "/" in item)
-        exists = os.path.exists(item) or bool(is_glob and next(glob.iglob(item, recursive=True), None))
+        exists = os.path.exists(item) or bool(is_glob and has_match(item))
         suffixes[exists].add(suffix)
         if "" in suffixes[False] or (len(suffixes[False]) > 1 and not suffixes[True]):
             return False
     return bool(suffixes[True]) and suffixes[False] <= suffixes[True]
+
+
+def has_match(pattern: str) -> bool:
+    import glob
+
+    return any(glob.iglob(pattern, recursive=True))
 
 
 def matching(pattern: str) -> list[str]:

@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.machine import open_nameless
 from mrcore._io.failures import naming
-from mrcore._io.staging import claim_staging, clear_abandoned
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import reserve_space
 
@@ -139,6 +138,8 @@ def renamed_into_place(path: str, existing: int | None) -> Iterator[Output]:
         with naming(path):
             if not os.path.basename(path):
                 raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+            from mrcore._io.staging import claim_staging, clear_abandoned
+
             with suppress(PermissionError):
                 clear_abandoned(folder, prefix)
             staging, lock = claim_staging(folder, prefix)

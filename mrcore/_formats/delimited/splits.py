@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import copy
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -169,6 +168,8 @@ class FileSplit(TextSplit):
         return start, bytes(memoryview(self.file.read(start, self.file.size))) if self.stop == self.file.size else b""
 
     def starting_at(self, start: int) -> Split:
+        from copy import copy
+
         split = copy(self)
         split.start, split.is_guess = start, False
         return split

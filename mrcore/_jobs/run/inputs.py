@@ -14,9 +14,8 @@ from mrcore._formats.columns import RECORD, Name, loosely, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.detection import Detected
 from mrcore._formats.objects import IterableTable, object_schema
-from mrcore._formats.partitioned import number_levels, open_partitioned
 from mrcore._io.files import Input, find_files, names_files, open_input, regular_size
-from mrcore._io.hive import levels_of
+from mrcore._io.hive import levels_of, number_levels
 from mrcore._jobs.plan.stage import Intake
 from mrcore._jobs.plan.step import Step
 from mrcore._jobs.run.tasks import MapTask
@@ -71,6 +70,8 @@ class Opener(NamedTuple):
 
     def _open(self, file: Input, path: str, wanted: Sequence[Name]) -> Table | None:
         if levels := levels_of(path):
+            from mrcore._formats.partitioned import open_partitioned
+
             return open_partitioned(self.formats, file, wanted, self.conventions, levels, self.numbers)
         return open_table(self.formats, file, wanted, self.conventions)
 
