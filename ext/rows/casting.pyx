@@ -38,7 +38,15 @@ from mrcore._native.values.cells cimport (
     set_time,
 )
 from mrcore._native.values.date_formats cimport DateFormat
-from mrcore._native.values.date_parsing cimport ISO_SIZE, LastDate, no_last_date, parse_timestamp, read_iso
+from mrcore._native.values.date_parsing cimport (
+    ISO_DATE_SIZE,
+    ISO_SIZE,
+    LastDate,
+    no_last_date,
+    parse_timestamp,
+    read_iso,
+    read_iso_date,
+)
 from mrcore._native.values.missing_words cimport MissingWords
 from mrcore._native.values.number_parsing cimport (
     AMBIGUOUS,
@@ -116,7 +124,9 @@ cdef class Cast(Node):
 
     cdef int compute(self, Batch batch) except -1 nogil:
         cdef const Cell* values = evaluate(self.operand, batch)
-        cdef size_t done = self.read_usual(batch, values, self.pass_fitting(batch, values))
+        cdef size_t fitting = self.pass_fitting(batch, values), done = self.read_usual(batch, values, fitting)
+        if not fitting and done == batch.count and self.habits & WITHOUT_ZONE and self.zone is None:
+            return 0  # The usual spelling of a time has no zone, which is known already.
         while done < batch.count:
             self.cast_row(batch, batch.rows[done], values[batch.rows[done]])
             if unlikely(self.habits != self.noted_habits):
@@ -206,6 +216,12 @@ cdef class Cast(Node):
                 value = &values[rows[i]]
                 if value.kind != TEXT or value.size != ISO_SIZE or not read_iso(value.data, &last, &cells[rows[i]]):
                     return i
+        elif self.target == DATE:
+            for i in range(start, count):
+                value = &values[rows[i]]
+                if value.kind != TEXT or value.size != ISO_DATE_SIZE or not read_iso_date(value.data, &number):
+                    return i
+                set_time(&cells[rows[i]], DATE, number, 0)
         elif self.target == BOOL:
             for i in range(start, count):
                 value = &values[rows[i]]

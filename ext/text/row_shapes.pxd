@@ -4,7 +4,6 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.base.bits cimport load64
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.rows.batch cimport Batch
 from mrcore._native.text.exact_reader cimport DialectBytes, Outcome, Row
@@ -39,14 +38,6 @@ cdef class RowShape:
 
     # Says what is wrong with a row that does not fit or could not be read. Needs the GIL.
     cdef str fault(self, Outcome outcome, const Row* row, uint8_t first_byte)
-
-
-cdef inline bint may_be_header(RowShape shape, const uint8_t* row) noexcept nogil:
-    """Returns False for most rows that are not the header, judging by their first word.
-
-    It returns True for a byte order mark, because files that were joined may each have one.
-    """
-    return (load64(row) & shape.header_mask == shape.header_word) | (<uint32_t>load64(row) & 0xFFFFFF == BOM)
 
 
 cdef inline bint ends_in_delimiter(RowShape shape, const uint8_t* start, const uint8_t* line_feed) noexcept nogil:

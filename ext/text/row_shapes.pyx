@@ -3,7 +3,7 @@
 cimport cython
 from libc.string cimport memchr
 
-from mrcore._native.base.bits cimport first_bytes, same_bytes
+from mrcore._native.base.bits cimport first_bytes, load64, same_bytes
 from mrcore._native.text.exact_reader cimport WHOLE, dialect_of
 
 

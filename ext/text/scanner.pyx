@@ -15,7 +15,7 @@ from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
 from mrcore._native.text.exact_reader cimport CUT_SHORT, WHOLE, DialectBytes, Outcome, Row, line_size, read_row, unquote
-from mrcore._native.text.row_shapes cimport RowShape, ends_in_delimiter, may_be_header
+from mrcore._native.text.row_shapes cimport BOM, RowShape, ends_in_delimiter
 from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
 from mrcore._native.values.number_parsing cimport is_blank
 
@@ -74,6 +74,7 @@ cdef class Scanner(Source):
     cdef ByteReader reader
     cdef RowShape shape
     cdef DialectBytes dialect
+    cdef uint8_t[256] doubtful_starts  # A row that starts with one of these bytes may be no record.
     cdef size_t fields  # A usual row has this many fields.
     cdef uint64_t stop
     cdef bint skips_empty_rows
@@ -100,6 +101,9 @@ cdef class Scanner(Source):
         cdef size_t fields = shape.columns + shape.has_end_delimiter
         self.reader, self.shape, self.fields, self.stop = reader, RowShape(shape), fields, stop
         self.dialect = self.shape.dialect
+        for byte in range(256):  # Files that were joined may each have a byte order mark.
+            is_doubtful = byte <= c" " or byte in (self.dialect.delimiter, self.dialect.comment, BOM & 0xFF)
+            self.doubtful_starts[byte] = is_doubtful or shape.has_end_delimiter
         self.skips_empty_rows = fields > 1 and not shape.dialect.keeps_empty_rows
         self.picks, self.labels = Buffer(), []
         for pick.field, is_text, label in picks:
@@ -244,15 +248,13 @@ cdef class Scanner(Source):
         cdef size_t fields = self.fields, rows = 0, most = min(found.count // fields, found.line_ends), i
         cdef size_t start = 0, end
         cdef uint64_t stop = self.stop - position(self.reader)
-        cdef uint8_t delimiter = self.dialect.delimiter
-        cdef bint checks_all = self.dialect.comment or self.shape.has_end_delimiter, may_be_empty
+        cdef uint64_t header_word = self.shape.header_word, header_mask = self.shape.header_mask
         ends[0] = 0xFFFF
         while rows < most and start < stop:
             end = ends[(rows + 1) * fields]
             if text[end] != c"\n":
                 break
-            may_be_empty = (text[start] <= c" ") | (text[start] == delimiter)
-            if unlikely(may_be_empty | may_be_header(self.shape, text + start) | checks_all):
+            if unlikely(self.doubtful_starts[text[start]] or load64(text + start) & header_mask == header_word):
                 if not self.is_plain_record(text + start, end - start):
                     break
             start = end + 1

@@ -7,6 +7,7 @@ from mrcore._native.values.cells cimport DAY, TIMESTAMP, Cell, days_since_1970, 
 from mrcore._native.values.number_parsing cimport DateOrder, Problem, is_digit
 
 cdef enum:
+    ISO_DATE_SIZE = 10  # This is the length of "2016-12-31".
     ISO_SIZE = 19  # This is the length of "2016-12-31 23:59:59".
 
 cdef struct LastDate:
@@ -93,16 +94,23 @@ cdef inline LastDate no_last_date() noexcept nogil:
     return LastDate(0, 1, 0)
 
 
+cdef inline bint read_iso_date(const uint8_t* p, int64_t* days) noexcept nogil:
+    """Reads ISO_DATE_SIZE bytes. Returns False if they are anything but a valid date in that form."""
+    cdef uint64_t wrong = 0
+    cdef uint64_t century = digit_pairs(p, "0000-00-", &wrong) & 0xFF, date = digit_pairs(p + 2, "00-00-00", &wrong)
+    cdef unsigned year = century * 100 + (date & 0xFF), month = date >> 24 & 0xFF, day = date >> 48 & 0xFF
+    days[0] = days_since_1970(year, month, day)
+    return not wrong and is_date(year, month, day)
+
+
 cdef inline bint read_iso(const uint8_t* p, LastDate* last, Cell* cell) noexcept nogil:
     """Reads ISO_SIZE bytes. Returns False if they are anything but a valid date and time in that form."""
-    cdef uint64_t wrong = 0, century, date
-    cdef unsigned year, month, day
+    cdef uint64_t wrong = 0
+    cdef int64_t days
     if load64(p) != last.head or load64(p + 3) != last.tail:
-        century, date = digit_pairs(p, "0000-00-", &wrong) & 0xFF, digit_pairs(p + 2, "00-00-00", &wrong)
-        year, month, day = century * 100 + (date & 0xFF), date >> 24 & 0xFF, date >> 48 & 0xFF
-        if wrong or p[10] != c" " and p[10] != c"T" or not is_date(year, month, day):
+        if not read_iso_date(p, &days) or p[10] != c" " and p[10] != c"T":
             return False
-        last[0] = LastDate(load64(p), load64(p + 3), days_since_1970(year, month, day) * DAY)
+        last[0] = LastDate(load64(p), load64(p + 3), days * DAY)
     cdef uint64_t time = digit_pairs(p + 11, "00:00:00", &wrong)
     cdef unsigned hour = time & 0xFF, minute = time >> 24 & 0xFF, second = time >> 48 & 0xFF
     if wrong or hour > 23 or minute > 59 or second > 59:
