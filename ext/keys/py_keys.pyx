@@ -37,6 +37,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from math import nextafter
 
+from mrcore.errors import WrongArgument
+
 # A string is copied here to give it slack. The buffer is used under the GIL, with no Python code run meanwhile.
 cdef Buffer staged = Buffer()
 cdef Arena decimals = Arena()  # This does the same for a Decimal's text.
@@ -154,7 +156,7 @@ cdef int append_other(Buffer out, object value, int depth) except -1:
         return append_nested(out, bytes(memoryview(value)), depth)
     plain = from_numpy(value)
     if type(plain) is kind:
-        raise TypeError(
+        raise WrongArgument(
             f"a key cannot hold a {kind.__name__}; it takes None, numbers, str, bytes, dates, tuples and desc()"
         )
     return append_nested(out, plain, depth)

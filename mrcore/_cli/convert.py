@@ -1,15 +1,12 @@
 """`mrcore convert`."""
 
 import argparse
-import os
 import sys
-from collections.abc import Sequence
 
 from mrcore._cli import reading
-from mrcore._cli.output_options import add_file_arguments, class_named
+from mrcore._cli.output_options import add_file_arguments, check_output, class_named
 from mrcore._io.files import find_files
 from mrcore._jobs.run.options import checked
-from mrcore.errors import OutputError
 from mrcore.jobs._conversion import Request, convert
 
 DESCRIPTION = """Turn CSV files into one SequenceFile. Donations become DonationWritables. Otherwise the first column is
@@ -45,12 +42,3 @@ def make_parser() -> argparse.ArgumentParser:
     add("--threads", metavar="N", type=int, help="default: one for each core")
     reading.add_arguments(parser).add_argument("--no-header", action="store_true", help="the first row is data")
     return parser
-
-
-def check_output(output: str, inputs: Sequence[str], overwrite: bool) -> None:
-    if output == "-" or not os.path.isfile(output):
-        return
-    if any(path != "-" and os.path.samefile(path, output) for path in inputs):
-        raise OutputError(f"{output} is an input, so it will not be replaced")
-    if not overwrite:
-        raise OutputError(f"{output} already exists; choose another name, or replace it with --overwrite")

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from mrcore import Job
-from mrcore._cli import reading
+from mrcore._cli import output_options, reading
 from mrcore._sort.tables import Key, firsts_of_groups, grouping
 from mrcore.errors import Caution, JobError
 
@@ -20,6 +20,7 @@ def main(arguments: list[str]) -> int:
     args = make_parser().parse_intermixed_args(arguments)
     options = reading.keywords_in(args) | {"memory": args.memory, "threads": args.threads, "tmp": args.tmp}
     options |= {"overwrite": True, "defuse_formulas": args.defuse_formulas}
+    output_options.check_output(args.output, args.inputs, overwrite=True)
     with warnings.catch_warnings(action="ignore", category=Caution):
         result = job_for(args).write(list(map(reading.FileName, args.inputs)), args.output, **options)
     reading.report(result)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mrcore._io.codecs import CODECS
-from mrcore.errors import JobError
+from mrcore._io.files import find_files
+from mrcore.errors import JobError, OutputError
 
 if TYPE_CHECKING:
     from mrcore.hadoop import Writable
@@ -99,3 +101,12 @@ def defined_in_file(reference: str, other_forms: str = "") -> object:
         raise JobError(f"{path}: no such file" if path else f"there is no {reference!r}; use {other_forms}file.py:name")
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     return runpy.run_path(path).get(name)
+
+
+def check_output(output: str, inputs: Sequence[str], overwrite: bool) -> None:
+    if output == "-" or not os.path.isfile(output):
+        return
+    if any(os.path.isfile(path) and os.path.samefile(path, output) for path in find_files(inputs)):
+        raise OutputError(f"{output} is an input, so it will not be replaced")
+    if not overwrite:
+        raise OutputError(f"{output} already exists; choose another name, or replace it with --overwrite")

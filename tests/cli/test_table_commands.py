@@ -85,6 +85,7 @@ def test_top_groups_and_first_rows(kind, run):
         ("group t.csv --sum city", "line 2: column city"),
         ("group t.csv -k qty", "goes with --first"),
         ("group t.csv --first 1 --count", "keeps whole rows"),
+        ("group *.csv -o t.csv", "t.csv is an input"),
         ("group t.csv -o out.xls", "names no format"),
         ("run donations t.csv --to out.csv -o out", "--to makes one file"),
         ("run donations t.csv --partition-by city", "makes folders"),
@@ -178,6 +179,12 @@ def test_json_is_not_taken_for_csv_without_its_suffix(cli):
     assert cli("group", "-", input=b'{"a":1,"b":2}\n{"a":3,"b":4}\n').stdout == b"count\n2\n"
     assert b"is one JSON array" in cli("group", "-", input=b'[\n {"a":1},\n {"a":3}\n]\n').stderr
     assert cli("group", "-", "--by", "[id]", input=b"[id],b\n1,2\n").stdout == b"[id],count\n1,1\n"
+
+
+def test_a_nested_key_is_refused_in_one_line(cli):
+    for command in (["group", "-", "--by", "tags"], ["sort", "--jsonl", "-k", "tags"]):
+        (line,) = cli(*command, input=b'{"tags": [1]}\n').stderr.splitlines()
+        assert b"a key cannot hold a list" in line
 
 
 def test_released_abbreviations_keep_their_meaning(cli):
