@@ -6,16 +6,13 @@ Every kernel, split size and a pipe must give the same rows or the same error, a
 import csv
 import io
 import random
-import sys
 import warnings
 from datetime import date, datetime
 from decimal import Decimal
-from unittest import mock
 
 from fuzz.damage import damaged
+from fuzz.splitting import read_every_way
 from mrcore import Csv, InputError, Job, Lines, Tsv
-from mrcore._formats.base import Sizing
-from mrcore._native.base import cpu
 
 PIECES = ["a", "bc", "", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\r", "\\", "é", "漢字", "x" * 70, '",\n"']
 JUNK = [*(piece.encode() for piece in PIECES), b"\0", b"\xc3", b"\xef\xbb\xbf", b"-", b"#", b".", b"e", b"9" * 40]
@@ -71,19 +68,7 @@ def try_seed(seed, folder):
     rng, path = random.Random(seed), folder / "fuzzed"
     format, data, delimiter = make_case(rng)
     skips = rng.random() < 0.4
-    path.write_bytes(data)
-    with mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(data))):
-        expected = outcome(format, "-", skips)
-    before = cpu.name()
-    try:
-        for kernel in cpu.available():
-            cpu.select(kernel)
-            step = max(len(data) // rng.choice([1, 2, 7]), 1)
-            with mock.patch.object(Sizing, "offsets", lambda _, start, end, step=step: [*range(start, end, step), end]):
-                found = outcome(format, path, skips)
-            assert repr(found) == repr(expected), (kernel, step, data[:500], found[:200], expected[:200])
-    finally:
-        cpu.select(before)
+    expected = read_every_way(lambda source: outcome(format, source, skips), data, path, rng)
     if delimiter and not skips and isinstance(expected, list):
         _, *rows = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=delimiter, strict=True)
         assert filled(expected) == filled(rows), data[:500]

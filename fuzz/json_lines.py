@@ -4,21 +4,17 @@ Every kernel, split size and a pipe must give the rows that json.loads gives, an
 """
 
 import codecs
-import io
 import json
 import random
 import re
-import sys
 import warnings
 from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
-from unittest import mock
 
 from fuzz.damage import damaged
+from fuzz.splitting import read_every_way
 from mrcore import InputError, Job, JsonLines
-from mrcore._formats.base import Sizing
-from mrcore._native.base import cpu
 from mrcore._native.json.line_scanner import DEPTH_LIMIT
 
 KEYS = ["a", "b", "c", "a.b", "b.c", "a.b.c", "", "é", "😀", 'q"\\', "k" * 27, "k" * 29, "k" * 59, "k" * 70]
@@ -173,18 +169,6 @@ def try_seed(seed, folder):
     if rng.random() < 0.2 and len(data) < 200_000:
         format, types = JsonLines(), {}
         paths = list({key: None for record in read_with_json(data).records for key in record})
-    path.write_bytes(data)
-    with mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(data))):
-        expected = outcome(format, "-", skips)
-    before = cpu.name()
-    try:
-        for kernel in cpu.available():
-            cpu.select(kernel)
-            step = max(len(data) // rng.choice([1, 2, 7]), 1)
-            with mock.patch.object(Sizing, "offsets", lambda _, start, end, step=step: [*range(start, end, step), end]):
-                found = outcome(format, path, skips)
-            assert repr(found) == repr(expected), (kernel, step, data[:500], repr(found)[:200], repr(expected)[:200])
-    finally:
-        cpu.select(before)
+    expected = read_every_way(lambda source: outcome(format, source, skips), data, path, rng)
     if not types:
         check_against_json(expected, data, paths, skips)
