@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mrcore._formats.parquet.format import Parquet
     from mrcore._jobs.api.job import Job
     from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first
+    from mrcore._jobs.plan.frames import frames
     from mrcore._jobs.run.functions import increment
     from mrcore._jobs.run.result import Result
     from mrcore._native.keys.py_keys import decode_key, desc, encode_key
@@ -50,6 +51,7 @@ __all__ = [
     "desc",
     "encode_key",
     "first",
+    "frames",
     "groupby",
     "increment",
     "merge",
@@ -63,6 +65,7 @@ _MODULES = {
     "_formats.delimited.formats": "Csv Lines Tsv",
     "_formats.json_lines": "JsonLines",
     "_jobs.plan.expressions": "Aggregate Expression col count first",
+    "_jobs.plan.frames": "frames",
     "_jobs.run.functions": "increment",
     "_jobs.api.job": "Job",
     "_jobs.run.result": "Result",

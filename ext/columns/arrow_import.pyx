@@ -9,7 +9,7 @@ from mrcore._native.columns.arrow_abi cimport ArrowArray, ArrowArrayStream, Arro
 
 import os
 
-from mrcore._native.columns.model import Array, Field
+from mrcore._native.columns.model import Array, Categories, Field
 from mrcore.errors import InputError
 
 
@@ -17,8 +17,8 @@ def import_schema(capsule):
     return field_of(<ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema"))
 
 
-def import_array(capsule):
-    return array_of(<ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array"), capsule)
+def import_array(capsule, field):
+    return array_of(<ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array"), field, capsule)
 
 
 cdef object field_of(const ArrowSchema* schema):
@@ -29,6 +29,7 @@ cdef object field_of(const ArrowSchema* schema):
         schema.metadata[:metadata_size(<const uint8_t*>schema.metadata)] if schema.metadata else None,
         tuple([field_of(schema.children[i]) for i in range(schema.n_children)]),
         field_of(schema.dictionary) if schema.dictionary else None,
+        Categories() if schema.dictionary else None,
     )
 
 
@@ -40,17 +41,17 @@ cdef size_t metadata_size(const uint8_t* metadata) noexcept:
     return size
 
 
-cdef object array_of(const ArrowArray* array, object owner):
+cdef object array_of(const ArrowArray* array, object field, object owner):
     buffers = [<uintptr_t>array.buffers[i] for i in range(array.n_buffers)]
-    if buffers and not array.null_count:
+    if buffers and not array.null_count and not field.format.startswith("+u"):  # A union has no validity bits.
         buffers[0] = 0
     return Array(
         array.length,
         array.offset,
         buffers,
         owner,
-        [array_of(array.children[i], owner) for i in range(array.n_children)],
-        array_of(array.dictionary, owner) if array.dictionary else None,
+        [array_of(array.children[i], field.children[i], owner) for i in range(array.n_children)],
+        array_of(array.dictionary, field.dictionary, owner) if array.dictionary else None,
     )
 
 
@@ -100,7 +101,7 @@ cdef class ImportedStream:
         self.check(error)
         if not owner.array.release:
             raise StopIteration
-        return array_of(&owner.array, owner)
+        return array_of(&owner.array, self.field, owner)
 
     cdef int check(self, int error) except -1:
         if not error:

@@ -1,37 +1,41 @@
-# Writing cells into one column's buffers. A writer owns them until `take` hands them over. It serves one thread. Only
-# `begin` needs the GIL; the other cdef methods take it for Python objects.
+# Writing cells into one column's buffers. A writer owns them until `take` hands them over. It serves one thread. The
+# cdef methods take the GIL only for Python objects.
 
 cimport cython
 from libc.stdint cimport uint8_t
 
 from mrcore._native.base.bits cimport int128_t
 from mrcore._native.base.memory cimport Buffer
+from mrcore._native.columns.byte_set cimport ByteSet
 from mrcore._native.columns.column_storage cimport Storage
+from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.values.cells cimport Cell
 
 
 @cython.final
 cdef class Dictionary:
+    # It starts each batch with its categories, unless they are too many for the indices.
     cdef ColumnWriter values
-    cdef Buffer packed  # This holds the values again, each after its size.
-    cdef Buffer slots  # This is an open-addressing table of DictionaryEntry structs.
-    cdef size_t mask
+    cdef ByteSet known  # These are the values again, as packed cells.
+    cdef Buffer packed
+    cdef object categories
+    cdef object frozen_categories
     cdef size_t limit  # The indices can tell this many values apart.
 
     # Returns the value's index, after adding the value if it is new. Returns NO_ROOM or MISFIT if it cannot be added.
     cdef Py_ssize_t index_of(self, const Cell* cell) except -1 nogil
-    cdef int grow(self) except -1 nogil
 
 
 @cython.final
 cdef class ColumnWriter:
     cdef Storage storage
     cdef bint nullable
-    cdef object categories  # Each of the writer's dictionaries starts with these values.
     cdef size_t length, nulls
     cdef Buffer validity, data, heap
     cdef list objects
     cdef Dictionary dictionary
+    cdef Unpacker unpacker  # It reads the cells that start with `prefix`, which are packed values of the column's type.
+    cdef Buffer prefix
 
     # Appends a value. Returns False if it does not fit, which leaves the column unusable. Nothing borrowed is kept.
     cdef bint add(self, const Cell* cell) except -1 nogil
@@ -41,7 +45,7 @@ cdef class ColumnWriter:
     cdef bint store_integer(self, int128_t number, uint8_t* slot) noexcept nogil
     cdef bint store_bytes(self, const Cell* cell, uint8_t* slot) except -1 nogil
     cdef int append_object(self, const Cell* cell) except -1 with gil
-    cdef int begin(self) except -1
+    cdef bint add_packed(self, const Cell* cell) except -1 nogil
 
 
 cdef enum:
@@ -49,4 +53,4 @@ cdef enum:
     MISFIT = -3
 
 # Turns a datetime whose zone has rules from an OBJECT into a ZONED cell. Any other cell stays as it is.
-cdef int unwrap_time(Cell* cell) except -1 with gil
+cdef int unwrap_time(Cell* cell) except -1 nogil

@@ -7,14 +7,14 @@ from libc.string cimport memcpy, memset
 
 from mrcore._native.base.bits cimport (
     copy,
-    hash_bytes,
+    get_varint,
     likely,
-    load32,
     multiply_overflows,
     same_bytes,
     store32,
     store64,
     uint128_t,
+    unlikely,
 )
 from mrcore._native.base.memory cimport Arena, append, room
 from mrcore._native.columns.column_storage cimport (
@@ -25,6 +25,7 @@ from mrcore._native.columns.column_storage cimport (
     NULLS,
     OBJECTS,
     OFFSETS,
+    PACKED,
     REAL,
     SIGNED,
     UNSIGNED,
@@ -35,6 +36,7 @@ from mrcore._native.columns.column_storage cimport (
 from mrcore._native.values.cell_packing cimport pack_cell
 from mrcore._native.values.cells cimport (
     BOOL,
+    BYTES,
     DATE,
     DECIMAL,
     FLOAT,
@@ -45,19 +47,16 @@ from mrcore._native.values.cells cimport (
     is_exact,
     magnitude,
 )
-from mrcore._native.values.py_values cimport time_to_cell, to_cell, to_object
+from mrcore._native.values.py_values cimport FOREIGN, JSON_TEXT, time_to_cell, to_cell, to_object
 
 from datetime import datetime
 
+from mrcore._native.columns.arrow_export import frozen
 from mrcore._native.columns.model import Built
 
 
 cdef extern from "Python.h" nogil:
     int PyFloat_Pack2(double real, char* p, int little_endian)
-
-cdef struct DictionaryEntry:
-    uint32_t start  # This is the offset of the packed value, or 0 if the slot is empty.
-    uint32_t index
 
 cdef double HALF_OVERFLOW = 65520
 
@@ -72,22 +71,29 @@ cdef inline int append_bit(Buffer bits, size_t index, bint bit) except -1 nogil:
 
 @cython.final
 cdef class ColumnWriter:
-    def __init__(self, Storage storage not None, bint nullable=True, categories=()):
-        self.storage, self.nullable, self.categories = storage, nullable, categories
-        self.begin()
+    def __init__(self, Storage storage not None, bint nullable=True, categories=(), Unpacker unpacker=None, prefix=b""):
+        self.storage, self.nullable, self.unpacker, self.prefix = storage, nullable, unpacker, Buffer()
+        self.prefix.extend(prefix)
+        self.validity, self.data, self.heap = Buffer(), Buffer(), Buffer()
+        if storage.values is not None:
+            self.dictionary = Dictionary(storage, categories)
+        self.clear()
 
-    cdef int begin(self) except -1:
-        self.length = self.nulls = 0
-        self.validity, self.data, self.heap, self.objects = Buffer(), Buffer(), Buffer(), []
+    def clear(self):
+        """Starts a new column in the same buffers."""
+        self.length = self.nulls = self.validity.size = self.data.size = self.heap.size = 0
+        self.objects = []
         if self.storage.encoding == OFFSETS:
             self.data.extend(bytes(self.storage.width))
-        if self.storage.values is not None:
-            self.dictionary = Dictionary(self.storage, self.categories)
-        return 0
+        for part in (self.dictionary, self.unpacker):
+            if part is not None:
+                part.clear()
 
-    def take(self):
-        """Returns the column built so far, and starts a new one."""
+    def built(self):
+        """Returns the column so far, which is valid until `clear`."""
         buffers = [self.validity if self.nulls else None, self.data]
+        if self.storage.encoding == PACKED:
+            return self.unpacker.built()
         if self.storage.encoding == NULLS:
             buffers = []
         elif self.storage.encoding == OFFSETS:
@@ -95,19 +101,34 @@ cdef class ColumnWriter:
         elif self.storage.encoding == VIEWS:
             buffers += [self.heap, Buffer()]
             buffers[3].extend(len(self.heap).to_bytes(8, "little"))
-        dictionary = None if self.dictionary is None else self.dictionary.values.take()
-        built = Built(self.length, self.nulls, buffers, (), dictionary, self.objects)
-        self.begin()
+        dictionary = None if self.dictionary is None else self.dictionary.frozen()
+        return Built(self.length, self.nulls, buffers, (), dictionary, self.objects)
+
+    def take(self):
+        """Returns a flat column for good, and starts a new one in new buffers."""
+        built = self.built()
+        self.validity, self.data, self.heap = Buffer(), Buffer(), Buffer()
+        self.clear()
         return built
 
     cdef size_t size(self) noexcept nogil:
-        cdef size_t size = self.validity.size + self.data.size + self.heap.size
-        if self.dictionary is not None:
-            size += self.dictionary.values.size() + self.dictionary.packed.size + self.dictionary.slots.size
-        return size
+        if self.storage.encoding == PACKED:
+            return self.unpacker.size()
+        return self.validity.size + self.data.size + self.heap.size
+
+    cdef bint add_packed(self, const Cell* cell) except -1 nogil:
+        """Has the unpacker read the cell. Returns False if that is no packed value of the column's type."""
+        cdef size_t size = self.prefix.size
+        if cell.kind != OBJECT or not size or cell.size <= size or not same_bytes(cell.data, self.prefix.data, size):
+            return False
+        cdef const uint8_t* start = cell.data + size
+        self.unpacker.unpack(&start, 1, 0)
+        return True
 
     cdef bint add(self, const Cell* cell) except -1 nogil:
         cdef bint is_valid = cell.kind != NOTHING
+        if unlikely(self.storage.encoding == PACKED):
+            return self.add_packed(cell) if is_valid else self.nullable and not self.unpacker.add_null()
         cdef uint8_t* slot = room(self.data, self.storage.width)
         append_bit(self.validity, self.length, is_valid)
         if self.storage.encoding == BITS:
@@ -118,7 +139,7 @@ cdef class ColumnWriter:
         if self.storage.encoding == OBJECTS:
             self.append_object(cell)
         elif likely(is_valid):
-            return self.store(cell, slot)
+            return self.store(cell, slot) or store_unpacked(self, cell, slot)
         elif self.storage.encoding == OFFSETS:
             store64(slot, self.heap.size)
         else:
@@ -186,6 +207,20 @@ cdef class ColumnWriter:
         return True
 
 
+cdef bint store_unpacked(ColumnWriter writer, const Cell* cell, uint8_t* slot) except -1 nogil:
+    """Stores a value that came packed because no cell could hold it, such as a date after the year 9999."""
+    cdef Cell text
+    cdef uint64_t head
+    if not writer.add_packed(cell):
+        return False
+    if writer.storage.kind == TEXT:
+        text.kind, text.data = BYTES, get_varint(cell.data + writer.prefix.size, &head)
+        text.size = head - 1
+        return writer.store_bytes(&text, slot)
+    memcpy(slot, writer.unpacker.data.data + writer.unpacker.data.size - writer.storage.width, writer.storage.width)
+    return True
+
+
 cdef inline bint rescale(const Cell* cell, int scale, int128_t* number) noexcept nogil:
     if likely(cell.scale == scale):
         number[0] = cell.number
@@ -231,61 +266,48 @@ cdef bint store_wide(const Cell* cell, uint8_t* slot, size_t width) noexcept nog
     return p >= cell.data + cell.size
 
 
-cdef int unwrap_time(Cell* cell) except -1 with gil:
-    if cell.kind == OBJECT and isinstance(value := to_object(cell), datetime):
-        time_to_cell(value, cell)
+cdef int unwrap_time(Cell* cell) except -1 nogil:
+    if cell.kind == OBJECT and cell.data[0] != FOREIGN and cell.data[0] != JSON_TEXT:
+        with gil:
+            if isinstance(value := to_object(cell), datetime):
+                time_to_cell(value, cell)
     return 0
 
 
 @cython.final
 cdef class Dictionary:
     def __init__(self, Storage indices not None, categories):
+        self.values, self.packed = ColumnWriter(indices.values), Buffer()
+        self.limit = <size_t>1 << min(8 * indices.width - (indices.encoding == SIGNED), <size_t>31)
+        self.categories = categories if <size_t>len(categories) <= self.limit else ()
+
+    def clear(self):
         cdef Cell cell
         cdef Arena arena = Arena()
-        self.values, self.packed, self.slots = ColumnWriter(indices.values), Buffer(), Buffer()
-        self.limit = <size_t>1 << min(8 * indices.width - (indices.encoding == SIGNED), <size_t>31)
-        self.grow()
-        for category in categories:
-            to_cell(category, &cell, arena)
-            self.index_of(&cell)
+        if self.known is None or self.has_grown():
+            self.known = ByteSet()
+            self.values.clear()
+            for category in self.categories:
+                to_cell(category, &cell, arena)
+                self.index_of(&cell)
+                arena.reset()
+            self.frozen_categories = self.frozen_categories or frozen(self.values.built())
+
+    def has_grown(self):
+        return self.values.length > <size_t>self.frozen_categories.length
+
+    def frozen(self):
+        return frozen(self.values.built()) if self.has_grown() else self.frozen_categories
 
     cdef Py_ssize_t index_of(self, const Cell* cell) except -1 nogil:
-        cdef size_t start = self.packed.size + 4
-        room(self.packed, 4)
-        self.packed.size = start
+        self.packed.size = 0
         pack_cell(self.packed, cell)
-        cdef size_t size = self.packed.size - start
-        store32(self.packed.data + start - 4, size)
-        cdef DictionaryEntry* entry = find(self, start)
-        if entry.start or self.values.length == self.limit:
-            self.packed.size = start - 4
-            return <Py_ssize_t>entry.index if entry.start else <Py_ssize_t>NO_ROOM
+        cdef size_t index = self.known.find(self.packed.data, self.packed.size)
+        if index < self.known.count:
+            return index
+        if index == self.limit:
+            return NO_ROOM
         if not self.values.add(cell):
             return MISFIT
-        entry[0] = DictionaryEntry(start, self.values.length - 1)
-        if 2 * self.values.length > self.mask:
-            self.grow()
-        return self.values.length - 1
-
-    cdef int grow(self) except -1 nogil:
-        cdef size_t start = 4, index
-        self.mask = 2 * self.mask + 1 if self.mask else 63
-        self.slots.size = 0
-        cdef size_t slots_size = (self.mask + 1) * sizeof(DictionaryEntry)
-        memset(room(self.slots, slots_size), 0, slots_size)
-        self.slots.size = (self.mask + 1) * sizeof(DictionaryEntry)
-        for index in range(self.values.length):
-            find(self, start)[0] = DictionaryEntry(start, index)
-            start += 4 + load32(self.packed.data + start - 4)
-        return 0
-
-
-cdef inline DictionaryEntry* find(Dictionary dictionary, size_t start) noexcept nogil:
-    """Returns the slot of the value packed at `start`, or the empty one where it belongs."""
-    cdef const uint8_t* packed = dictionary.packed.data
-    cdef DictionaryEntry* slots = <DictionaryEntry*>dictionary.slots.data
-    cdef size_t size = load32(packed + start - 4)
-    cdef uint64_t place = hash_bytes(packed + start, size) & dictionary.mask
-    while slots[place].start and not same_bytes(packed + slots[place].start - 4, packed + start - 4, size + 4):
-        place = (place + 1) & dictionary.mask
-    return slots + place
+        self.known.add(self.packed.data, self.packed.size)
+        return index

@@ -1,274 +1,15 @@
 """Columns in memory as a source of rows."""
 
 cimport cython
-from cpython.ref cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint64_t, uintptr_t
 
-from mrcore._native.base.bits cimport SLACK, int128_t, load32, load64, uint128_t, unlikely
-from mrcore._native.base.memory cimport Arena, Buffer, append_foreign, keep, take
-from mrcore._native.columns.column_storage cimport (
-    BITS,
-    INLINE_BYTES,
-    NANOSECONDS,
-    NULLS,
-    OBJECTS,
-    OFFSETS,
-    PADDED,
-    REAL,
-    SIGNED,
-    UNSIGNED,
-    VIEW_SIZE,
-    VIEWS,
-    WIDE,
-    Storage,
-    is_valid_text,
-)
+from mrcore._native.base.memory cimport Buffer
+from mrcore._native.columns.column_reading cimport Reader
+from mrcore._native.columns.column_storage cimport bit_at
 from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
-from mrcore._native.values.cells cimport (
-    BOOL,
-    DATE,
-    DAY,
-    FIRST_DAY,
-    INTEGER,
-    LAST_DAY,
-    MAX_DIGITS,
-    NOTHING,
-    POWERS_OF_TEN,
-    TEXT,
-    ZONED,
-    Cell,
-    Kind,
-    magnitude,
-    set_bytes,
-    set_exact,
-    set_float,
-    set_time,
-)
-from mrcore._native.values.py_values cimport to_cell
+from mrcore._native.values.cells cimport NOTHING
 
-
-cdef extern from "Python.h" nogil:
-    double PyFloat_Unpack2(const char* p, int little_endian)
-
-cdef enum:
-    BATCH_BYTES = 256 << 10
-
-    # These stand in place of a cell's kind until its row is rejected.
-    BAD_TEXT = -1
-    BAD_TIME = -2
-    BAD_NUMBER = -3
-    BAD_INDEX = -4
-
-FAULTS = {
-    BAD_TEXT: "the text is not valid Unicode",
-    BAD_TIME: "the date is outside the years 1 to 9999",
-    BAD_NUMBER: "the number has more than the 38 digits that one may have",
-    BAD_INDEX: "the index is outside its dictionary",
-}
-
-
-cdef inline bint bit_at(const uint8_t* bits, size_t index) noexcept nogil:
-    return bits[index >> 3] >> (index & 7) & 1
-
-
-cdef inline uint64_t unsigned_at(const uint8_t* data, size_t index, size_t width) noexcept nogil:
-    if width >= 4:
-        return load64(data + 8 * index) if width == 8 else load32(data + 4 * index)
-    return data[index] if width == 1 else data[2 * index] | data[2 * index + 1] << 8
-
-
-cdef inline int64_t signed_at(const uint8_t* data, size_t index, size_t width) noexcept nogil:
-    return <int64_t>(unsigned_at(data, index, width) << 64 - 8 * width) >> 64 - 8 * width
-
-
-@cython.final
-cdef class ColumnReader:
-    """Reads one Array, which is trusted to be laid out as its storage says."""
-
-    cdef Storage storage
-    cdef object array
-    cdef size_t length, offset
-    cdef Buffer addresses
-    cdef const uint8_t** buffers
-    cdef const uint8_t* validity  # This is NULL if there are no nulls.
-    cdef const uint8_t* data
-    cdef const uint8_t* data_sizes  # These are the sizes of the buffers that views point into.
-    cdef ColumnReader dictionary
-
-    def __init__(self, Storage storage not None, array):
-        cdef uintptr_t address
-        self.storage, self.array, self.length, self.offset = storage, array, array.length, array.offset
-        self.addresses = Buffer()
-        for address in array.buffers:
-            append_foreign(self.addresses, &address, sizeof(address))
-        self.buffers = <const uint8_t**>self.addresses.data
-        if storage.encoding != NULLS:
-            self.validity, self.data = self.buffers[0], self.buffers[1]
-            self.data_sizes = self.buffers[len(array.buffers) - 1]
-        if storage.values is not None:
-            self.dictionary = ColumnReader(storage.values, array.dictionary)
-
-    @property
-    def size(self):
-        """Returns about how many bytes its values take once they are read."""
-        cdef size_t i, width = self.storage.width, size = self.length * (width + 1)
-        if not self.length:
-            return 0
-        if self.dictionary is not None:
-            size += self.length * (self.dictionary.size // max(self.dictionary.length, <size_t>1))
-        elif self.storage.encoding == OFFSETS:
-            size += signed_at(self.data, self.offset + self.length, width) - signed_at(self.data, self.offset, width)
-        elif self.storage.encoding == VIEWS:
-            for i in range(self.offset, self.offset + self.length):
-                size += load32(self.data + i * VIEW_SIZE) if not self.validity or bit_at(self.validity, i) else 0
-        return size
-
-    cdef Py_ssize_t read(self, size_t start, size_t count, Cell* cells, Arena arena, int* kinds) except -1 nogil:
-        """Reads cells and returns how many, which is fewer if they took much memory. ORs their kinds into `kinds`."""
-        cdef size_t row, limit = arena.taken + BATCH_BYTES
-        cdef int seen = 0
-        if self.storage.encoding == OBJECTS:
-            return self.read_objects(self.offset + start, count, cells, arena)
-        for row in range(count):
-            self.read_cell(self.offset + start + row, cells + row, arena)
-            seen |= cells[row].kind
-            if unlikely(arena.taken > limit):
-                count = row + 1
-                break
-        kinds[0] |= seen
-        return count
-
-    cdef Py_ssize_t read_objects(self, size_t start, size_t count, Cell* cells, Arena arena) except -1 with gil:
-        cdef size_t row = 0, limit = arena.taken + BATCH_BYTES
-        while row < count and arena.taken <= limit:
-            is_valid = not self.validity or bit_at(self.validity, start + row)
-            to_cell(<object>(<PyObject**>self.data)[start + row] if is_valid else None, cells + row, arena)
-            row += 1
-        return row
-
-    cdef inline int read_cell(self, size_t index, Cell* cell, Arena arena) except -1 nogil:
-        cdef int encoding = self.storage.encoding
-        cdef size_t width = self.storage.width
-        if encoding == NULLS or self.validity and not bit_at(self.validity, index):
-            cell.kind = NOTHING
-        elif encoding == SIGNED or encoding == UNSIGNED:
-            if width > 8:
-                self.read_long(self.data + index * width, cell)
-            elif encoding == UNSIGNED:
-                set_exact(cell, INTEGER, unsigned_at(self.data, index, width), 0)
-            elif self.storage.kind < DATE:
-                set_exact(cell, <Kind>self.storage.kind, signed_at(self.data, index, width), self.storage.scale)
-            else:
-                return self.read_time(signed_at(self.data, index, width), cell)
-            if self.dictionary is not None:
-                return self.dictionary.look_up(cell, arena)
-        elif encoding == REAL:
-            set_float(cell, real_at(self.data + index * width, width))
-        elif encoding == BITS:
-            set_exact(cell, BOOL, bit_at(self.data, index), 0)
-        elif encoding == WIDE:
-            read_wide(self.data + index * width, width // 4, cell, arena)
-        else:
-            self.read_bytes(index, cell, arena)
-        return 0
-
-    cdef int look_up(self, Cell* cell, Arena arena) except -1 nogil:
-        if <uint128_t>cell.number < self.length:
-            return self.read_cell(self.offset + <size_t>cell.number, cell, arena)
-        cell.kind = BAD_INDEX
-        return 0
-
-    cdef void read_long(self, const uint8_t* p, Cell* cell) noexcept nogil:
-        cdef int128_t number, high
-        memcpy(&number, p, 16)
-        high = number >> 127
-        if self.storage.width > 16:
-            memcpy(&high, p + 16, 16)
-        set_exact(cell, <Kind>self.storage.kind, number, self.storage.scale)
-        if high != number >> 127 or magnitude(number) >= <uint128_t>POWERS_OF_TEN[<int>MAX_DIGITS]:
-            cell.kind = BAD_NUMBER
-
-    cdef int read_time(self, int64_t units, Cell* cell) except -1 nogil:
-        cdef int64_t per_tick = self.storage.per_tick, ticks = units // per_tick, rest = units % per_tick
-        if rest < 0:
-            ticks, rest = ticks - 1, rest + per_tick
-        if self.storage.kind == DATE:
-            set_time(cell, DATE, ticks, 0)
-            cell.kind = DATE if FIRST_DAY <= ticks <= LAST_DAY else BAD_TIME
-            return 0
-        set_time(cell, <Kind>self.storage.kind, ticks, rest * (<uint32_t>NANOSECONDS // <uint32_t>per_tick))
-        if cell.kind == ZONED and is_in_calendar(ticks):
-            self.storage.zone.offset_at(ticks, &cell.zone)
-            cell.ticks += cell.zone
-        if not is_in_calendar(cell.ticks):
-            cell.kind = BAD_TIME
-        return 0
-
-    cdef inline int read_bytes(self, size_t index, Cell* cell, Arena arena) except -1 nogil:
-        """Points the cell at a value's bytes. They are copied only if their buffer ends too soon to give the slack."""
-        cdef size_t width = self.storage.width, size = width, stop = self.offset + self.length, start
-        cdef const uint8_t* p = self.data + index * width
-        cdef const uint8_t* end = self.data + stop * width
-        if self.storage.encoding == OFFSETS:
-            start = unsigned_at(self.data, index, width)
-            size = unsigned_at(self.data, index + 1, width) - start
-            p, end = self.buffers[2] + start, self.buffers[2] + unsigned_at(self.data, stop, width)
-        elif self.storage.encoding == VIEWS:
-            size = load32(p)
-            if size <= INLINE_BYTES:
-                p += 4
-            else:
-                end = self.buffers[2 + load32(p + 8)] + unsigned_at(self.data_sizes, load32(p + 8), 8)
-                p = self.buffers[2 + load32(p + 8)] + load32(p + 12)
-        elif self.storage.encoding == PADDED:
-            while size and not p[size - 1]:
-                size -= 1
-        if unlikely(<size_t>(end - p) < size + SLACK):
-            p = keep(arena, p, size) if size else take(arena, 0)
-        set_bytes(cell, <Kind>self.storage.kind, p, size)
-        if cell.kind == TEXT and not is_valid_text(cell):
-            cell.kind = BAD_TEXT
-        return 0
-
-
-cdef inline bint is_in_calendar(int64_t seconds) noexcept nogil:
-    return <int64_t>FIRST_DAY * DAY <= seconds < (<int64_t>LAST_DAY + 1) * DAY
-
-
-cdef inline double real_at(const uint8_t* p, size_t width) noexcept nogil:
-    cdef double wide
-    cdef float narrow
-    if width == 8:
-        memcpy(&wide, p, 8)
-        return wide
-    if width == 4:
-        memcpy(&narrow, p, 4)
-        return narrow
-    return PyFloat_Unpack2(<const char*>p, True)
-
-
-cdef int read_wide(const uint8_t* p, size_t count, Cell* cell, Arena arena) except -1 nogil:
-    cdef uint32_t point
-    cdef size_t i
-    cdef int more
-    while count and not load32(p + 4 * count - 4):
-        count -= 1
-    cdef uint8_t* to = take(arena, 4 * count)
-    set_bytes(cell, TEXT, to, 0)
-    for i in range(count):
-        point = load32(p + 4 * i)
-        more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
-        to[0] = 0xFF80 >> more | point >> 6 * more if more else point
-        to += 1
-        while more:
-            more -= 1
-            to[0] = 0x80 | point >> 6 * more & 0x3F
-            to += 1
-        if point > 0x10FFFF:
-            cell.kind = BAD_TEXT
-    cell.size = to - cell.data
-    return 0
+from mrcore._native.columns.column_reading import FAULTS
 
 
 @cython.final
@@ -294,21 +35,21 @@ cdef class ColumnSource(Source):
         for self.readers, rows, self.at, self.stop in self.pieces:
             self.validity, self.validity_offset = <const uint8_t*><uintptr_t>rows.buffers[0], rows.offset
             for column in range(self.width):
-                (<void**>self.pointers.data)[column] = <void*><ColumnReader?>self.readers[column]
+                (<void**>self.pointers.data)[column] = <void*><Reader?>self.readers[column]
             return True
         return False
 
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
         cdef size_t column, row
+        cdef void* reader
         cdef int kinds = 0
         while self.at == self.stop:
             if not self.next_piece():
                 return 0
         cdef size_t count = min(self.stop - self.at, <size_t>BATCH_ROWS)
         for column in range(self.width):
-            count = (<ColumnReader>(<void**>self.pointers.data)[column]).read(
-                self.at, count, column_of(batch, column), batch.arena, &kinds
-            )
+            reader = (<void**>self.pointers.data)[column]
+            count = (<Reader>reader).read(self.at, count, column_of(batch, column), batch.arena, &kinds)
         for row in range(count):
             batch.origins[row] = self.number + row
             if self.validity and not bit_at(self.validity, self.validity_offset + self.at + row):

@@ -4,7 +4,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.base.bits cimport HIGHS, first_bytes, load64
+from mrcore._native.base.bits cimport HIGHS, first_bytes, load32, load64
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.zones cimport Zone
@@ -21,6 +21,7 @@ cpdef enum Encoding:
     PADDED  # Each value is padded with NULs to `width` bytes.
     WIDE  # Each value is 4-byte code points, padded with NULs to `width` bytes.
     OBJECTS  # Values are pointers to Python objects.
+    PACKED  # No cell can hold the values, so they travel packed (value_packing.pxd).
 
 cdef enum:
     # A view is: uint32 size | the bytes, if they fit; else their first 4 | uint32 buffer | uint32 offset.
@@ -38,6 +39,20 @@ cdef class Storage:
     cdef int64_t per_tick  # This many of the column's units make a DATE's day or a TIMESTAMP's second.
     cdef Zone zone
     cdef readonly Storage values  # If this is set, the column holds indices into a dictionary that is stored this way.
+
+
+cdef inline bint bit_at(const uint8_t* bits, size_t index) noexcept nogil:
+    return bits[index >> 3] >> (index & 7) & 1
+
+
+cdef inline uint64_t unsigned_at(const uint8_t* data, size_t index, size_t width) noexcept nogil:
+    if width >= 4:
+        return load64(data + 8 * index) if width == 8 else load32(data + 4 * index)
+    return data[index] if width == 1 else data[2 * index] | data[2 * index + 1] << 8
+
+
+cdef inline int64_t signed_at(const uint8_t* data, size_t index, size_t width) noexcept nogil:
+    return <int64_t>(unsigned_at(data, index, width) << 64 - 8 * width) >> 64 - 8 * width
 
 
 cdef inline bint is_valid_text(const Cell* cell) noexcept nogil:

@@ -1,46 +1,44 @@
-"""The rows that a PackedSink wrote, as columns: a survey to find their types, and then the columns themselves."""
+"""Rows as batches of columns. They come in bundles, which are Buffers of whole records, so that any core can take one."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.base.bits cimport int128_t, uint128_t, unlikely
-from mrcore._native.base.memory cimport Buffer, append_foreign, room
+from mrcore._native.base.bits cimport get_varint, prefetch_far, unlikely
+from mrcore._native.base.memory cimport append_foreign, room
 from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter, unwrap_time
+from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.sort.merge cimport Merge
-from mrcore._native.sort.records cimport Record, value_of
+from mrcore._native.sort.records cimport SAME_KEY, append_record, read_record, value_of
 from mrcore._native.values.cell_packing cimport unpack_cell
-from mrcore._native.values.cells cimport (
-    BYTES,
-    MAX_DIGITS,
-    NOTHING,
-    OBJECT,
-    POWERS_OF_TEN,
-    TEXT,
-    TIMESTAMP,
-    ZONED,
-    Cell,
-    is_exact,
-    kind_name,
-    magnitude,
-)
+from mrcore._native.values.cells cimport NOTHING, OBJECT
 from mrcore._native.values.py_values cimport to_object
 
-from mrcore._native.columns.model import Built, Findings
+from mrcore._native.columns.model import Built
 from mrcore.errors import OutputError, abridged
 
 cdef enum:
-    STEP_ROWS = 1 << 18  # After this many rows, Python gets a chance to stop.
+    STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
+
+
+def fill_bundle(Buffer bundle not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
+    """Moves rows until they weigh `room_left`. Returns how many, and the room that is then left.
+
+    A row weighs its packed size and `row_weight`.
+    """
+    cdef size_t count = 0
+    with nogil:
+        while room_left > 0 and rows.advance():
+            append_record(bundle, SAME_KEY, rows.record)
+            room_left -= rows.record.value_size + row_weight
+            count += 1
+    return count, room_left
 
 
 cdef class RowTaker:
-    cdef Buffer cells
-    cdef Py_ssize_t width  # This is -1 until the first row shows the width.
-    cdef uint64_t rows
-
     def __cinit__(self, *arguments):
         self.cells = Buffer()
 
-    cdef inline Cell* unpack(self, const Record* record) except NULL nogil:
+    cdef Cell* unpack(self, const Record* record) except NULL nogil:
         cdef const uint8_t* p = value_of(record)
         cdef const uint8_t* end = p + record.value_size
         cdef Cell* cell
@@ -48,112 +46,22 @@ cdef class RowTaker:
         while p < end:
             cell = <Cell*>room(self.cells, sizeof(Cell))
             p = unpack_cell(p, cell)
-            if unlikely(cell.kind == OBJECT):
-                unwrap_time(cell)
             self.cells.size += sizeof(Cell)
         if unlikely(<Py_ssize_t>(self.cells.size // sizeof(Cell)) != self.width):
-            self.take_width(self.cells.size // sizeof(Cell))
+            take_width(self, self.cells.size // sizeof(Cell))
         return <Cell*>self.cells.data
 
-    cdef int take_width(self, size_t width) except -1 with gil:
-        if self.width >= 0:
-            raise OutputError(f"output row {self.rows + 1} has {width} columns where {self.width} are expected")
-        self.width = width
-        return 0
 
-
-cdef struct Seen:
-    int kinds  # There is a bit for each Kind seen.
-    int scale, whole_digits
-    int128_t least, greatest
-    size_t longest
-    bint ends_in_nul, has_nanoseconds, offsets_differ
-    int64_t offset
-
-
-@cython.final
-cdef class Survey(RowTaker):
-    """Notes what each column holds. `width` is the number of columns, or None if it is not known."""
-
-    cdef Buffer seen
-
-    def __init__(self, width):
-        self.width, self.seen = -1 if width is None else width, Buffer()
-        self.seen.extend(bytes((width or 0) * sizeof(Seen)))
-
-    def step(self, Merge rows not None):
-        """Looks at some rows. Returns False once there are no more."""
-        cdef Cell* cells
-        cdef Py_ssize_t column
-        with nogil:
-            for _ in range(STEP_ROWS):
-                if not rows.advance():
-                    with gil:
-                        return False
-                cells = self.unpack(rows.record)
-                if unlikely(not self.rows and not self.seen.size):
-                    with gil:
-                        self.seen.extend(bytes(<object>(self.width * sizeof(Seen))))
-                for column in range(self.width):
-                    note(<Seen*>self.seen.data + column, cells + column)
-                self.rows += 1
-        return True
-
-    def findings(self):
-        return [findings_of(<Seen*>self.seen.data + column) for column in range(self.width)]
-
-
-cdef inline void note(Seen* seen, const Cell* cell) noexcept nogil:
-    cdef size_t i, length
-    if is_exact(cell):
-        seen.least, seen.greatest = min(seen.least, cell.number), max(seen.greatest, cell.number)
-        seen.scale = max(seen.scale, cell.scale)
-        while (
-            seen.whole_digits + cell.scale < MAX_DIGITS
-            and magnitude(cell.number) >= <uint128_t>POWERS_OF_TEN[seen.whole_digits + cell.scale]
-        ):
-            seen.whole_digits += 1
-    elif cell.kind == TEXT or cell.kind == BYTES:
-        length = cell.size
-        if length > seen.longest and cell.kind == TEXT:
-            for i in range(cell.size):
-                length -= cell.data[i] & 0xC0 == 0x80
-        seen.longest = max(seen.longest, length)
-        seen.ends_in_nul |= cell.size != 0 and not cell.data[cell.size - 1]
-    elif cell.kind == TIMESTAMP or cell.kind == ZONED:
-        seen.has_nanoseconds |= cell.scale % 1000 != 0
-        seen.offsets_differ |= seen.kinds & 1 << ZONED != 0 and cell.zone != seen.offset
-        seen.offset = cell.zone
-    seen.kinds |= 1 << cell.kind
-
-
-cdef object findings_of(const Seen* seen):
-    return Findings(
-        frozenset([kind_name(kind) for kind in range(<int>NOTHING + 1, <int>OBJECT + 1) if seen.kinds & 1 << kind]),
-        seen.least,
-        seen.greatest,
-        seen.whole_digits,
-        seen.scale,
-        seen.longest,
-        seen.ends_in_nul,
-        seen.has_nanoseconds,
-        0 if seen.offsets_differ else seen.offset,
-    )
+cdef int take_width(RowTaker taker, size_t width) except -1 with gil:
+    if taker.width >= 0:
+        raise OutputError(f"output row {taker.rows + 1} has {width} columns where {taker.width} are expected")
+    taker.width = width
+    return 0
 
 
 @cython.final
 cdef class Transposer(RowTaker):
-    """Builds batches of columns from rows. `labels` has each column's name and type, for messages."""
-
-    cdef list writers
-    cdef object labels
-    cdef Buffer pointers
-    # The first bounds the batch's size. The second is a row's size without variable-length data.
-    cdef size_t size_bound, fixed_size
-    cdef bint has_dictionaries
-    cdef bint is_waiting  # This is true if the current row belongs to the next batch.
-    cdef readonly size_t length
-    cdef readonly bint is_full
+    """Builds columns from rows of cells. `labels` has each column's name and type, for messages."""
 
     def __init__(self, writers, labels):
         cdef void* pointer
@@ -161,31 +69,37 @@ cdef class Transposer(RowTaker):
         for writer in self.writers:
             pointer = <void*><ColumnWriter?>writer
             append_foreign(self.pointers, &pointer, sizeof(pointer))
-            self.fixed_size += (<ColumnWriter>writer).storage.width + 1
-            self.has_dictionaries |= (<ColumnWriter>writer).dictionary is not None
+            self.has_dictionaries |= (<ColumnWriter>writer).dictionary is not None or is_cramped(writer)
 
-    def step(self, Merge rows not None, size_t limit):
-        """Adds some rows, stopping if the batch `is_full` at about `limit` bytes. Returns False at the end."""
+    def add(self, Buffer bundle not None, size_t offset):
+        """Adds the rows from `offset` on, and returns where it stopped. That is early if indices have run out."""
+        cdef const uint8_t* after
+        cdef Record record
+        cdef uint32_t novelty
         cdef Cell* cells
         with nogil:
-            for _ in range(STEP_ROWS):
-                if not self.is_waiting and not rows.advance():
-                    with gil:
-                        return False
-                cells = self.unpack(rows.record)
-                self.is_waiting = self.is_full = self.length > 0 and self.has_dictionaries and not self.has_room(cells)
-                if not self.is_full:
-                    self.append_row(cells)
-                    self.size_bound += self.fixed_size + (1 + 4 * self.has_dictionaries) * rows.record.value_size
-                    self.is_full = self.size_bound >= limit and self.measure() >= limit
-                if self.is_full:
+            while offset < bundle.size:
+                after = read_record(bundle.data + offset, &novelty, &record)
+                cells = self.unpack(&record)
+                if self.has_dictionaries and self.length and not self.has_room(cells):
                     break
-        return True
+                self.append_row(cells)
+                offset = after - bundle.data
+        return offset
+
+    def built(self):
+        """Returns the batch so far, as a struct of the columns. It is valid until `clear`."""
+        return Built(self.length, 0, [None], [writer.built() for writer in self.writers])
+
+    def clear(self):
+        self.length = 0
+        for writer in self.writers:
+            writer.clear()
 
     def take(self):
-        """Returns the batch so far, as a struct of the columns."""
+        """Returns a batch of flat columns for good."""
         built = Built(self.length, 0, [None], [writer.take() for writer in self.writers])
-        self.length, self.size_bound, self.is_full = 0, 0, False
+        self.length = 0
         return built
 
     cdef bint has_room(self, const Cell* cells) except -1 nogil:
@@ -196,23 +110,24 @@ cdef class Transposer(RowTaker):
                 return False
         return True
 
-    cdef inline int append_row(self, const Cell* cells) except -1 nogil:
+    cdef int append_row(self, Cell* cells) except -1 nogil:
         cdef void** writers = <void**>self.pointers.data
         cdef Py_ssize_t i
         for i in range(self.width):
+            if unlikely(cells[i].kind == OBJECT):
+                unwrap_time(cells + i)
             if not (<ColumnWriter>writers[i]).add(cells + i):
                 self.refuse(i, cells + i)
         self.rows += 1
         self.length += 1
         return 0
 
-    cdef size_t measure(self) noexcept nogil:
-        """Returns the batch's size. That is too slow for every row, so it waits until the bound reaches the limit."""
+    cdef size_t size(self) noexcept nogil:
+        cdef size_t size = 0
         cdef Py_ssize_t i
-        self.size_bound = 0
         for i in range(self.width):
-            self.size_bound += (<ColumnWriter>(<void**>self.pointers.data)[i]).size()
-        return self.size_bound
+            size += (<ColumnWriter>(<void**>self.pointers.data)[i]).size()
+        return size
 
     cdef int refuse(self, size_t column, const Cell* cell) except -1 with gil:
         name, type = self.labels[column]
@@ -221,7 +136,47 @@ cdef class Transposer(RowTaker):
         )
 
 
+cdef inline bint is_cramped(ColumnWriter writer) noexcept nogil:
+    return writer.unpacker is not None and writer.unpacker.is_cramped
+
+
 cdef inline bint is_out_of_indices(ColumnWriter writer, const Cell* cell) except -1 nogil:
     if writer.dictionary is None or writer.dictionary.values.length < writer.dictionary.limit:
-        return False
+        return is_cramped(writer) and not writer.unpacker.has_room()
     return cell.kind != NOTHING and writer.dictionary.index_of(cell) == NO_ROOM
+
+
+@cython.final
+cdef class RowUnpacker:
+    """Does as a Transposer, for rows whose one cell is a packed struct of all the columns."""
+
+    cdef Unpacker columns
+    cdef public uint64_t rows
+
+    def __init__(self, Unpacker columns not None):
+        self.columns = columns
+
+    def add(self, Buffer bundle not None, size_t offset):
+        cdef const uint8_t* starts[STRIP_ROWS]
+        cdef const uint8_t* p = bundle.data + offset
+        cdef const uint8_t* end = bundle.data + bundle.size
+        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count
+        cdef Record record
+        cdef uint32_t novelty
+        cdef uint64_t size
+        with nogil:
+            while p < end and (not self.columns.is_cramped or not self.columns.length or self.columns.has_room()):
+                count = 0
+                while p < end and count < most:
+                    prefetch_far(p + 2048)
+                    p = read_record(p, &novelty, &record)
+                    starts[count] = get_varint(record.key + 1, &size) if record.key[0] else self.columns.null.data
+                    count += 1
+                self.columns.unpack(starts, count, 1)
+        return p - bundle.data
+
+    def built(self):
+        return self.columns.built()
+
+    def clear(self):
+        self.columns.clear()

@@ -3,10 +3,9 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.base.memory cimport Arena, append, room
+from mrcore._native.base.memory cimport Arena, append
 from mrcore._native.keys.key_encoding cimport WHOLE_KEY, survives_key
-from mrcore._native.rows.py_rows cimport each_result, names_of, to_row
-from mrcore._native.rows.reducers cimport Reducer
+from mrcore._native.rows.py_rows cimport each_result, to_row
 from mrcore._native.rows.row_layout cimport Layout, RowDecoder
 from mrcore._native.sort.grouping cimport Grouping, next_member
 from mrcore._native.sort.merge cimport Merge
@@ -16,8 +15,6 @@ from mrcore._native.values.cell_packing cimport pack_cell
 from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.py_values cimport to_cell
 
-from mrcore._native.rows.named_rows import arrangement, rows_of_frame
-from mrcore._native.values.spelling import fields_of
 from mrcore.errors import JobError, abridged
 
 cdef object END = object()
@@ -84,74 +81,28 @@ cdef class Call:
 
 
 @cython.final
-cdef class PythonReducer(Reducer):
-    """Writes the rows that a Python function gives for each group.
-
-    Rows that name their columns are put in the order of the `wanted` names, or else of the first such row.
-    """
+cdef class GroupResults:
+    """Iterates over all that a call gives for each of a merge's groups."""
 
     cdef Call call
+    cdef Grouping grouping
+    cdef RowDecoder decoder
     cdef object results
-    cdef object frame_rows  # This iterates over the rows of a frame among the results, or is None.
-    cdef tuple wanted
-    cdef bint spreads_dataclasses  # Otherwise an instance is a row of one value.
-    cdef tuple last_names
-    cdef list places  # These are the columns' places in a row that has `last_names`, or None if they are in order.
-    cdef readonly tuple names  # These are the names of the first row that had any.
-    cdef readonly bint are_all_named  # This is true if every row had exactly those names.
-    cdef Buffer cells
-    cdef Arena arena
 
-    def __init__(self, Call call not None, tuple wanted, bint spreads_dataclasses, *reducer):
-        super().__init__(*reducer)
-        self.call, self.wanted, self.results, self.are_all_named = call, wanted, iter(()), True
-        self.cells, self.arena, self.spreads_dataclasses = Buffer(), Arena(), spreads_dataclasses
+    def __init__(self, Call call not None, Merge merge not None, Layout layout not None):
+        self.call, self.results, self.decoder = call, iter(()), RowDecoder(layout)
+        self.grouping = Grouping(merge, layout.label_size, layout.group_fields)
 
-    cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
-        with gil:
-            while out.size < limit:
-                row = self.call.next_result(self.frame_rows or self.results)
-                if row is not END:
-                    self.write(out, row)
-                elif self.frame_rows is not None:
-                    self.frame_rows = None
-                elif self.grouping.next_group():
-                    self.decoder.decode(self.merge.record, self.layout.values)
-                    self.results = self.call.on_group(self.grouping, self.decoder)
-                else:
-                    return 0
-        return 1
+    def __iter__(self):
+        return self
 
-    cdef int write(self, Buffer out, object row) except -1:
-        cdef tuple values
-        cdef size_t i
-        if type(row) is not tuple and isinstance(row, (tuple, dict)) and (names := names_of(row)):
-            values = self.arranged(names, tuple(row.values()) if isinstance(row, dict) else <tuple>row)
-        elif isinstance(row, (tuple, list, dict)):
-            values, self.are_all_named = tuple(row), False
-        elif self.spreads_dataclasses and hasattr(row, "__dataclass_fields__"):
-            return self.write(out, fields_of(row))
-        elif isinstance(row, (str, int, float)) or (frame_rows := rows_of_frame(row)) is None:
-            values, self.are_all_named = (row,), False
-        else:
-            self.frame_rows = frame_rows
-            return 0
-        cdef Cell* cells = <Cell*>room(self.cells, len(values) * sizeof(Cell))
-        for i in range(<size_t>len(values)):
-            to_cell(values[i], cells + i, self.arena)
-        self.rows_out += 1
-        self.sink.write(out, cells, len(values))
-        return self.arena.reset()
-
-    cdef tuple arranged(self, tuple names, object values):
-        if names != self.last_names:
-            self.last_names, self.names = names, self.names or names
-            has_same_names = set(names) == set(self.names)
-            self.are_all_named &= has_same_names
-            self.places = arrangement(names, self.wanted or (self.names if has_same_names else names))
-        if self.places is None:
-            return tuple(values)
-        return tuple([None if place is None else values[place] for place in self.places])
+    def __next__(self):
+        while (row := self.call.next_result(self.results)) is END:
+            if not self.grouping.next_group():
+                raise StopIteration
+            self.decoder.decode(self.grouping.merge.record, self.decoder.layout.values)
+            self.results = self.call.on_group(self.grouping, self.decoder)
+        return row
 
 
 def combine_rows(Call call not None, Layout layout not None, Merge merge not None, RunWriter writer not None):

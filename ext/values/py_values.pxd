@@ -10,6 +10,9 @@ cdef enum:
     # This tag starts a packed value that is still JSON. A varint size follows, and then that much valid JSON on one
     # line, in UTF-8. It is parsed only when it is unpacked.
     JSON_TEXT = 36
+    # This tag starts an OBJECT that is still in another library's form. A 32-bit size follows, and then the pickle of
+    # a function, which makes the value from all the bytes after it. Tag, size and pickle are the cell's prefix.
+    FOREIGN = 37
 
 # Converts a value to a cell, which borrows from `arena`. A NumPy scalar, or a subclass of str, int or float, becomes
 # the plain value.

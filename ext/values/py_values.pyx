@@ -6,7 +6,7 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint64_t
 
-from mrcore._native.base.bits cimport get_varint, put_varint
+from mrcore._native.base.bits cimport get_varint, load32, put_varint
 from mrcore._native.base.memory cimport append_foreign, keep, room
 from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 from mrcore._native.values.cells cimport (
@@ -45,7 +45,7 @@ cdef enum:
     TUPLE = 32
     NAMED_TUPLE = 33
     DECIMAL_TEXT = 34
-    PICKLE = 35  # JSON_TEXT comes next
+    PICKLE = 35  # JSON_TEXT and FOREIGN come next.
 
     MAX_DEPTH = 32  # Deeper tuples are left to pickle, which guards its own recursion.
     MAX_NAMED_TUPLES = 64
@@ -200,8 +200,19 @@ cdef object to_object(const Cell* cell):
         return cell.data[:cell.size]
     if cell.kind == OBJECT:
         p = cell.data
-        return unpack_object(&p, None)
+        return load_foreign(p[:cell.size]) if p[0] == FOREIGN else unpack_object(&p, None)
     return to_time(cell)
+
+
+def foreign_prefix(bytes pickled_function):
+    return bytes([FOREIGN]) + len(pickled_function).to_bytes(4, "little") + pickled_function
+
+
+cdef object load_foreign(bytes packed):
+    from mrcore._native.values.pickling import load_shared
+
+    cdef size_t start = 5 + load32(<const uint8_t*>packed + 1)
+    return load_shared(packed[5:start])(packed[start:])
 
 
 cdef object to_time(const Cell* cell):

@@ -39,7 +39,23 @@ class Budget:
         # While they are merged, half of its share is for reading runs, and half for output that waits its turn.
         self.reading = max(share // 2, MIB)
         self.backlog = min(max(share // 2, 256 * KIB), 32 * MIB)
-        self.output_batch = min(max(total // 16, 256 * KIB), 16 * MIB)  # It is large, as it may become a row group.
+        self.output_batch = min(max(total // 16, 256 * KIB), 24 * MIB)  # It is large, as it may become a row group.
+        self.library = 0
+
+    def set_aside_for_columns(self) -> None:
+        """Gives half the room of finished runs to pyarrow's buffers and to batches that are being built."""
+        self.library = self.total // 4
+        self.resident -= self.library
+        self.output_batch = min(max(self.library // (3 * self.workers + 1), 256 * KIB), self.output_batch)
+
+    def library_workers(self, bytes_for_each: int) -> int:
+        """Counts the workers that may read or write Parquet at once."""
+        return max(1, min(self.workers, (self.library + 16 * MIB) // (bytes_for_each + 1)))
+
+    @property
+    def largest_frame(self) -> int:
+        """A worker's frame is copied once or twice on its way to a function. The runs are then all spilled."""
+        return min(max(self.total // (2 * self.workers), 8 * MIB), 1536 * MIB)  # Offsets of text may have 31 bits.
 
     def sort_buffer(self, *, has_table: bool = False, is_fed_by_merge: bool = False) -> int:
         """Gives what is left of a worker's share for sorting."""

@@ -103,7 +103,9 @@ class Table(ABC):
     """One input, as a format has understood it."""
 
     schema: Schema
-    arrow_schema: Field | None = None  # If it has one, its metadata goes to an output with just these columns.
+    has_types = False  # Its columns have types of their own, as Parquet's do.
+    row_labels: Sequence[Name] = ()  # These columns go along only where all the others go to Arrow or Parquet.
+    reader_size = 0  # A task that reads it has this many bytes in a library's buffers.
 
     def type_of(self, name: Name) -> ColumnType:
         column = self.schema.columns.get(name)
@@ -112,6 +114,17 @@ class Table(ABC):
     def own_type(self, name: Name) -> ColumnType:
         """Gives the type of a column that has no declared one."""
         return ColumnType.unknown()
+
+    def metadata_for(self, fields: Sequence[Field]) -> bytes | None:
+        """The table's metadata describes its columns, so it goes only to an output that has just those."""
+        return None
+
+    def can_carry(self, name: Name) -> bool:
+        """Tells whether the column may be read as Carried."""
+        return False
+
+    def gather_categories(self, names: Sequence[Name]) -> None:  # noqa: B027
+        """Has these columns' types hold their dictionaries' values, by the time that the splits have been made."""
 
     def pick(self, names: Sequence[Name]) -> None:  # noqa: B027
         """Is told the columns that every split will be opened for. A file's table has been told on opening."""

@@ -10,7 +10,6 @@ from mrcore._native.columns.model import Field
 
 # NumPy's own layouts. A width in bytes follows the first two.
 NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
-ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
 MAX_DIGITS = 38
 SURE_FORMATS = {str: "u", bytes: "z", bool: "b", float: "g", date: "tdD"}
 LIKELY_FORMATS = {int: "l", Decimal: f"d:{MAX_DIGITS},0", datetime: "tsu:"}  # Values decide range, places and zone.
@@ -22,18 +21,12 @@ class ColumnType(NamedTuple):
     field: Field
     is_sure: bool = False
     is_untyped: bool = False  # Nothing has said what it holds, so its text may stand for numbers.
+    is_opaque: bool = False  # Its values, such as lists, can be carried but have no order and no operators.
 
     @classmethod
     def of(cls, type: Any) -> ColumnType:
         """Gives the type of values that are converted to a Python type."""
         return cls(Field(SURE_FORMATS.get(type) or LIKELY_FORMATS.get(type, "n")), type in SURE_FORMATS)
-
-    @classmethod
-    def like(cls, field: Field) -> ColumnType:
-        """Gives the type of values that come as they are from a column of Arrow's or NumPy's."""
-        if field.format == NUMPY_OBJECTS:
-            return cls.unknown(field.name)
-        return cls(field._replace(format=ARROW_FORMATS.get(field.format.partition(":")[0], field.format)), True)
 
     @classmethod
     def unknown(cls, name: str = "") -> ColumnType:

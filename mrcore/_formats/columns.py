@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from mrcore._formats.conventions import check_date_format
 from mrcore._native.rows.casting import TARGETS
@@ -14,6 +14,16 @@ from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 Name = str | int  # This is a column's name, or its position from 0.
 RECORD = "\0record"  # This column has each row as it was written, with its line end. No header can have its name.
+
+
+class Carried(NamedTuple):
+    """Stands for a name when typed columns are to be read for nothing but to pass to Arrow or Parquet output.
+
+    If it `is_row`, all are packed into one cell. Otherwise it is one column, in which no value is a fault.
+    """
+
+    columns: tuple[Any, ...]
+    is_row: bool
 
 
 class Column:

@@ -13,6 +13,7 @@ from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.sinks import Sink, TextSink
 
 if TYPE_CHECKING:
+    from mrcore._engine.budget import Budget
     from mrcore._formats.table_outputs import TableOutput
 
 MEMBER = 900_000  # This is one block of bzip2.
@@ -23,6 +24,8 @@ class OutputFormat:
 
     Sinks turn rows into chunks side by side. A part's chunks then pass through `part`, in order.
     """
+
+    takes_columns = False  # It writes Arrow's types, and so keeps those of the input.
 
     def __init__(self, codec: str | None = None) -> None:
         self.codec = None if codec is None else codec_named(codec)
@@ -35,6 +38,10 @@ class OutputFormat:
     def sink(self, names: Sequence[Name] | None) -> Sink:
         """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
         return TextSink()
+
+    def threads(self, budget: Budget) -> int:
+        """Counts the threads that `part` may use."""
+        return budget.workers
 
     @contextmanager
     def part(self, write: Write, threads: int = 1) -> Iterator[Write]:

@@ -15,11 +15,12 @@ from mrcore._io.hive import Levels
 class PartitionedTable(Table):
     def __init__(self, table: Table, format: Format, constants: dict[Name, Any], numbers: set[str]) -> None:
         self._table, self.file = table, getattr(table, "file", None)
+        self.has_types, self.reader_size = table.has_types, table.reader_size
         declared = {
             name: column for name, column in typed({**format.types, **format.columns}).items() if name in constants
         }
         # A typed file's other columns are not text either, so whole numbers in its folders' names are numbers.
-        found = {name: Column(int) for name in constants if table.arrow_schema and name in numbers}
+        found = {name: Column(int) for name in constants if table.has_types and name in numbers}
         added = found | declared
         self.schema = table.schema._replace(columns={**table.schema.columns, **added}, constants=constants)
 
@@ -29,6 +30,9 @@ class PartitionedTable(Table):
             if name in self.schema.constants
             else self._table.own_type(name)
         )
+
+    def gather_categories(self, names: Sequence[Name]) -> None:
+        self._table.gather_categories(self.schema.stored(names))
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         for split in self._table.splits(sizing):

@@ -247,14 +247,14 @@ def codec_of_file(path: str) -> Codec | None:
 
 
 @contextmanager
-def in_order(write: Write, threads: int) -> Iterator[Callable[[Callable[[], bytes]], object]]:
+def in_order(write: Callable[[Any], object], threads: int) -> Iterator[Callable[[Callable[[], Any]], object]]:
     """Yields a function that takes pieces of work, runs a few side by side, and writes their results in order."""
     if threads < 2:
         yield lambda work: write(work())
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    pending: deque[Future[bytes]] = deque()
+    pending: deque[Future[Any]] = deque()
 
     def submit(work: Callable[[], bytes]) -> None:
         pending.append(pool.submit(work))

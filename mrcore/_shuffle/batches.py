@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
+from mrcore._formats.batches.nested_titles import NestedTitles
 from mrcore._formats.batches.output import OutputColumns
 from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
+from mrcore._formats.batches.shapes import add_categories
 from mrcore._formats.batches.sources import BatchInput, Portion
-from mrcore._formats.batches.types import describe, time_unit
+from mrcore._formats.batches.types import describe, time_unit, type_like, unsupported
 from mrcore._formats.column_types import ColumnType
 from mrcore._native.keys.partitioning import KeySample
 from mrcore._native.keys.py_keys import desc
@@ -42,6 +44,9 @@ class PairColumns(NamedTuple):
                 raise InputError(f"column {theirs.field.name} is {kinds}; convert them to one unit")
 
     def joined(self, other: PairColumns) -> PairColumns:
+        for ours, theirs in [*zip(self.keys, other.keys, strict=False), *zip(self.values, other.values, strict=False)]:
+            if ours == theirs:
+                add_categories(ours.field, theirs.field)
         return PairColumns(agreed(self.keys, other.keys), agreed(self.values, other.values))
 
 
@@ -67,9 +72,13 @@ class Loading:
 
     def __init__(self, input: BatchInput, key: Any, value: Any, codec: RawCodec, number: int) -> None:
         self._input, self._codec, self._number = input, codec, number
-        terms = as_list(key)
+        self._titles, terms = NestedTitles([field.name for field in input.fields], "", input.field), as_list(key)
+        input.gather_categories()
         self._keys = [self._place(term.value if isinstance(term, desc) else term) for term in terms]
-        others = [place for place in range(len(self._input.fields)) if place not in self._keys]
+        for column in map(self._type, self._keys):
+            if column.is_opaque:
+                raise unsupported(column.field, " for a key")
+        others = [place for place in range(len(input.fields) - input.row_labels) if place not in self._keys]
         self._values = others if value is None else [self._place(name) for name in as_list(value)]
         self._scalars = not isinstance(key, list | tuple), value is not None and not isinstance(value, list | tuple)
         descending = [isinstance(term, desc) for term in terms]
@@ -87,17 +96,22 @@ class Loading:
             return titles.index(name)
         if isinstance(name, int) and 0 <= name < len(titles):
             return name
+        if isinstance(name, str) and (inner := self._titles.matches(name)) and inner[0] >= len(titles):
+            return inner[0]
         if not isinstance(name, str | int):
             raise TypeError(f"a column is a name or a position from 0, not {name!r}")
         labels = ", ".join(map(self._input.label, range(len(titles))))
         raise InputError(f"the input has {titles.count(str(name)) or 'no'} columns {name!r}; its columns are {labels}")
 
+    def _type(self, place: int) -> ColumnType:
+        return type_like(self._titles.field(place))
+
     def columns(self) -> PairColumns:
-        expected = list(map(ColumnType.like, self._input.fields))
-        return PairColumns([expected[place] for place in self._keys], [expected[place] for place in self._values])
+        return PairColumns(list(map(self._type, self._keys)), list(map(self._type, self._values)))
 
     def portions(self, budget: Budget) -> Iterator[Portion]:
-        return self._input.portions([*self._keys, *self._values], repeat(budget.input_chunk), 2 * budget.workers + 1)
+        paths = [self._titles.path(place) for place in [*self._keys, *self._values]]
+        return self._input.portions(paths, repeat(budget.input_chunk), 2 * budget.workers + 1)
 
     def load(self, portion: Portion, sorter: Sorter, sample: KeySample | None) -> Iterator[int]:
         """Yields now and then, as a crew's task does."""

@@ -17,8 +17,9 @@ from mrcore._io.urls import is_url, make_folders
 from mrcore._jobs.plan.stage import Intake, Stage
 from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
 from mrcore._jobs.run.inputs import FileInput, JobInput
+from mrcore._jobs.run.reducing import ReduceWork
 from mrcore._jobs.run.result import phase
-from mrcore._jobs.run.tasks import Mapped, MapTask, ReduceWork
+from mrcore._jobs.run.tasks import Mapped, MapTask
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.runs import Run
 from mrcore.errors import JobError, WorkerError
@@ -134,7 +135,8 @@ class _SparkBackEnd(BackEnd[Exchanged]):
         return account
 
     def _reducing(self, stage: Stage, exchanged: Exchanged, format: OutputFormat) -> ReducePhase:
-        return ReducePhase(ReduceWork(stage, exchanged.label_size, format), exchanged.partitions, self.scratch)
+        work = ReduceWork(stage, exchanged.label_size, format, Budget(self.scratch.memory, 1))
+        return ReducePhase(work, exchanged.partitions, self.scratch)
 
     def _kept(self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
         """Runs a reduce phase, whose chunks stay on the executors' disks."""

@@ -18,8 +18,10 @@ from mrcore._io.writing import new_file, write_chunks
 from mrcore._jobs.plan.stage import Intake
 from mrcore._jobs.run.audit import where
 from mrcore._jobs.run.functions import take_counts
-from mrcore._jobs.run.tasks import Mapped, MapTask, MapWork, Reduced, ReduceWork, UserCounts
+from mrcore._jobs.run.reducing import Reduced, ReduceWork
+from mrcore._jobs.run.tasks import Mapped, MapTask, MapWork, UserCounts, joined_findings
 from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.model import Findings
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
@@ -109,14 +111,16 @@ def as_one(results: Iterable[tuple[MapTask, Mapped]]) -> Mapped:
     """Joins the results of splits that the driver does not have, with the places of their clues in words."""
     firsts: dict[Clue, Clue] = {}
     counters = Counter[str]()
+    findings: Sequence[Findings] = ()
     for task, mapped in results:
+        findings = joined_findings(findings, mapped.findings)
         counters.update(mapped.counters or {})
         for clue in mapped.clues:
             if (kind := clue._replace(place=0, text="")) not in firsts:
                 firsts[kind] = clue._replace(place=where(clue, task.split.locate))
         if mapped.has_fault:
             break
-    return Mapped(0, clues=list(firsts.values()), counters=counters)
+    return Mapped(0, clues=list(firsts.values()), counters=counters, findings=findings)
 
 
 def cut(split_keys: list[bytes], scratch: Scratch, number: int, items: Iterator[Any]) -> Iterator[tuple[int, bytes]]:

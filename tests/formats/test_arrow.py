@@ -252,10 +252,10 @@ def test_values_of_no_one_type_are_refused():
         (pa.DictionaryArray.from_arrays([0], pa.array([[1]])), "dictionary<list<int64>>"),
     ],
 )
-def test_an_unsupported_type_is_named_if_it_is_used(array, name):
+def test_an_unsupported_type_is_named_if_it_is_a_key(array, name):
     table = pa.table({"odd": array, "n": [1]})
     with pytest.raises(InputError, match=f"column odd has the unsupported type {name}"):
-        Job(order_by="n").to_arrow(table)
+        Job(order_by="odd").to_arrow(table)
     assert list(Job(values="n").rows(table)) == [(1,)]
 
 

@@ -78,7 +78,7 @@ def test_files_may_differ_in_width_but_not_in_kind(tmp_path):
 def test_faults_are_named(tmp_path):
     pq.write_table(TABLE, path := tmp_path / "t.parquet", row_group_size=1000)
     for job, cause in [
-        (Job(), r"t\.parquet: column tags has the unsupported type list"),
+        (Job(order_by="tags"), "column tags has the unsupported type list"),
         (Job(group_by="z"), "no column named z; the columns are k, n, tags"),
         (Job(where=col("n") > 20_000, values=col("k").cast(int)), r"t\.parquet, row 20002: column k"),
         (Job(input=Csv()), r"is a Parquet file.*Parquet\(\)"),

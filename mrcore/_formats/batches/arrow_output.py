@@ -5,10 +5,12 @@ from collections.abc import Callable, Generator, Iterator
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
-from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches
+from mrcore._formats.batches.building import BatchMaker, Bundle
+from mrcore._formats.batches.output import OutputColumns, RowMerges
 from mrcore._formats.batches.types import describe
-from mrcore._native.columns.arrow_export import export_schema, export_stream
-from mrcore._native.columns.model import Built
+from mrcore._native.columns.arrow_export import export_schema, export_stream, frozen
+from mrcore._native.columns.model import Array
+from mrcore._workers.crew import Crew, Items, Lane
 
 
 class ArrowStream(Closing):
@@ -21,10 +23,10 @@ class ArrowStream(Closing):
         self._lock = threading.RLock()
         self._refusal: str | None = None
         self._on_close = on_close
-        self._batches: Generator[Built, None, None] | None = None
+        self._batches: Generator[Array, None, None] | None = None
         schema = output.schema(rows)
         self._schema, self._shown = schema._replace(children=output.shown(schema.children)), output.shown
-        self._batches = build_batches(schema.children, rows, budget.output_batch)
+        self._batches = batches_of(BatchMaker(schema.children, budget.output_batch, output.is_carried), rows, budget)
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{field.name}: {describe(field)}" for field in self._schema.children)
@@ -54,7 +56,7 @@ class ArrowStream(Closing):
         if self._refusal:
             raise ValueError(self._refusal)
 
-    def _read(self) -> Iterator[Built]:
+    def _read(self) -> Iterator[Array]:
         with self._lock:
             self._check()
             self._refusal = "this stream has been read already"
@@ -64,8 +66,19 @@ class ArrowStream(Closing):
         finally:
             self.close()
 
-    def _next(self) -> Built | None:
+    def _next(self) -> Array | None:
         with self._lock:
             if self._batches is None:
                 raise ValueError("this stream was closed before its end")
             return next(self._batches, None)
+
+
+def batches_of(maker: BatchMaker, rows: RowMerges, budget: Budget) -> Generator[Array, None, None]:
+    def build(bundle: Bundle, lane: Lane) -> Items:
+        yield from maker.build(bundle, frozen)
+
+    if budget.library and budget.workers > 1:
+        yield from Crew(budget.workers, budget.backlog).run(build, maker.bundles(rows()))
+    else:
+        for bundle in maker.bundles(rows()):
+            yield from maker.build(bundle, frozen)

@@ -45,7 +45,7 @@ class NumpyInput(BatchInput):
         for start in range(0, self._length, step):
             length = min(step, self._length - start)
             arrays = [array_of(column[start : start + step]) for column in columns]
-            yield Array(length, 0, [0], None, arrays), length * row_size
+            yield Array(length, 0, [0], None, arrays), 0
 
 
 def as_array(values: Any) -> NDArray[Any]:

@@ -1,22 +1,27 @@
 """Results as NumPy arrays."""
 
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches, transposer_for
-from mrcore._formats.batches.types import SIMPLE, UNITS
+from mrcore._formats.batches.building import BatchMaker, transposer_for
+from mrcore._formats.batches.output import OutputColumns, RowMerges
+from mrcore._formats.batches.types import SIMPLE, UNITS, storage_of
 from mrcore._formats.column_types import NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT
 from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.model import Built, Field, Findings
+
+BUNDLE = 256 << 10
 
 
 def to_arrays(output: OutputColumns, rows: RowMerges) -> dict[str, NDArray[Any]]:
     """Returns an array for each column. It reads the rows twice, since a string column's width must be known first."""
     fields = list(map(numpy_field, *output.survey(rows)))
-    (built,) = list(build_batches(fields, rows, sys.maxsize)) or [transposer_for(fields).take()]
+    transposer = transposer_for(fields)
+    for bundle in BatchMaker(fields, BUNDLE).bundles(rows()):
+        transposer.add(bundle.records, 0)
+    built = transposer.take()
     columns = output.shown(list(zip(fields, built.children, strict=True)))
     return {field.name: array_of(field, column) for field, column in columns}
 
@@ -25,7 +30,7 @@ def numpy_field(field: Field, found: Findings) -> Field:
     """Returns the field with the nearest type that NumPy has."""
     format = (field.dictionary or field).format
     code = format.partition(":")[0]
-    if code in ("", "n", "d", "_pli128") or (found.ends_in_nul and code != "w"):
+    if code in ("", "n", "d", "_pli128") or not storage_of(field) or (found.ends_in_nul and code != "w"):
         format = NUMPY_OBJECTS
     elif code in ("u", "U", "vu"):
         format = f"{NUMPY_TEXT}:{4 * max(found.longest, 1)}"

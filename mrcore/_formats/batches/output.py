@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from mrcore._formats.batches.types import describe, format_for, storage_of
+from mrcore._formats.batches.shapes import shape_of
+from mrcore._formats.batches.types import describe, format_for
 from mrcore._formats.column_types import ColumnType
 from mrcore._native.columns.arrow_import import import_schema
-from mrcore._native.columns.column_builder import ColumnWriter
-from mrcore._native.columns.model import NULLABLE, STRUCT, Built, Field, Findings
-from mrcore._native.columns.rows_to_columns import Survey, Transposer
+from mrcore._native.columns.model import STRUCT, Field, Findings
+from mrcore._native.columns.survey import Survey
 from mrcore._native.rows.named_rows import arrangement
 from mrcore._native.sort.merge import Merge
 from mrcore.errors import JobError, OutputError, WrongArgument
@@ -24,6 +24,7 @@ class OutputColumns(NamedTuple):
     columns: Sequence[ColumnType] | None  # It is None if not even their number is known.
     metadata: bytes | None = None
     order: Sequence[int] | None = None  # The rows' columns are shown in this order, if it is not theirs.
+    is_carried: bool = False  # Each row is one cell, in which all the columns are packed.
 
     def as_asked(self, columns: Any) -> OutputColumns:
         """Applies the names, or the Arrow schema, that the user gave. A name that a column has already finds that."""
@@ -42,7 +43,7 @@ class OutputColumns(NamedTuple):
             by_place[place] if by_place[place].is_sure else known.named(by_place[place].field.name)
             for place, known in enumerate(self.columns)
         ]
-        return OutputColumns(merged, asked.metadata, order)
+        return OutputColumns(merged, asked.metadata, order, self.is_carried)
 
     def shown(self, columns: Sequence[Shown]) -> tuple[Shown, ...]:
         return tuple(columns if self.order is None else map(columns.__getitem__, self.order))
@@ -63,13 +64,14 @@ class OutputColumns(NamedTuple):
             while survey.step(merge):
                 pass
         findings = survey.findings()
-        fields = [
-            field if is_sure or not found.types else Field(format_for(found) or "", field.name)
-            for (field, is_sure, _), found in zip(
-                self.columns or [ColumnType.unknown()] * len(findings), findings, strict=True
-            )
-        ]
-        return distinct(fields), findings
+        return fields_for(self.columns or [ColumnType.unknown()] * len(findings), findings), findings
+
+
+def fields_for(columns: Sequence[ColumnType], findings: Sequence[Findings]) -> list[Field]:
+    return distinct(
+        column.field if column.is_sure or not found.types else Field(format_for(found) or "", column.field.name)
+        for column, found in zip(columns, findings, strict=True)
+    )
 
 
 def asked_for(columns: Any) -> OutputColumns:
@@ -79,7 +81,7 @@ def asked_for(columns: Any) -> OutputColumns:
         raise WrongArgument(f"`columns` is a list of names or an Arrow schema, not {columns!r}")
     schema = import_schema(columns.__arrow_c_schema__())
     for field in schema.children:
-        if storage_of(field) is None:
+        if shape_of(field) is None:
             raise JobError(f"columns: {field.name} has the unsupported type {describe(field)}")
     return OutputColumns([ColumnType(field, True) for field in schema.children], schema.metadata)
 
@@ -99,23 +101,3 @@ def distinct(fields: Iterable[Field]) -> list[Field]:
         name = next(name for n in count() if (name := f"{stem}_{n}" if n else stem) not in named)
         named[name] = field._replace(name=name)
     return list(named.values())
-
-
-def transposer_for(fields: Sequence[Field]) -> Transposer:
-    writers, labels = [], []
-    for field in fields:
-        storage, is_nullable = storage_of(field), bool(field.flags & NULLABLE)
-        assert storage
-        writers.append(ColumnWriter(storage, is_nullable, field.categories))
-        labels.append((field.name, describe(field) + ("" if is_nullable else " not null")))
-    return Transposer(writers, labels)
-
-
-def build_batches(fields: Sequence[Field], rows: RowMerges, size: int) -> Generator[Built, None, None]:
-    transposer = transposer_for(fields)
-    for merge in rows():
-        while transposer.step(merge, size):
-            if transposer.is_full:
-                yield transposer.take()
-    if transposer.length:
-        yield transposer.take()

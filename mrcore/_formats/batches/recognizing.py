@@ -31,7 +31,13 @@ def is_pandas(source: object) -> bool:
 
 
 def open_batches(source: Any, rest: Iterable[Any] = ()) -> BatchInput:
-    """`source` is Arrow's or NumPy's. If it is Arrow's, the `rest` may follow it."""
+    """`source` is Arrow's, pandas' or NumPy's. If it speaks Arrow, the `rest` may follow it."""
+    from importlib.util import find_spec
+
+    if is_pandas(source) and hasattr(source, "iloc") and not rest and find_spec("pyarrow"):
+        from mrcore._formats.batches.pandas_input import PandasInput
+
+        return PandasInput(source)
     if is_arrow(source):
         from mrcore._formats.batches.arrow_input import ArrowInput
 

@@ -1,14 +1,20 @@
 """Inputs that come as columns, and cutting them into portions for tasks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from mrcore._formats.batches.types import describe, storage_of
-from mrcore._native.columns.column_source import ColumnReader, ColumnSource
-from mrcore._native.columns.column_storage import Storage
+from mrcore._formats.batches.nested_titles import Path, field_at
+from mrcore._formats.batches.shapes import row_shape, shape_of, sure_shape
+from mrcore._formats.batches.types import storage_of, unsupported
+from mrcore._formats.columns import Carried
+from mrcore._native.columns.column_reading import ColumnReader, FieldReader, PackedReader, Reader
+from mrcore._native.columns.column_source import ColumnSource
 from mrcore._native.columns.model import Array, Field
-from mrcore.errors import InputError
+from mrcore._native.columns.value_packing import packer_for
+
+Pick = Path | Carried  # The columns of a Carried are places here.
+MakeReader = Callable[[Mapping[int, Array]], Reader]  # It is given one batch's columns, by their places.
 
 BATCH_OVERHEAD = 1024  # Each column of each batch in hand is charged this many bytes, however short it is.
 
@@ -16,7 +22,7 @@ BATCH_OVERHEAD = 1024  # Each column of each batch in hand is charged this many 
 class BatchSlice(NamedTuple):
     """Identifies some rows of one batch."""
 
-    readers: list[ColumnReader]
+    readers: list[Reader]
     rows: Array
     start: int
     stop: int
@@ -38,32 +44,53 @@ class BatchInput(ABC):
 
     fields: list[Field]  # A column that has no name is named "".
     metadata: bytes | None = None
+    row_labels = 0  # This many of the last columns only label the rows, as the index of a pandas frame does.
     is_scalar = False  # This is true if the input is one bare array.
 
     @abstractmethod
     def batches(self, places: Sequence[int], size: int) -> Iterator[tuple[Array, int]]:
-        """Yields structs of these columns, each with the bytes that it keeps alive. `size` is a hint, in bytes."""
+        """Yields structs of these columns, with the bytes of others that each keeps alive. `size` is a hint."""
 
     def label(self, place: int) -> str:
         return self.fields[place].name or str(place)
 
-    def storage(self, place: int) -> Storage:
-        if storage := storage_of(self.fields[place]):
-            return storage
-        kind = describe(self.fields[place])
-        raise InputError(f"column {self.label(place)} has the unsupported type {kind}; convert it or leave it out")
+    def field(self, place: int) -> Field:
+        """Unlike `fields`, this is exact even where only the values can tell the type."""
+        return self.fields[place]
 
-    def portions(self, places: Sequence[int], sizes: Iterable[int], ahead: int) -> Iterator[Portion]:
+    def gather_categories(self) -> None:  # noqa: B027
+        """Has the fields of dictionary columns get their values, by the time that all batches have been read."""
+
+    def reading(self, pick: Pick) -> MakeReader:
+        """Raises InputError for a type that cannot be read."""
+        if isinstance(pick, Carried) and pick.is_row:
+            shape = row_shape([self.field(place) for place in pick.columns])
+
+            def read_rows(columns: Mapping[int, Array]) -> Reader:
+                chosen = [columns[place] for place in pick.columns]
+                return PackedReader(packer_for(shape, Array(chosen[0].length, 0, [0], None, chosen)))
+
+            return read_rows
+        first, *inner = pick.columns if isinstance(pick, Carried) else pick
+        field = field_at(self.field(first), inner)
+        if not (storage_of(field) or shape_of(field)):
+            raise unsupported(field._replace(name=field.name or str(first)))
+        read = column_reading(field, isinstance(pick, Carried))
+        return lambda columns: read_inside(columns[first], inner, read)
+
+    def portions(self, picks: Sequence[Pick], sizes: Iterable[int], ahead: int) -> Iterator[Portion]:
         """Yields portions, each of about the next of `sizes` in bytes. `ahead` of them may be in hand at once."""
-        storages, labels = [self.storage(place) for place in places], [self.label(place) for place in places]
+        readings, places = list(map(self.reading, picks)), places_in(picks)
+        labels = [self.label(places_in([pick])[0]) for pick in picks]
         sizes = iter(sizes)
         size = room = next(sizes)
         portion, number = Portion([], labels, 1), 1
         for batch, held in self.batches(places, size):
-            readers = list(map(ColumnReader, storages, batch.children))
+            columns = dict(zip(places, batch.children, strict=True))
+            readers = [read(columns) for read in readings]
             row_size = sum(reader.size for reader in readers) / batch.length + 1
             # A batch that is large for its unused columns is cut up too, so that few such are held at once.
-            row_size = max(row_size, min(held, ahead * size) / batch.length)
+            row_size = max(row_size, min(held + row_size * batch.length, ahead * size) / batch.length)
             start, room = 0, room - BATCH_OVERHEAD * len(self.fields)
             while start < batch.length:
                 stop = min(start + max(int(room / row_size), 0) + 1, batch.length)
@@ -75,3 +102,33 @@ class BatchInput(ABC):
                     size = room = next(sizes)
         if portion.pieces:
             yield portion
+
+
+def places_in(picks: Iterable[Pick]) -> list[int]:
+    """Lists the columns that must be read."""
+    return list(dict.fromkeys(at for pick in picks for at in (pick.columns if isinstance(pick, Carried) else pick[:1])))
+
+
+def column_reading(field: Field, takes_any_value: bool) -> Callable[[Array], Reader]:
+    """Values travel packed if no cell can hold their type or, if it `takes_any_value`, where none can hold them."""
+    if (storage := storage_of(field)) and not takes_any_value:
+        return lambda array: ColumnReader(storage, array)
+    from mrcore._formats.batches.packed_values import prefix_of
+
+    shape, prefix, has_validity = sure_shape(field), prefix_of(field), not field.format.startswith("+u")
+
+    def read(array: Array) -> Reader:
+        packed = PackedReader(packer_for(shape, array), prefix, has_validity and field.format != "+r")
+        return ColumnReader(storage, array, packed) if storage else packed
+
+    return read
+
+
+def read_inside(array: Array, places: Sequence[int], read: Callable[[Array], Reader]) -> Reader:
+    if not places:
+        return read(array)
+    return FieldReader(read_inside(columns_of(array)[places[0]], places[1:], read), array)
+
+
+def columns_of(struct: Array) -> list[Array]:
+    return [one._replace(length=struct.length, offset=one.offset + struct.offset) for one in struct.children]

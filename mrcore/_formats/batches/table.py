@@ -6,12 +6,15 @@ from itertools import count
 from typing import Any
 
 from mrcore._formats.base import Schema, Sizing, Split
-from mrcore._formats.batches.sources import BatchInput, Portion
-from mrcore._formats.column_types import ColumnType
-from mrcore._formats.columns import Name
+from mrcore._formats.batches.nested_titles import NestedTitles
+from mrcore._formats.batches.shapes import shape_of
+from mrcore._formats.batches.sources import BatchInput, Pick, Portion
+from mrcore._formats.batches.types import type_like
+from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
+from mrcore._formats.columns import Carried, Name
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.typed_tables import Declared, TypedTable
-from mrcore._native.columns.model import STRUCT, Field
+from mrcore._native.columns.model import Field
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.packed_rows import ParcelSource, pack_parcel
 from mrcore.errors import InputError
@@ -21,28 +24,51 @@ class BatchTable(TypedTable):
     """Declared columns are taken by name, or by position if the input has no names."""
 
     fault, where = InputError, "the input"
+    titles: NestedTitles
 
     def __init__(self, input: BatchInput, declared: Declared, conventions: Conventions) -> None:
-        self.input, columns = input, list(map(ColumnType.like, input.fields))
-        if declared and not any(field.name for field in input.fields):
-            if len(declared) != len(columns):
-                raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(columns)}")
-            columns = list(map(ColumnType.named, columns, map(str, declared)))
-        super().__init__(columns, declared, conventions)
-        self.arrow_schema = Field(STRUCT, metadata=input.metadata, children=tuple(input.fields))
-        has_objects = any(column.is_untyped for column in columns)
-        self.schema = self.schema._replace(is_scalar=input.is_scalar, has_objects=has_objects)
+        self.input, names = input, [field.name for field in input.fields]
+        if declared and not any(names):
+            if len(declared) != len(names):
+                raise InputError(f"the job declares the columns {list(declared)}, but its input has {len(names)}")
+            names = list(map(str, declared))
+        super().__init__(list(map(ColumnType.unknown, names)), declared, conventions)
+        self.titles = NestedTitles(names, self.where, input.field)
+        named = len(names) - input.row_labels
+        self.row_labels = [] if declared else names[named:]
+        self.schema = self.schema._replace(names=list(declared) or self.schema.names[:named], is_scalar=input.is_scalar)
+        self._picks: list[Pick] = []
 
-    def pick(self, names: Sequence[Name]) -> None:
-        super().pick(names)
-        for place in self.places.values():
-            self.input.storage(place)  # It refuses a type that cannot be read.
+    def own_type(self, name: Name) -> ColumnType:
+        return type_like(self.titles.field(self._place(name)))
+
+    def metadata_for(self, fields: Sequence[Field]) -> bytes | None:
+        is_whole = len(fields) == len(self.input.fields) and list(fields) == self.input.fields
+        return self.input.metadata if is_whole else None
+
+    def can_carry(self, name: Name) -> bool:
+        place = self._place(name)
+        return place < len(self.input.fields) and shape_of(self.input.field(place)) is not None
+
+    def gather_categories(self, names: Sequence[Name]) -> None:
+        self.input.gather_categories()
+
+    def pick(self, names: Sequence[Name | Carried]) -> None:
+        self._picks = [
+            name._replace(columns=tuple(map(self._place, name.columns)))
+            if isinstance(name, Carried)
+            else self.titles.path(self._place(name))
+            for name in names
+        ]
+        for pick in self._picks:
+            self.input.reading(pick)  # It refuses a type that cannot be read.
+        self.schema = self.schema._replace(has_objects=any(one.format == NUMPY_OBJECTS for one in self.input.fields))
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Splits start small where a task is slow, so that even a few rows are shared out."""
         smallest = sizing.smallest // 16 if sizing.exact else sizing.smallest
         sizes = (min(smallest << min(made // sizing.workers, 30), sizing.chunk) for made in count())
-        for portion in self.input.portions(list(self.places.values()), sizes, 2 * sizing.workers + 1):
+        for portion in self.input.portions(self._picks, sizes, 2 * sizing.workers + 1):
             yield BatchSplit(self.schema, portion)
 
 

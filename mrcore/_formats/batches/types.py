@@ -3,10 +3,11 @@
 from datetime import date, datetime
 from decimal import Decimal
 
-from mrcore._formats.column_types import MAX_DIGITS, NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT
+from mrcore._formats.column_types import MAX_DIGITS, NUMPY_BYTES, NUMPY_OBJECTS, NUMPY_TEXT, ColumnType
 from mrcore._formats.zones import zone_named
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import Field, Findings
+from mrcore.errors import InputError
 
 UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 PER_SECOND = {"s": 1, "m": 10**3, "u": 10**6, "n": 10**9}
@@ -30,6 +31,7 @@ SIMPLE: dict[str, tuple[str, Encoding, int, type | None]] = {
     NUMPY_OBJECTS: ("object", Encoding.OBJECTS, 8, None),
 }
 SIZED = {"w": (Encoding.FIXED, bytes), NUMPY_BYTES: (Encoding.PADDED, bytes), NUMPY_TEXT: (Encoding.WIDE, str)}
+ARROW_FORMATS = {NUMPY_TEXT: "u", NUMPY_BYTES: "z"}
 PLAIN_FORMATS = {"None": "n", "bool": "b", "float": "g", "str": "u", "bytes": "z", "date": "tdD"}
 OTHER_NAMES = {
     "d": "decimal",
@@ -53,7 +55,7 @@ OTHER_NAMES = {
 
 
 def storage_of(field: Field) -> Storage | None:
-    """Returns how the field's values are stored, or None if its type is not supported."""
+    """Returns how the field's values are stored, or None if no cell can hold them."""
     code, _, detail = field.format.partition(":")
     if field.dictionary:
         values = storage_of(field.dictionary)
@@ -75,12 +77,35 @@ def storage_of(field: Field) -> Storage | None:
     return None
 
 
-def describe(field: Field) -> str:
+def may_have_faults(field: Field) -> bool:
+    """Tells whether Arrow allows values of this flat type that no cell holds: see FAULTS in column_reading.pyx."""
+    return not field.dictionary and field.format.startswith(("u", "U", "vu", "td", "ts", "d:", "_pli128"))
+
+
+def type_like(field: Field) -> ColumnType:
+    """Gives the type of values that come as they are from a column of Arrow's or NumPy's."""
+    if field.format == NUMPY_OBJECTS:
+        return ColumnType.unknown(field.name)
+    field = field._replace(format=ARROW_FORMATS.get(field.format.partition(":")[0], field.format))
+    return ColumnType(field, True, is_opaque=storage_of(field) is None)
+
+
+def unsupported(field: Field, use: str = "") -> InputError:
+    remedy = "convert it or leave it out"
+    if field.format == "+s" and field.children:
+        remedy = f"name one of its fields, such as {field.name}.{field.children[0].name}"
+    return InputError(f"column {field.name} has the unsupported type {describe(field)}{use}; {remedy}")
+
+
+def describe(field: Field, in_full: bool = False) -> str:
+    """`in_full`, it also has the names of a struct's fields and the type of a dictionary's indices."""
     code, _, detail = field.format.partition(":")
-    if field.dictionary:
-        return f"dictionary<{describe(field.dictionary)}>"
     name = SIMPLE[code][0] if code in SIMPLE else OTHER_NAMES.get(code, code)
-    children = ", ".join(map(describe, field.children))
+    if field.dictionary:
+        return f"dictionary<{describe(field.dictionary, in_full)}>" + f" indexed by {name}" * in_full
+    children = ", ".join(
+        f"{one.name}: " * (in_full and code == "+s") + describe(one, in_full) for one in field.children
+    )
     return name + (f"({detail})" if detail else "") + (f"<{children}>" if children else "")
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from mrcore.errors import JobError
 
+MAGIC = b"PAR1"
+
 
 def pyarrow() -> Any:
     try:

@@ -6,10 +6,9 @@ from typing import Any
 from mrcore._formats.base import Format, Mismatch, Table
 from mrcore._formats.columns import Columns, Name
 from mrcore._formats.conventions import Conventions
+from mrcore._formats.parquet import MAGIC
 from mrcore._io.files import Input, InputFile
 from mrcore.errors import InputError
-
-MAGIC = b"PAR1"
 
 
 class Parquet(Format):

@@ -1,32 +1,38 @@
 """Writing packed rows as Parquet."""
 
-import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
-from mrcore._formats.batches.output import OutputColumns, RowMerges, build_batches, distinct, transposer_for
+from mrcore._engine.budget import MIB, Budget
+from mrcore._formats.batches.building import BatchMaker
+from mrcore._formats.batches.output import OutputColumns, RowMerges, distinct
 from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.parquet import pyarrow
+from mrcore._formats.parquet.stitching import Stitcher
 from mrcore._formats.table_outputs import Order, TableOutput
-from mrcore._io.codecs import Codec, Write
+from mrcore._io.codecs import Codec, Write, in_order
 from mrcore._native.base.memory import Buffer
-from mrcore._native.columns.arrow_export import export_stream
+from mrcore._native.columns.arrow_export import OneBatch, borrowed
 from mrcore._native.columns.model import STRUCT, Built, Field
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
 from mrcore.errors import JobError, OutputError
 
-ROW_GROUP = 8 << 20  # It is fixed, so that files do not depend on the budget, and small enough to come on top of it.
+ROW_GROUP = 12 * MIB  # It is fixed, so that files do not depend on the budget, and small enough to come on top of it.
+ENCODER_SIZE = 3 * ROW_GROUP  # A thread holds a row group as rows, as columns and encoded, and pyarrow's buffers.
 OBJECT_BATCH = 64 << 10  # The size of a batch does not count what its Python objects take.
 COMPRESSIONS = ("snappy", "gzip", "zstd", "lz4")
 
 
 class ParquetOutput(TableOutput):
     """Values that have no native type, such as lists and dicts, are converted by pyarrow."""
+
+    takes_columns = True
 
     def __init__(self, codec: Codec | None) -> None:
         super().__init__()
@@ -36,6 +42,7 @@ class ParquetOutput(TableOutput):
             raise JobError(f"Parquet's codecs are {', '.join(COMPRESSIONS)}, and not {self._compression}")
         self._table, self._order = Field(STRUCT), list[tuple[int, bool]]()
         self._object_types: dict[int, Any] = {}
+        self._is_carried = False
 
     def needs_values(self, columns: Sequence[ColumnType]) -> bool:
         return not all(column.is_sure for column in columns)
@@ -46,55 +53,79 @@ class ParquetOutput(TableOutput):
         format = copy(self)
         format._object_types = {place - start: type for place, type in object_types(fields, rows).items()}
         format._table = Field(STRUCT, "", 0, columns.metadata, tuple(distinct(fields[start:])))
-        format._order = list(order)
+        format._is_carried = columns.is_carried
+        if not format._object_types:
+            format._order = [(sum(map(leaves_of, fields[:place])), descends) for place, descends in order]
         return format
 
     def sink(self, names: Sequence[Name] | None) -> Sink:
         return PackedSink()
 
+    def threads(self, budget: Budget) -> int:
+        return budget.library_workers(ENCODER_SIZE)
+
     @contextmanager
     def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
-        parquet, transposer = pyarrow().parquet, transposer_for(self._table.children)
-        limit = OBJECT_BATCH * 16 if self._object_types else ROW_GROUP
+        size = OBJECT_BATCH * 16 if self._object_types else ROW_GROUP
+        maker, stitcher = BatchMaker(self._table.children, size, self._is_carried), Stitcher(write)
+        is_begun = False
 
         def take(chunk: Buffer) -> None:
-            rows = Merge([ChunkReader(iter([chunk]))])
-            while transposer.step(rows, limit):
-                if transposer.is_full:
-                    writer.write_table(self._as_table(transposer.take()))
+            nonlocal is_begun
+            for bundle in maker.cut(Merge([ChunkReader(iter([chunk]))])):
+                submit(partial(maker.build, bundle, self._encoded))
+                is_begun = True
 
-        # None comes first in a key, and so last in one that descends.
-        order = [parquet.SortingColumn(place, descends, not descends) for place, descends in self._order]
-        sorted_by = order if order and not self._object_types else None
-        schema, file = self._as_table(transposer.take()).schema, WritingFile(write)
-        writer = parquet.ParquetWriter(file, schema, compression=self._compression, sorting_columns=sorted_by)
-        try:
+        def add(files: list[Any]) -> None:
+            for file in files:
+                stitcher.add(file)
+
+        with in_order(add, threads) as submit:
             yield take
-            if transposer.length:
-                writer.write_table(self._as_table(transposer.take()))
-        except BaseException:
-            file.write_to = len  # A stream must not get a footer that makes it look whole.
-            with suppress(Exception):
-                writer.close()
-            raise
-        writer.close()
+            if (last := maker.rest()).records and is_begun:
+                submit(partial(maker.build, last, self._encoded))
+        if not is_begun:
+            add(maker.build(last, self._encoded))
+        stitcher.finish()
+
+    def _encoded(self, built: Built) -> Any:
+        """Returns a whole file with the batch as its row group."""
+        arrow = pyarrow()
+        # None comes first in a key, and so last in one that descends.
+        order = [arrow.parquet.SortingColumn(leaf, descends, not descends) for leaf, descends in self._order]
+        options = {"compression": self._compression, "sorting_columns": order or None}
+        try:
+            table, file = self._as_table(built), arrow.BufferOutputStream()
+            with arrow.parquet.ParquetWriter(file, table.schema, **options) as writer:
+                if built.length:
+                    writer.write_table(table, built.length)
+        except (arrow.ArrowNotImplementedError, arrow.ArrowInvalid) as error:
+            raise OutputError(f"Parquet cannot hold the output: {' '.join(str(error).split())}") from None
+        return file.getvalue()
 
     def _as_table(self, built: Built) -> Any:
         arrow, plain = pyarrow(), [at for at in range(len(built.children)) if at not in self._object_types]
-        fields, columns = (tuple(parts[at] for at in plain) for parts in (self._table.children, built.children))
-        stream = Stream(self._table._replace(children=fields), built._replace(children=columns))  # type: ignore[arg-type]
-        table = arrow.RecordBatchReader.from_stream(stream).read_all()
+        fields, columns = tuple(self._table.children[at] for at in plain), [built.children[at] for at in plain]
+        batch = OneBatch(self._table._replace(children=fields), borrowed(built._replace(children=columns)))
+        table = arrow.RecordBatchReader.from_stream(batch).read_all()
         for place, type in self._object_types.items():
             column = arrow.array(built.children[place].objects, type)
             table = table.add_column(place, self._table.children[place].name, column)
         return table
 
 
+def leaves_of(field: Field) -> int:
+    """Parquet has a column for each of these."""
+    return sum(map(leaves_of, field.children)) or 1
+
+
 def object_types(fields: Sequence[Field], rows: RowMerges) -> dict[int, Any]:
     """Has pyarrow find one type for each column of Python objects."""
     arrow = pyarrow()
     types = {place: arrow.null() for place, field in enumerate(fields) if field.format == NUMPY_OBJECTS}
-    for built in build_batches(fields, rows, OBJECT_BATCH) if types else ():
+    maker = BatchMaker(fields, OBJECT_BATCH)
+
+    def widen_types(built: Built) -> None:
         for place, known in types.items():
             try:
                 both = [arrow.schema([("", type)]) for type in (known, arrow.array(built.children[place].objects).type)]
@@ -102,26 +133,7 @@ def object_types(fields: Sequence[Field], rows: RowMerges) -> dict[int, Any]:
             except (arrow.ArrowException, OverflowError) as error:
                 cause = f"no one type holds all its values ({error}); cast them to one"
                 raise OutputError(f"output column {fields[place].name}: {cause}") from None
+
+    for bundle in maker.bundles(rows()) if types else ():
+        maker.build(bundle, widen_types)
     return types
-
-
-class Stream:
-    """One batch, for pyarrow to take over."""
-
-    def __init__(self, table: Field, batch: Built) -> None:
-        self._table, self._batch = table, batch
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return export_stream(self._table, iter([self._batch]))
-
-
-class WritingFile(io.RawIOBase):
-    def __init__(self, write_to: Write) -> None:
-        self.write_to = write_to
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self.write_to(data)
-        return len(data)

@@ -4,6 +4,7 @@ import warnings
 
 from mrcore._formats.base import Format
 from mrcore._jobs.plan.expressions import Aggregate, Expression, count, first
+from mrcore._jobs.plan.frames import Frames
 from mrcore._jobs.plan.step import Step
 from mrcore.errors import Caution, JobError, WrongArgument
 
@@ -25,6 +26,8 @@ def check(step: Step) -> None:
         raise WrongArgument(f"`select` takes the names of output columns, not {odd!r}; an expression goes in `values`")
     if step.combine and not step.reduce:
         raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
+    if step.combine and isinstance(step.reduce, Frames):
+        raise JobError("`combine` goes with a reducer that takes rows, and not frames")
     if step.select is not None and step.reduce:
         raise JobError("`select` goes with a native reducer; a Python reducer yields the columns it wants")
     if step.returns and not step.reduce:

@@ -21,7 +21,8 @@ from mrcore._jobs.api.checks import check
 from mrcore._jobs.api.outputs import Delivery, check_file, check_stream, output_format, standard_output
 from mrcore._jobs.api.rows import Rows
 from mrcore._jobs.plan.expressions import Aggregate, First, Term, Terms, col, expression_of, expressions_of
-from mrcore._jobs.plan.step import Function, Step, describe_step
+from mrcore._jobs.plan.frames import Frames
+from mrcore._jobs.plan.step import Function, Step, describe_step, with_frames_mapped
 from mrcore._jobs.run.back_end import Packed
 from mrcore._jobs.run.driver import Driver
 from mrcore._jobs.run.local import LocalBackEnd, rows_in
@@ -73,43 +74,46 @@ class Job:
 
     `group_by`, `order_by` and `values` take a column's name or position, an expression, or a list of those. Functions
     get a scalar for one and a tuple for a list. `values` is lazy. Functions run in worker processes; one that is an
-    object may have `setup()` and `teardown()`, which each worker calls once.
+    object may have `setup()` and `teardown()`, which each worker calls once. Wrapped in `frames`, a `map` or
+    `reduce` function takes and returns frames of pandas, Polars, Arrow or NumPy.
     """
 
     def __init__(
         self,
         *,
         input: Format | Sequence[Format] | None = None,
-        map: Function | None = None,
+        map: Function | Frames | None = None,
         columns: Columns | None = None,
         where: Term | None = None,
         group_by: Terms | None = None,
         order_by: Terms | None = None,
         values: Terms | None = None,
         combine: Function | None = None,
-        reduce: Function | First | Aggregate | Sequence[Aggregate] | None = None,
+        reduce: Function | Frames | First | Aggregate | Sequence[Aggregate] | None = None,
         select: Name | Sequence[Name] | None = None,
         returns: Columns | None = None,
     ) -> None:
         step = Step(
             formats=as_list(input),
-            map=map,
+            map=None if isinstance(map, Frames) else map,
             columns=declare(columns),
             where=None if where is None else expression_of(where),
             group_by=expressions_of(group_by),
             order_by=expressions_of(order_by),
             values=None if values is None else expressions_of(values),
             combine=combine,
-            aggregates=[] if isinstance(reduce, First) or callable(reduce) else as_list(reduce),
+            aggregates=[] if isinstance(reduce, First | Frames) or callable(reduce) else as_list(reduce),
             first=reduce if isinstance(reduce, First) else None,
-            reduce=reduce if callable(reduce) else None,
+            reduce=reduce if callable(reduce) or isinstance(reduce, Frames) else None,
             select=None if select is None else as_list(select),
             has_scalar_key=is_scalar(group_by),
             has_scalar_values=is_scalar(values),
             returns=declare(returns),
         )
         check(step)
-        self._steps: tuple[Step, ...] = (step,)
+        if isinstance(map, Frames) and map.chunked:
+            raise JobError("`map` takes its frames one at a time anyway; `chunked` is for `reduce`")
+        self._steps: tuple[Step, ...] = with_frames_mapped(step, map) if isinstance(map, Frames) else (step,)
 
     @classmethod
     def from_header(cls, build: Callable[[list[Name]], Job], input: Format | Sequence[Format] | None = None) -> Self:
@@ -177,7 +181,7 @@ class Job:
         chosen = output_format(OutputFormat() if format is None or format == "tsv" else format, defuse_formulas)
         names = as_list(partition_by)
         job = self._as_table().then(by_value(names)) if names else self._as_table() if chosen.as_table() else self
-        with job._driver(inputs, options) as driver:
+        with job._driver(inputs, options, makes_columns=chosen.takes_columns) as driver:
             if isinstance(output, str | os.PathLike):
                 with staged_folder(output, overwrite, driver.input.paths) as staging:
                     files = Delivery(driver, chosen, names).to_folder(staging)
@@ -219,7 +223,8 @@ class Job:
             format += codec.suffix
         chosen = output_format(format or (path if path and path != "-" else "csv"), defuse_formulas)
         target = standard_output() if path == "-" else path or output
-        with self._as_table()._driver(inputs, options) as driver, writing_to(target) as write:
+        driver = self._as_table()._driver(inputs, options, makes_columns=chosen.takes_columns)
+        with driver, writing_to(target) as write:
             Delivery(driver, chosen).to_file(write)
         driver.result.paths = [path] if path and path != "-" else []
         warn_of(driver.result, 3, tells_skipped=False)
@@ -244,7 +249,8 @@ class Job:
         """
         from mrcore._jobs.api.columnar import to_arrow
 
-        return to_arrow(self._as_table()._driver(inputs, options, columns), columns)
+        keeps_types = not hasattr(columns, "__arrow_c_schema__")
+        return to_arrow(self._as_table()._driver(inputs, options, columns, keeps_types), columns)
 
     @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
@@ -261,14 +267,14 @@ class Job:
         job._steps = (*self._steps[:-1], self._steps[-1]._replace(is_table=True))
         return job
 
-    def _driver(self, inputs: Any, options: RunOptions, columns: Any = None) -> Driver:
+    def _driver(self, inputs: Any, options: RunOptions, columns: Any = None, makes_columns: bool = False) -> Driver:
         wanted = []
         if columns is not None:
             from mrcore._formats.batches.output import asked_for
 
             wanted = [column.field.name for column in asked_for(columns).columns or ()]
         back_end = LocalBackEnd if options.get("spark") is None else mrcore._SparkBackEnd
-        return Driver(self._steps, inputs, checked(options), back_end, wanted)
+        return Driver(self._steps, inputs, checked(options), back_end, wanted, makes_columns)
 
 
 def by_value(partition_by: list[str]) -> Job:

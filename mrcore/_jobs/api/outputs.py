@@ -53,7 +53,7 @@ class Delivery:
             self._format = table.bound(
                 columns, self._rows, () if partition_by else driver.stage.order(), len(partition_by)
             )
-        self._encoder = partial(self._format.part, threads=driver.sort.budget.workers)
+        self._encoder = partial(self._format.part, threads=format.threads(driver.sort.budget))
 
     def to_file(self, write: Write) -> None:
         chunks = self._driver.output(self._format) if self._kept is None else self._rewritten()

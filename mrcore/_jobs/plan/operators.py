@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from mrcore._formats.base import Schema
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
-from mrcore._jobs.plan.expressions import Expression, col, signature
+from mrcore._jobs.plan.expressions import Expression, signature
 from mrcore._native.rows.casing import ChangeCase
 from mrcore._native.rows.casting import Cast
 from mrcore._native.rows.expressions import Constant, Day, InputColumn, Node, Presence
@@ -52,6 +52,13 @@ def comparison(sign: str) -> Operator:
     )
 
 
+def category_place(at: Site) -> Node:
+    from mrcore._formats.batches.packed_values import categories_of
+    from mrcore._native.columns.category_places import CategoryPlace
+
+    return CategoryPlace(at.label, at.operands[0], categories_of(at.detail))
+
+
 OPERATORS = {
     "constant": Operator(lambda at: Constant(repr(at.detail), at.detail), lambda e, _: ColumnType.of(type(e._detail))),
     "cast": Operator(
@@ -68,6 +75,7 @@ OPERATORS = {
     "natural": Operator(lambda at: NaturalKey(at.label, at.operands[0]), always(object)),
     "without line end": Operator(lambda at: WithoutLineEnd(at.label, at.operands[0]), always(bytes)),
     "input place": Operator(lambda at: InputPlace(at.label, at.input_number), always(int)),
+    "category place": Operator(category_place, always(int)),
     "in": Operator(lambda at: Membership(at.label, at.operands[0], at.detail, at.is_mixed), always(bool), True),
     **{sign: logic(table) for sign, table in {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}.items()},
     **{sign: comparison(sign) for sign in COMPARISONS},
@@ -89,7 +97,7 @@ class NodeBuilder:
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def columns(self) -> list[Node]:
-        return self.build_all([col(name) for name in self._all_names])
+        return self.build_all([Expression("column", (), name, name) for name in self._all_names])
 
     def build_all(self, expressions: Sequence[Expression]) -> list[Node]:
         return [self.build(expression) for expression in expressions]

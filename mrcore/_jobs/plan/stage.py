@@ -7,13 +7,16 @@ from typing import Any
 
 from mrcore._formats.base import Table
 from mrcore._formats.column_types import ColumnType
-from mrcore._formats.columns import Name, describe_missing
+from mrcore._formats.columns import Carried, Name, describe_missing
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import WHOLE_ROW, IterableTable, object_schema
 from mrcore._jobs.plan.expressions import Expression, col, signature
+from mrcore._jobs.plan.frames import Frames
 from mrcore._jobs.plan.operators import type_of
 from mrcore._jobs.plan.reducers import REDUCTIONS, MakeFold
-from mrcore._jobs.plan.step import Function, Step, names_in
+from mrcore._jobs.plan.step import COLUMNS, COLUMNS_LATER, FRAMES, Function, Step, names_in
+from mrcore._jobs.plan.uses import check_uses, in_own_order
+from mrcore._native.columns.model import Findings
 from mrcore._native.rows.named_rows import row_type
 from mrcore._native.rows.py_reducer import Call
 from mrcore._native.rows.row_layout import Layout
@@ -33,7 +36,8 @@ class Intake:
             if WHOLE_ROW in names:
                 raise JobError("this job is built from its input's column names, and these rows have none")
             built = step.build(list(names))
-            step = built._replace(wanted=tuple(built.returns) or step.wanted, is_table=step.is_table)
+            wanted = tuple(built.returns) or step.wanted
+            step = built._replace(wanted=wanted, is_table=step.is_table, destination=step.destination)
         rows = IterableTable((), object_schema(step.columns, table.schema.conventions)) if step.map else table
         self.step, self.reduce = step, step.reduce
         self.keys = [*step.group_by, *(step.order_by if step.is_running() or not step.aggregates else ())]
@@ -48,6 +52,38 @@ class Intake:
         self.row_names = names_in(step.where, [*self.keys, *self.values])  # With a `map`, these are of what it gives.
         self.input_names = names if step.map else self.row_names
         table.pick(self.input_names)
+        worked_on = [*self.keys, *self.values[: len(self.folds)], *filter(has_operands, self.values)]
+        self.warnings = check_uses(step, worked_on, rows)
+        self.keys = [in_own_order(key, rows) for key in self.keys]
+        self.stored = self.values  # These are the values as they are read, which `carry` may change.
+        self.is_carried = False
+        self.findings: Sequence[Findings] = ()  # For frames, the map phase finds what all the values are like.
+        if step.destination >= FRAMES and not step.map:
+            table.gather_categories(self.input_names)
+
+    def may_carry(self, table: Table) -> bool:
+        """Tells whether any values go from a typed table to Arrow or Parquet, with nothing to look at them."""
+        step = self.step
+        is_passing = step.destination >= COLUMNS_LATER and not (step.map or self.reduce or self.folds)
+        return is_passing and any(is_as_read(value, table) for value in self.values)
+
+    def carry(self, table: Table) -> None:
+        """Has all the values packed into one cell if that can be, and otherwise lets no value be a fault."""
+        from mrcore._formats.batches.types import may_have_faults
+
+        self.is_carried = self.step.destination == COLUMNS and all(is_as_read(value, table) for value in self.values)
+        if self.is_carried:
+            self.stored = [carried([value._detail for value in self.values], True)]
+        else:
+            needed = names_in(self.step.where, self.keys)
+            self.stored = [
+                carried([value._detail], False)
+                if is_as_read(value, table) and value._detail not in needed and may_have_faults(column.field)
+                else value
+                for value, column in zip(self.values, self.columns, strict=True)
+            ]
+        self.row_names = names_in(self.step.where, [*self.keys, *self.stored])
+        table.pick(self.row_names)
 
     def _fold(self, rows: Table) -> list[tuple[int, ColumnType]]:
         folded = []
@@ -68,12 +104,15 @@ class Intake:
 
     def _keep_rows(self, rows: Table) -> list[tuple[int, ColumnType]]:
         step = self.step
-        values = [col(name) for name in rows.schema.names] if step.values is None else step.values
+        labels = rows.row_labels if step.destination == COLUMNS and not step.reduce else ()
+        values = [col(name) for name in [*rows.schema.names, *labels]] if step.values is None else step.values
         self.values = [values[place] for place in selection(step.select, [value._name for value in values])]
         shown = list(enumerate(type_of(value, rows.type_of).named(value._name) for value in self.values))
         self.value_names = tuple(value._name for value in self.values)
         if not step.group_by and not step.reduce and not step.first:
             self.group_fields = len(self.keys)  # Nothing is grouped, so all of the key may decide the partition.
+        if self.value_names == (WHOLE_ROW,) and isinstance(step.reduce, Frames):
+            raise JobError("a frame has columns, and these rows have none; name them with `columns`")
         if self.value_names == (WHOLE_ROW,) and not step.reduce:
             self.reduce = partial(spread_rows, step.first.rows if step.first else None)
         if self.reduce:
@@ -82,7 +121,7 @@ class Intake:
 
     def layout(self, label_size: int) -> Layout:
         fields = {signature(key): field for field, key in reversed(list(enumerate(self.keys)))}
-        field_of = [-1] * len(self.folds) + [fields.get(signature(v), -1) for v in self.values[len(self.folds) :]]
+        field_of = [-1] * len(self.folds) + [fields.get(signature(v), -1) for v in self.stored[len(self.folds) :]]
         return Layout(label_size, [key._descending for key in self.keys], self.group_fields, field_of)
 
     def call(self, role: str, function: Function) -> Call:
@@ -101,7 +140,8 @@ class Stage:
         declared = [returned.type_of(name).named(name) for name in self.step.returns]
         self.schema = declared or None if first.reduce else first.columns
         self.names = None if self.schema is None else [column.field.name for column in self.schema]
-        self.needs_whole_groups = bool(first.folds or self.step.first or self.step.reduce)
+        is_map = isinstance(self.step.reduce, Frames) and self.step.reduce.is_map
+        self.needs_whole_groups = bool(first.folds or self.step.first or self.step.reduce) and not is_map
 
     def order(self) -> list[tuple[int, bool]]:
         """Lists the output columns by which a part's rows are sorted, each with whether it descends."""
@@ -117,6 +157,18 @@ class Stage:
         """Has `min` and `max` of these untyped columns go by their values as numbers."""
         twins = {fold: twin for fold, (column, twin) in self.inputs[0].twins.items() if column in columns}
         self.places = [twins.get(place, place) for place in self.places]
+
+
+def has_operands(expression: Expression) -> bool:
+    return bool(expression._operands)
+
+
+def is_as_read(value: Expression, table: Table) -> bool:
+    return value._operator == "column" and value._detail not in table.schema.columns and table.can_carry(value._detail)
+
+
+def carried(names: Sequence[Name], is_row: bool) -> Expression:
+    return Expression("column", (), Carried(tuple(names), is_row), names[0])
 
 
 def selection(select: Sequence[Name] | None, names: Sequence[Name]) -> list[int]:

@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Column, Name
 from mrcore._jobs.plan.expressions import Aggregate, Expression, First, columns_in
+from mrcore._jobs.plan.frames import Frames
 
 Function = Callable[..., Any]
+
+# A step's `destination` says what its columns become. Each keeps more of their Arrow types than the one before it.
+ROWS, FRAMES, COLUMNS_LATER, COLUMNS = range(4)
 
 
 class Step(NamedTuple):
@@ -23,7 +27,7 @@ class Step(NamedTuple):
     combine: Function | None
     aggregates: Sequence[Aggregate]
     first: First | None
-    reduce: Function | None
+    reduce: Function | Frames | None
     select: Sequence[Name] | None
     has_scalar_key: bool
     has_scalar_values: bool
@@ -31,6 +35,7 @@ class Step(NamedTuple):
     wanted: tuple[Name, ...] | None = None  # Whatever takes a Python reducer's rows has named these columns.
     returns: Mapping[Name, Column | None] = {}
     is_table: bool = False  # Its rows must have names, so a dataclass stands for its fields.
+    destination: int = ROWS
 
     def named_inputs(self) -> list[Name]:
         """Lists the columns that its input must have, as far as is known before that is opened."""
@@ -54,6 +59,13 @@ class Step(NamedTuple):
         return bool(self.map or self.combine or self.reduce)
 
 
+def with_frames_mapped(step: Step, function: Frames) -> tuple[Step, Step]:
+    """A `map` that takes frames is a job of its own, with no key, whose reducer gets the rows as they come."""
+    reduce = Frames(function.function, function.kind, False, is_map=True)
+    mapping = Step(step.formats, None, {}, None, [], [], None, None, [], None, reduce, None, False, False)
+    return mapping._replace(returns=step.columns, is_table=True), step._replace(formats=[], columns={})
+
+
 def names_in(where: Expression | None, expressions: Sequence[Expression]) -> list[Name]:
     return list(dict.fromkeys(columns_in([*expressions, *([] if where is None else [where])])))
 
@@ -62,6 +74,8 @@ def describe_step(step: Step) -> str:
     """Says what a step does, and which columns it gives as far as that is known with no input."""
     if step.build:
         return "what its input's header decides"
+    if isinstance(step.reduce, Frames) and step.reduce.is_map:
+        return "map"
     keys = {"group by": step.group_by, "order by": step.order_by}
     parts = [f"{label} {', '.join(str(key._name) for key in some)}" for label, some in keys.items() if some]
     own: Any = (

@@ -16,10 +16,13 @@ from mrcore._formats.outputs import OutputFormat
 from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.run.audit import Audit
 from mrcore._jobs.run.inputs import JobInput
+from mrcore._jobs.run.naming import Naming
 from mrcore._jobs.run.options import Options
+from mrcore._jobs.run.reducing import Reduced
 from mrcore._jobs.run.result import Result
-from mrcore._jobs.run.tasks import Mapped, Naming, Reduced, UserCounts
+from mrcore._jobs.run.tasks import Mapped, UserCounts, joined_findings
 from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.model import Findings
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.runs import Run
 
@@ -40,6 +43,7 @@ class MapAccount:
     def __init__(self) -> None:
         self.audit, self.counters = Audit(), Counter[str]()
         self.position = 0  # The last split ended here.
+        self.findings: Sequence[Findings] = ()
 
     def accept(self, number: int, split: Split | None, mapped: Mapped) -> bool:
         """Returns False, and takes nothing, if the split began on a wrong guess. Raises the input's first fault."""
@@ -47,7 +51,7 @@ class MapAccount:
             return False
         self.audit.accept(number, mapped.clues, split.locate if split else None)
         self.counters.update(mapped.counters or {})
-        self.position = mapped.ended
+        self.position, self.findings = mapped.ended, joined_findings(self.findings, mapped.findings)
         return True
 
 

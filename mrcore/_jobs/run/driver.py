@@ -14,8 +14,9 @@ from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
+from mrcore._jobs.plan.frames import Frames
 from mrcore._jobs.plan.stage import Stage
-from mrcore._jobs.plan.step import Step
+from mrcore._jobs.plan.step import COLUMNS, COLUMNS_LATER, FRAMES, Step
 from mrcore._jobs.run.back_end import BackEnd, Chunks
 from mrcore._jobs.run.inputs import JobInput, TableInput, open_job_input
 from mrcore._jobs.run.options import Options
@@ -32,18 +33,30 @@ class Driver(Closing):
     """
 
     def __init__(
-        self, steps: Sequence[Step], inputs: Any, options: Options, back_end: type[BackEnd[Any]], wanted: Sequence[Name]
+        self,
+        steps: Sequence[Step],
+        inputs: Any,
+        options: Options,
+        back_end: type[BackEnd[Any]],
+        wanted: Sequence[Name],
+        makes_columns: bool = False,
     ) -> None:
+        earlier = COLUMNS_LATER if makes_columns else FRAMES * any(isinstance(step.reduce, Frames) for step in steps)
         first, *self._later = (
-            step._replace(wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None)
+            step._replace(
+                wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None,
+                destination=COLUMNS if makes_columns and not after else earlier,
+            )
             for step, after in zip_longest(steps, steps[1:])
         )
-        self.options = options
+        self.options, budget = options, Budget(options.memory, options.threads)
         self._shuffled: list[Any] = []
         with ExitStack() as stack:
-            tmp = options.tmp if options.spark is None else None  # On a cluster, that folder is the executors'.
-            self.sort = stack.enter_context(ExternalSort(Budget(options.memory, options.threads), tmp))
             self.input = open_job_input(first, inputs, options.conventions, stack)
+            if makes_columns or self.input.first_table.reader_size:
+                budget.set_aside_for_columns()
+            tmp = options.tmp if options.spark is None else None  # On a cluster, that folder is the executors'.
+            self.sort = stack.enter_context(ExternalSort(budget, tmp))
             self.stage = Stage([self.input.intake])
             self._stack = stack.pop_all()
         self.back_end = back_end(options, self._stack, self.sort)
@@ -55,7 +68,7 @@ class Driver(Closing):
     @property
     def columns(self) -> Sequence[ColumnType] | None:
         """Gives the latest stage's output columns, as far as its plan or its rows so far have told them."""
-        return self.stage.schema or self.back_end.naming.columns
+        return self.back_end.naming.applied_to(self.stage.schema)
 
     def output(self, format: OutputFormat) -> Chunks:
         """Runs all but the last reduce phase, whose chunks it returns."""
@@ -67,12 +80,10 @@ class Driver(Closing):
         self.back_end.write_parts(self.stage, shuffled, format, paths)
 
     def output_columns(self) -> OutputColumns:
-        """The input's metadata describes its columns, so it is kept only if they are."""
         from mrcore._formats.batches.output import OutputColumns
 
-        given, columns = self.input.arrow_schema, self.columns
-        is_same = given and tuple(column.field for column in columns or ()) == given.children
-        return OutputColumns(columns, given.metadata if given and is_same else None)
+        metadata = self.input.first_table.metadata_for([column.field for column in self.columns or ()])
+        return OutputColumns(self.columns, metadata, is_carried=self.stage.inputs[0].is_carried)
 
     def shuffle(self) -> list[Any]:
         """Runs all but the last reduce phase, if that has not been done."""
@@ -96,7 +107,8 @@ class Driver(Closing):
         if source is not self.input:
             del account.counters["rows_read"]
         self.result.counters.update(account.counters)
-        self.result.warnings += source.warnings
+        self.result.warnings += source.intake.warnings + source.warnings
+        source.intake.findings = account.findings
         account.audit.report_to(self.result)
         self.stage.take_numbers(account.audit.number_columns())
         return shuffled

@@ -17,8 +17,9 @@ from mrcore._formats.objects import IterableTable, object_schema
 from mrcore._io.files import Input, find_files, names_files, open_input, regular_size
 from mrcore._io.hive import levels_of, number_levels
 from mrcore._jobs.plan.stage import Intake
-from mrcore._jobs.plan.step import Step
+from mrcore._jobs.plan.step import FRAMES, Step
 from mrcore._jobs.run.tasks import MapTask
+from mrcore._native.columns.model import STRUCT, Field
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 
@@ -31,9 +32,10 @@ class TableInput:
     def __init__(self, step: Step, table: Table) -> None:
         types = typed(step.formats[-1].types) if step.formats else {}
         table.schema = table.schema._replace(columns={**types, **table.schema.columns})
-        self.arrow_schema = table.arrow_schema
-        self.table, self.intake = table, Intake(step, table)
+        self.table, self.first_table, self.intake = table, table, Intake(step, table)
         self.warnings: list[str] = []
+        if self.intake.may_carry(table):
+            self.intake.carry(table)
 
     def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
         return (MapTask(0, split) for split in self.table.splits(sizing))
@@ -79,7 +81,8 @@ class Opener(NamedTuple):
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
-    table = arrow_schema = None
+    table = None
+    first_table: Table
 
     def __init__(self, step: Step, paths: list[str], conventions: Conventions) -> None:
         if step.columns and step.formats and not step.map:
@@ -96,16 +99,29 @@ class FileInput:
         if not self._first:
             types = typed({**formats[0].types, **formats[0].columns})
             schema = Schema(list(formats[0].columns or step.select or ()), types)
-            self.intake = Intake(step._replace(build=None), IterableTable((), schema))
+            self.first_table = IterableTable((), schema)
+            self.intake = Intake(step._replace(build=None), self.first_table)
             return
-        first = self._first[0][1].table
+        first = self.first_table = self._first[0][1].table
         self.intake = Intake(step, first)
-        self.arrow_schema = first.arrow_schema
         self.opener = self.opener._replace(
             wanted=self.intake.input_names, takes_any_format=bool(step.map and formats[1:])
         )
         if not set(self.opener.wanted) <= {RECORD, *step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
+        if self.intake.may_carry(first) and all(map(self._is_like_first, paths[self._first[0][0] + 1 :])):
+            self.intake.carry(first)
+
+    def _is_like_first(self, path: str) -> bool:
+        """Looks ahead at a file, since columns can be carried unread only if they have one type in all."""
+        if not regular_size(path):
+            return False
+        with self.opener.open(path) as opened:
+            first, names = self.first_table, self.intake.input_names
+            return not opened or all(
+                opened.table.can_carry(name) == first.can_carry(name) and has_same_type(name, first, opened.table)
+                for name in names
+            )
 
     def _open_tables(self) -> Generator[tuple[int, Opened], None, None]:
         for number, path in enumerate(self.paths):
@@ -135,18 +151,36 @@ class FileInput:
 
     def _check_types(self, number: int, first: Table, opened: Opened) -> None:
         """If a later file has other types than the plan, the output's values must tell its types."""
-        for name in () if opened.own_names else self.intake.input_names:
+        names, step = () if opened.own_names or opened.table is first else self.intake.input_names, self.intake.step
+        if step.destination >= FRAMES and not step.map:
+            opened.table.gather_categories(names)
+        for name in names:
             ours, theirs = first.type_of(name).field, opened.table.type_of(name).field
-            if (ours.format, ours.flags, ours.dictionary) != (theirs.format, theirs.flags, theirs.dictionary):
-                from mrcore._formats.batches.types import describe, sort_together
+            if ours == theirs and not first.has_types:
+                continue
+            from mrcore._formats.batches.shapes import add_categories
+            from mrcore._formats.batches.types import describe, sort_together
 
-                if not sort_together(ours, theirs):
-                    kinds = f"{describe(theirs)}, but {describe(ours)} in {self.paths[self._first[0][0]]}"
-                    raise InputError(f"{self.paths[number]}: column {name} is {kinds}; give it one type with `types=`")
+            if has_same_type(name, first, opened.table):
+                add_categories(ours, theirs)
+            elif sort_together(ours, theirs):
                 self.intake.columns[:] = [column._replace(is_sure=False) for column in self.intake.columns]
+            else:
+                kinds = f"{describe(theirs)}, but {describe(ours)} in {self.paths[self._first[0][0]]}"
+                raise InputError(f"{self.paths[number]}: column {name} is {kinds}; give it one type with `types=`")
 
     def close(self) -> None:
         self._tables.close()
+
+
+def has_same_type(name: Name, first: Table, second: Table) -> bool:
+    return bare(first.type_of(name).field) == bare(second.type_of(name).field)
+
+
+def bare(field: Field) -> Field:
+    """Leaves out what may differ between columns of one type. Only the fields of a struct are known by name."""
+    children = tuple(bare(one)._replace(name=one.name * (field.format == STRUCT)) for one in field.children)
+    return field._replace(name="", metadata=None, children=children)
 
 
 JobInput = TableInput | FileInput

@@ -18,8 +18,9 @@ from mrcore._io.writing import write_parts
 from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
 from mrcore._jobs.run.inputs import JobInput
+from mrcore._jobs.run.reducing import Begun, ReduceWork
 from mrcore._jobs.run.result import phase
-from mrcore._jobs.run.tasks import Begun, Mapped, MapTask, MapWork, ReduceWork, UserCounts
+from mrcore._jobs.run.tasks import Mapped, MapTask, MapWork, UserCounts
 from mrcore._native.base.memory import Buffer
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.grouping import natural_prefix
@@ -57,10 +58,11 @@ class LocalBackEnd(BackEnd[Sorted]):
         smallest = SMALLEST_PYTHON_SPLIT if in_python else min(budget.input_chunk, SMALLEST_NATIVE_SPLIT)
         tasks = source.tasks(Sizing(budget.workers, smallest, budget.input_chunk, exact=in_python))
         work = MapWork(source.intake, self.sort, partitioner, samples, options.skip_bad_records)
-        account, sample = MapAccount(), KeySample()
+        account, sample, crew = MapAccount(), KeySample(), self._crew(in_python)
+        crew.size = budget.library_workers(source.first_table.reader_size)
         with (
             phase(self.result, "map", source.size, options.progress) as progress,
-            closing(self._map(self._crew(in_python), work, tasks, account, progress)) as results,
+            closing(self._map(crew, work, tasks, account, progress)) as results,
         ):
             for mapped in results:
                 self.sort.add(mapped.runs)
@@ -101,7 +103,9 @@ class LocalBackEnd(BackEnd[Sorted]):
         self.begin_reduce(len(runs.split_keys) + 1)
         with (
             phase(self.result, "reduce", runs.size, self.options.progress) as progress,
-            closing(runs.merge(ReduceWork(stage, label_size, format), ranges, crew, progress)) as items,
+            closing(
+                runs.merge(ReduceWork(stage, label_size, format, self.sort.budget), ranges, crew, progress)
+            ) as items,
         ):
             for item in items:
                 if isinstance(item, Begun):
@@ -120,7 +124,7 @@ class LocalBackEnd(BackEnd[Sorted]):
 
     def write_parts(self, stage: Stage, inputs: Sequence[Sorted], format: OutputFormat, paths: Sequence[str]) -> None:
         with closing(self.output(stage, inputs, format)) as chunks:
-            write_parts(chunks, paths, partial(format.part, threads=self.sort.budget.workers))
+            write_parts(chunks, paths, partial(format.part, threads=format.threads(self.sort.budget)))
 
     def _crew(self, in_python: bool) -> Crew:
         budget = self.sort.budget

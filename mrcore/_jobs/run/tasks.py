@@ -1,35 +1,31 @@
-"""The two kinds of task: a split to sorted runs, and a range of sorted runs to output."""
+"""The first kind of task, which turns a split into sorted runs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mrcore._engine.budget import SMALLEST_TABLE
-from mrcore._engine.external_sort import ExternalSort, Range
+from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.base import Clue, Schema, Split
-from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
-from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
-from mrcore._formats.outputs import OutputFormat
+from mrcore._jobs.plan.frames import Frames
 from mrcore._jobs.plan.operators import NodeBuilder
-from mrcore._jobs.plan.stage import Intake, Stage
+from mrcore._jobs.plan.stage import Intake
 from mrcore._jobs.run.audit import FAULT, clues_of
 from mrcore._jobs.run.functions import Lifecycle, take_counts
-from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.model import Findings
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.rows.batch import Batch, Source
 from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
 from mrcore._native.rows.mapper import Collector, Mapper
 from mrcore._native.rows.named_rows import row_type
-from mrcore._native.rows.py_reducer import PythonReducer, combine_rows
+from mrcore._native.rows.py_reducer import combine_rows
 from mrcore._native.rows.py_rows import ObjectSource, Records, SourceRecords
-from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
-from mrcore._native.rows.reshaping import CastingSink
 from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Items, Lane
-from mrcore.errors import BadRecord, BadSum, InputError, JobError, abridged
+from mrcore.errors import BadRecord, abridged
 
 
 class MapTask(NamedTuple):
@@ -45,10 +41,15 @@ class Mapped(NamedTuple):
     runs: tuple[Run, ...] = ()
     sample: KeySample | None = None
     counters: dict[str, int] | None = None
+    findings: Sequence[Findings] = ()
 
     @property
     def has_fault(self) -> bool:
         return any(clue.topic == FAULT for clue in self.clues)
+
+
+def joined_findings(first: Sequence[Findings], second: Sequence[Findings]) -> Sequence[Findings]:
+    return list(map(Findings.joined, first, second)) or first or second
 
 
 class UserCounts(NamedTuple):
@@ -95,7 +96,8 @@ class MapWork(Work):
         spilled = [run.stored_size for run in runs if run.file]
         counters = reading.counters(mapper) | {"spills": len(spilled), "spilled_bytes": sum(spilled)}
         counters["records_shuffled"] = sum(run.records for run in runs)
-        yield Mapped(reading.began, ended, clues_of(task.split, reading.batches, None), runs, sample, counters)
+        clues, findings = clues_of(task.split, reading.batches, None), [node.findings() for node in reading.surveyed]
+        yield Mapped(reading.began, ended, clues, runs, sample, counters, findings)
 
     def _new_collector(self, lane: Lane) -> Collector:
         """It gets a new builder, since a task that was stopped may have left records in the last."""
@@ -119,12 +121,13 @@ class SplitReading:
     def __init__(self, task: MapTask, intake: Intake, skips_bad: bool) -> None:
         self.split, self.intake, self.skips_bad = task.split, intake, skips_bad
         self.input_number = task.number
-        self.names = task.names or intake.input_names
+        self.names = task.names or (intake.input_names if intake.step.map else intake.row_names)
         self.began = 0
         self.input: Source | None = None  # It is None if `map` is given Python objects as they are.
         self.source: Source
         self.mapped: ObjectSource | None = None
         self.batches: list[Batch] = []
+        self.surveyed: list[Any] = []
 
     def open(self, collector: Collector, stack: ExitStack) -> Mapper:
         intake, step, schema = self.intake, self.intake.step, self.split.schema
@@ -137,7 +140,12 @@ class SplitReading:
             self.source = self.mapped = object_source(self.records, step.map, schema, intake.row_names)
         nodes = NodeBuilder(schema, intake.row_names, self.input_number)
         condition = None if step.where is None else nodes.condition(step.where)
-        keys, values = nodes.build_all(intake.keys), nodes.build_all(intake.values)
+        keys, values = nodes.build_all(intake.keys), nodes.build_all(intake.stored)
+        if isinstance(step.reduce, Frames):
+            from mrcore._native.columns.survey import Surveyed
+
+            self.surveyed = [Surveyed(node.label, node) for node in values[: len(intake.columns)]]
+            values[: len(intake.columns)] = self.surveyed
         columns = nodes.columns() + nodes.build_all(intake.watched)
         mapper = Mapper(self.source, columns, condition, keys, values, collector, self.skips_bad)
         self.batches.append(mapper.batch)
@@ -177,79 +185,3 @@ class SplitReading:
             "empty_rows": self.input.empty_rows if self.input else 0,
             "empty_values": sum(batch.empty_values for batch in self.batches),
         } | (self.split.passed_over(self.input) if self.input else {})
-
-
-class Begun(NamedTuple):
-    partition: int
-
-
-class Naming(NamedTuple):
-    """The column names that a Python reducer's rows came with."""
-
-    names: tuple[Name, ...] | None = None  # They are those of the first row that had any.
-    is_whole: bool = True  # Every row had just those.
-
-    def then(self, later: "Naming") -> "Naming":
-        """Joins two tasks' namings. Each has put its rows in the order of its own first, so those must agree."""
-        ours, theirs = self.names or later.names, later.names or self.names
-        if ours != theirs and set(ours or ()) == set(theirs or ()):
-            raise JobError(
-                f"rows name their columns in different orders, {ours} and {theirs}; name them with `returns=`"
-            )
-        return Naming(ours, self.is_whole and later.is_whole and ours == theirs)
-
-    @property
-    def columns(self) -> list[ColumnType] | None:
-        are_sure = self.names and self.is_whole and all(isinstance(name, str) for name in self.names)
-        return [ColumnType.unknown(str(name)) for name in self.names or ()] if are_sure else None
-
-
-class Reduced(NamedTuple):
-    partition: int
-    records: int
-    rows: int
-    naming: Naming
-
-
-class ReduceWork(Work):
-    """Each task yields Begun, its rows' Naming if they have names, chunks of output, its progress, and Reduced."""
-
-    def __init__(self, stage: Stage, label_size: int, format: OutputFormat) -> None:
-        self.stage, self.label_size, self.format = stage, label_size, format
-        self.lifecycle = Lifecycle([stage.step.reduce])
-
-    def __call__(self, task: Range, lane: Lane) -> Items:
-        self.lifecycle.set_up()
-        reducer = self._reducer(task)
-        has_told = False
-        yield Begun(task.partition)
-        try:
-            for item in lane.chunks(reducer.fill):
-                if isinstance(item, Buffer) and not has_told and (has_told := bool(self._naming(reducer).names)):
-                    yield self._naming(reducer)
-                yield item
-        except BadSum as error:
-            assert isinstance(reducer, FoldReducer)
-            raise InputError(f"column {self.stage.inputs[0].values[reducer.fold_at_hand]._name}: {error}") from None
-        yield task.size
-        yield Reduced(task.partition, reducer.merge.records, reducer.rows_out, self._naming(reducer))
-
-    def _naming(self, reducer: Reducer) -> Naming:
-        if isinstance(reducer, PythonReducer) and not self.stage.step.wanted:
-            return Naming(reducer.names, reducer.are_all_named)
-        return Naming()
-
-    def _reducer(self, task: Range) -> Reducer:
-        [intake], step = self.stage.inputs, self.stage.step
-        sink = self.format.sink(self.stage.names)
-        if step.returns:
-            returned = object_schema(step.returns, Conventions())
-            sink = CastingSink(NodeBuilder(returned, returned.names).columns(), sink)
-        common = task.open(), intake.layout(self.label_size), sink
-        if intake.folds:
-            return FoldReducer([make() for make in intake.folds], self.stage.places, *common)
-        if intake.reduce:
-            return PythonReducer(
-                intake.call("reduce", intake.reduce), step.wanted, step.is_table or bool(step.returns), *common
-            )
-        return FirstReducer(step.first.rows, *common) if step.first else Reducer(*common)

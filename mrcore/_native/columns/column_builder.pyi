@@ -1,10 +1,16 @@
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import final
 
 from mrcore._native.columns.column_storage import Storage
-from mrcore._native.columns.model import Built
+from mrcore._native.columns.value_unpacking import Unpacker
 
 @final
 class ColumnWriter:
-    def __init__(self, storage: Storage, nullable: bool = True, categories: Iterable[object] = ()) -> None: ...
-    def take(self) -> Built: ...
+    def __init__(
+        self,
+        storage: Storage,
+        nullable: bool = True,
+        categories: Sequence[object] = (),
+        unpacker: Unpacker | None = None,
+        prefix: bytes = b"",
+    ) -> None: ...

@@ -11,6 +11,23 @@ ORDERED, NULLABLE = 1, 2  # These are the bits of a Field's flags.
 STRUCT = "+s"
 
 
+class Categories:
+    """Holds the values of a column's dictionaries, packed and in the order in which they were met.
+
+    It fills as the input is read, for every plan that holds its field. It has no part in the field's type.
+    """
+
+    def __init__(self) -> None:
+        self.packed: dict[bytes, None] = {}
+        self.gives_order = False  # Rows sort by their value's place here, as pandas sorts an ordered categorical.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Categories)
+
+    def __hash__(self) -> int:
+        return 0
+
+
 class Field(NamedTuple):
     """Holds a column's name and type, as an ArrowSchema has them. A table is a STRUCT of its columns."""
 
@@ -20,7 +37,19 @@ class Field(NamedTuple):
     metadata: bytes | None = None
     children: tuple[Field, ...] = ()
     dictionary: Field | None = None
-    categories: Sequence[Any] = ()  # These are the values of an ordered dictionary, which its type alone does not tell.
+    categories: Categories | None = None  # It is set just if `dictionary` is.
+
+
+class Shape(NamedTuple):
+    """Says how the values of any Arrow type are packed. value_packing.pxd has the forms and their widths."""
+
+    form: int
+    width: int = 0
+    children: Sequence[Shape] = ()
+    null: bytes = b"\0"  # This is a packed null or, if the type has none, some value to stand under a null.
+    codes: Sequence[int] = ()  # A union's children have these type codes.
+    most_categories: int = 0  # A dictionary's indices can tell this many values apart.
+    categories: Sequence[bytes] = ()
 
 
 class Array(NamedTuple):
@@ -28,10 +57,11 @@ class Array(NamedTuple):
 
     length: int
     offset: int
-    buffers: Sequence[int]  # These are addresses. The first is that of the validity bits, or 0 if there are no nulls.
+    buffers: Sequence[int]  # These are addresses. That of the validity bits is 0 if there are no nulls.
     owner: object  # The owner keeps the buffers alive.
     children: Sequence[Array] = ()
     dictionary: Array | None = None
+    nulls: int = -1  # It is -1 if they have not been counted.
 
 
 class Built(NamedTuple):
@@ -41,7 +71,7 @@ class Built(NamedTuple):
     nulls: int
     buffers: Sequence[Buffer | None]
     children: Sequence[Built] = ()
-    dictionary: Built | None = None
+    dictionary: Array | None = None  # It is frozen, so that many batches can share it.
     objects: Sequence[Any] = ()  # Python values are held here, in place of a data buffer.
 
 
@@ -57,3 +87,10 @@ class Findings(NamedTuple):
     ends_in_nul: bool
     has_nanoseconds: bool
     utc_offset: int  # This is in seconds, or is 0 if the values' offsets differ.
+    has_nulls: bool
+
+    def joined(self, other: Findings) -> Findings:
+        offsets = {found.utc_offset for found in (self, other) if "datetime with a time zone" in found.types}
+        greatest: Any = Findings._make(map(max, self, other))
+        changes = {"types": self.types | other.types, "least": min(self.least, other.least)}
+        return Findings(**greatest._asdict() | changes | {"utc_offset": offsets.pop() if len(offsets) == 1 else 0})

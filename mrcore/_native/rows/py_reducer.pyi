@@ -1,9 +1,7 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, final
 
-from mrcore._native.rows.reducers import Reducer
 from mrcore._native.rows.row_layout import Layout
-from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import RunWriter
 
@@ -14,18 +12,8 @@ class Call:
     ) -> None: ...
 
 @final
-class PythonReducer(Reducer):
-    names: tuple[Any, ...] | None
-    are_all_named: bool
-    def __init__(
-        self,
-        call: Call,
-        wanted: tuple[Any, ...] | None,
-        spreads_dataclasses: bool,
-        merge: Merge,
-        layout: Layout,
-        sink: Sink,
-        /,
-    ) -> None: ...
+class GroupResults(Iterator[Any]):
+    def __init__(self, call: Call, merge: Merge, layout: Layout) -> None: ...
+    def __next__(self) -> Any: ...
 
 def combine_rows(call: Call, layout: Layout, merge: Merge, writer: RunWriter) -> None: ...

@@ -3,11 +3,12 @@
 import io
 import marshal
 import pickle
-from functools import cache
+from functools import cache, lru_cache
 from types import CodeType
 from typing import Any
 
 load_value = pickle.loads
+load_shared = lru_cache(1024)(pickle.loads)  # This is for what many cells have in common, and nobody changes.
 
 
 def dump_value(value: object) -> bytes:

@@ -1,0 +1,45 @@
+"""The sort key of a column that has an order of its own."""
+
+cimport cython
+
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.columns.byte_set cimport ByteSet
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.values.cell_packing cimport pack_cell
+from mrcore._native.values.cells cimport INTEGER, NOTHING, Cell, set_exact
+from mrcore._native.values.py_values cimport to_cell
+
+
+@cython.final
+cdef class CategoryPlace(Node):
+    """Gives each value's place among the categories."""
+
+    cdef Node operand
+    cdef ByteSet known
+    cdef Buffer packed
+
+    def __init__(self, label, Node operand not None, categories):
+        cdef Arena arena = Arena()
+        self.operand, self.known, self.packed = operand, ByteSet(), Buffer()
+        for category in categories:
+            to_cell(category, self.cells, arena)
+            if self.place_of(self.cells) == self.known.count:
+                self.known.add(self.packed.data, self.packed.size)
+
+    cdef size_t place_of(self, const Cell* value) except? 0 nogil:
+        self.packed.size = 0
+        pack_cell(self.packed, value)
+        return self.known.find(self.packed.data, self.packed.size)
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* values = evaluate(self.operand, batch)
+        cdef size_t i, row
+        for i in range(batch.count):
+            row = batch.rows[i]
+            set_exact(self.cells + row, INTEGER, self.place_of(values + row), 0)
+            if values[row].kind == NOTHING:
+                self.cells[row].kind = NOTHING
+            elif self.cells[row].number == self.known.count:
+                self.refuse(batch, row, values + row, "is not one of the column's categories")
+        return 0

@@ -1,0 +1,11 @@
+# Reading a column as cells. A Reader keeps its column alive and never changes, so threads may share it. It takes the
+# GIL only for Python objects. Cells borrow from the column, or from the arena.
+
+from mrcore._native.base.memory cimport Arena
+from mrcore._native.values.cells cimport Cell
+
+
+cdef class Reader:
+    # Reads cells and returns how many, which is fewer if they took much memory. It ORs their kinds into `kinds`. A
+    # value that no cell can hold gets a negative kind, which FAULTS explains.
+    cdef Py_ssize_t read(self, size_t start, size_t count, Cell* cells, Arena arena, int* kinds) except -1 nogil

@@ -1,0 +1,93 @@
+"""Building batches of columns from packed rows. The rows are cut into bundles, which any core may then take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from mrcore._formats.batches.shapes import fixed_size, row_shape, shape_of
+from mrcore._formats.batches.types import describe, may_have_faults, storage_of
+from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.column_builder import ColumnWriter
+from mrcore._native.columns.column_storage import Encoding, Storage
+from mrcore._native.columns.model import NULLABLE, Built, Field
+from mrcore._native.columns.rows_to_columns import RowUnpacker, Transposer, fill_bundle
+from mrcore._native.columns.value_unpacking import unpacker_for
+from mrcore._native.sort.merge import Merge
+
+Made = TypeVar("Made")
+
+
+class Bundle(NamedTuple):
+    records: Buffer
+    rows_before: int
+
+
+class BatchMaker:
+    """One thread cuts bundles, and any number `build` from them. A bundle and its batch take about `size` together."""
+
+    def __init__(self, fields: Sequence[Field], size: int, is_carried: bool = False) -> None:
+        self._fields, self._size, self._is_carried = list(fields), size, is_carried
+        self._row_weight = sum(map(fixed_size, fields)) + 1
+        self._room, self._rows = size, 0
+        self._open = Bundle(Buffer(), 0)
+        # Buffers are used again, since fresh memory costs more than filling it.
+        self._spare_records: list[Buffer] = []
+        self._spare_builders: list[Transposer | RowUnpacker] = []
+
+    def cut(self, rows: Merge) -> Iterator[Bundle]:
+        """Yields the bundles that these rows fill. Where they are cut depends on nothing but the rows and `size`."""
+        while True:
+            count, self._room = fill_bundle(self._open.records, rows, self._room, self._row_weight)
+            self._rows += count
+            if self._room > 0:
+                return
+            yield self.rest()
+
+    def rest(self) -> Bundle:
+        """Ends the bundle that is being filled, which may be empty."""
+        records = self._spare_records.pop() if self._spare_records else Buffer()
+        bundle, self._open, self._room = self._open, Bundle(records, self._rows), self._size
+        return bundle
+
+    def bundles(self, merges: Iterable[Merge]) -> Iterator[Bundle]:
+        for rows in merges:
+            yield from self.cut(rows)
+        if self._open.records:
+            yield self.rest()
+
+    def build(self, bundle: Bundle, finish: Callable[[Built], Made]) -> list[Made]:
+        """Gives one batch, or more if a dictionary's indices run out. Each is valid only until `finish` returns."""
+        try:
+            builder = self._spare_builders.pop()
+        except IndexError:
+            is_carried, fields = self._is_carried, self._fields
+            builder = RowUnpacker(unpacker_for(row_shape(fields))) if is_carried else transposer_for(fields)
+        made, offset, builder.rows = list[Made](), 0, bundle.rows_before
+        while not made or offset < len(bundle.records):
+            offset = builder.add(bundle.records, offset)
+            made.append(finish(builder.built()))
+            builder.clear()
+        bundle.records.clear(2 * self._size)
+        self._spare_records.append(bundle.records)
+        self._spare_builders.append(builder)
+        return made
+
+
+def transposer_for(fields: Sequence[Field]) -> Transposer:
+    labels = [(field.name, describe(field) + ("" if field.flags & NULLABLE else " not null")) for field in fields]
+    return Transposer(list(map(writer_for, fields)), labels)
+
+
+def writer_for(field: Field) -> ColumnWriter:
+    storage, is_nullable = storage_of(field), bool(field.flags & NULLABLE)
+    if storage and not field.dictionary and not may_have_faults(field):
+        return ColumnWriter(storage, is_nullable)
+    from mrcore._formats.batches.packed_values import categories_of, prefix_of
+
+    if storage and field.dictionary:
+        return ColumnWriter(storage, is_nullable, categories_of(field))
+    shape = shape_of(field)
+    assert shape
+    storage = storage or Storage(Encoding.PACKED, 0, None)
+    return ColumnWriter(storage, is_nullable, (), unpacker_for(shape), prefix_of(field))

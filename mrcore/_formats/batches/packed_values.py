@@ -1,0 +1,127 @@
+"""Packed values of any Arrow type as cells, and as the Python values that a function sees."""
+
+from __future__ import annotations
+
+import json
+import pickle
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+from mrcore._formats.batches.shapes import RAW, sure_shape
+from mrcore._formats.batches.types import describe, storage_of
+from mrcore._native.columns.column_reading import RawValues
+from mrcore._native.columns.model import STRUCT, Field
+from mrcore._native.columns.value_packing import Form
+from mrcore._native.values.py_values import foreign_prefix
+from mrcore.errors import InputError
+
+Read = Callable[[BytesIO], Any]
+INTERVALS = {"tiM": "<i", "tiD": "<ii", "tin": "<iiq"}
+
+
+def outline(field: Field) -> list[Any]:
+    """Gives what must be equal for two columns' values to be packed alike and to mean the same."""
+    names = [child.name for child in field.children] if field.format == STRUCT else []
+    return [field.format, names, *map(outline, [field.dictionary] if field.dictionary else field.children)]
+
+
+def field_from(name: str, format: str, names: list[str], *parts: list[Any]) -> Field:
+    children = tuple(field_from(names[at] if names else "", *part) for at, part in enumerate(parts))
+    if children and not format.startswith("+"):
+        return Field(format, name, dictionary=children[0])
+    return Field(format, name, children=children)
+
+
+def prefix_of(field: Field) -> bytes:
+    """Returns the start of the cells that hold this type's values, by which any process can read them."""
+    return prefix_for(json.dumps(outline(field), separators=(",", ":")))
+
+
+@lru_cache(256)
+def prefix_for(spelling: str) -> bytes:
+    return foreign_prefix(pickle.dumps(Values(spelling), 4))
+
+
+class Values:
+    """Makes Python values from packed ones. Its pickle is in every cell, which is why its name is short."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling, self._field = spelling, field_from("", *json.loads(spelling))
+        self._read = reader_for(self._field)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Values, (self._spelling,)
+
+    def __call__(self, packed: bytes) -> Any:
+        try:
+            return self._read(BytesIO(packed))
+        except ValueError as error:
+            cause = f"Python cannot hold a value of the type {describe(self._field)}: {error}"
+            raise InputError(f"{cause}; only Arrow and Parquet output can") from None
+
+
+def categories_of(field: Field) -> list[Any]:
+    """Leaves out None, and those that Python cannot hold."""
+    values = []
+    if field.dictionary and field.categories:
+        read = reader_for(field.dictionary)
+        for packed in field.categories.packed:
+            with suppress(ValueError):
+                values.append(read(BytesIO(packed)))
+    return [value for value in values if value is not None]
+
+
+def reader_for(field: Field) -> Read:
+    """Lists become lists, structs dicts, and maps lists of (key, value), as in pyarrow."""
+    form, width, _, _, codes, *_ = sure_shape(field)
+    children = [reader_for(child) for child in ([field.dictionary] if field.dictionary else field.children)]
+    names, convert = [child.name for child in field.children], converter_for(field, form)
+
+    def read_flat(stream: BytesIO) -> Any:
+        if not (head := read_varint(stream)):
+            return None
+        if form != Form.SIZED:
+            return head == 2 if form == Form.BOOLEAN else convert(stream.read(head - 1))
+        if head == RAW[0]:
+            return convert(stream.read(width))
+        return convert(int.from_bytes(stream.read(head), "little", signed=True).to_bytes(width, "little", signed=True))
+
+    def read_nested(stream: BytesIO) -> Any:
+        if form == Form.RUN_ENDS:
+            return children[1](stream)
+        head = read_varint(stream)
+        if codes:
+            return children[codes.index(head)](stream)
+        if form == Form.DICTIONARY:
+            return children[0](stream) if head else None
+        if form == Form.STRUCTURE:
+            value: Any = {name: read(stream) for name, read in zip(names, children, strict=True)}
+        else:
+            value = [children[0](stream) for _ in range(width if form == Form.FIXED_LIST else head - 1)]
+        return None if not head else [tuple(pair.values()) for pair in value] if field.format == "+m" else value
+
+    return read_nested if children or form == Form.STRUCTURE else read_flat
+
+
+def converter_for(field: Field, form: int) -> Callable[[bytes], Any]:
+    """Gives the function that makes a value of the bytes that Arrow has for it."""
+    code, _, detail = field.format.partition(":")
+    if code in INTERVALS:
+        return struct.Struct(INTERVALS[code]).unpack
+    if code == "d":
+        return lambda raw: Decimal(f"{int.from_bytes(raw, 'little', signed=True)}E{-int(detail.split(',')[1])}")
+    if form != Form.SIZED or code == "w":
+        return bytes.decode if code in ("u", "U", "vu") else bytes
+    storage = storage_of(field) or storage_of(Field(f"{code}:UTC"))  # A time in an unknown zone is still an instant.
+    assert storage
+    return RawValues(storage)
+
+
+def read_varint(stream: BytesIO) -> int:
+    [byte] = stream.read(1)
+    return byte if byte < 0x80 else byte & 0x7F | read_varint(stream) << 7

@@ -1,0 +1,16 @@
+from typing import final
+
+from mrcore._native.columns.model import Findings
+from mrcore._native.rows.expressions import Node
+from mrcore._native.sort.merge import Merge
+
+@final
+class Survey:
+    def __init__(self, width: int | None) -> None: ...
+    def step(self, rows: Merge) -> bool: ...
+    def findings(self) -> list[Findings]: ...
+
+@final
+class Surveyed(Node):
+    def __init__(self, label: str, operand: Node) -> None: ...
+    def findings(self) -> Findings: ...

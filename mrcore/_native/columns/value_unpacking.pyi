@@ -1,0 +1,6 @@
+from mrcore._native.columns.model import Shape
+
+class Unpacker:
+    def __init__(self, shape: Shape) -> None: ...
+
+def unpacker_for(shape: Shape) -> Unpacker: ...
