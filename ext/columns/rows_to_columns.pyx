@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
 from mrcore._native.base.bits cimport get_varint, prefetch_far, unlikely
-from mrcore._native.base.memory cimport append_foreign, room
+from mrcore._native.base.memory cimport append, append_foreign, room
 from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter, unwrap_time
 from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.sort.merge cimport Merge
@@ -18,6 +18,7 @@ from mrcore.errors import OutputError, abridged
 
 cdef enum:
     STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
+    STRIP_BYTES = 512 << 10
 
 
 def fill_bundle(Buffer bundle not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
@@ -26,9 +27,11 @@ def fill_bundle(Buffer bundle not None, Merge rows not None, Py_ssize_t room_lef
     A row weighs its packed size and `row_weight`.
     """
     cdef size_t count = 0
+    cdef Record record
     with nogil:
         while room_left > 0 and rows.advance():
-            append_record(bundle, SAME_KEY, rows.record)
+            record = Record(value_of(rows.record), 0, rows.record.value_size)
+            append_record(bundle, SAME_KEY, &record)
             room_left -= rows.record.value_size + row_weight
             count += 1
     return count, room_left
@@ -151,10 +154,35 @@ cdef class RowUnpacker:
     """Does as a Transposer, for rows whose one cell is a packed struct of all the columns."""
 
     cdef Unpacker columns
+    cdef Buffer strip
     cdef public uint64_t rows
 
     def __init__(self, Unpacker columns not None):
-        self.columns = columns
+        self.columns, self.strip = columns, Buffer()
+
+    def add_from(self, Merge rows not None, size_t limit):
+        """Adds records' values until the batch has about `limit` bytes or no room. Returns False at their end."""
+        cdef const uint8_t* starts[STRIP_ROWS]
+        cdef size_t[STRIP_ROWS] offsets
+        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count = 1, i
+        with nogil:
+            while count and self.has_room() and self.columns.size() < limit:
+                count = self.strip.size = 0
+                while count < most and self.strip.size < STRIP_BYTES and rows.advance():
+                    offsets[count] = self.strip.size
+                    append(self.strip, value_of(rows.record), rows.record.value_size)
+                    count += 1
+                for i in range(count):
+                    starts[i] = self.packed_in(self.strip.data + offsets[i])
+                self.columns.unpack(starts, count, 1)
+        return count != 0
+
+    cdef inline bint has_room(self) noexcept nogil:
+        return not self.columns.is_cramped or not self.columns.length or self.columns.has_room()
+
+    cdef inline const uint8_t* packed_in(self, const uint8_t* cell) noexcept nogil:
+        cdef uint64_t size
+        return get_varint(cell + 1, &size) if cell[0] != NOTHING else self.columns.null.data
 
     def add(self, Buffer bundle not None, size_t offset):
         cdef const uint8_t* starts[STRIP_ROWS]
@@ -163,17 +191,20 @@ cdef class RowUnpacker:
         cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count
         cdef Record record
         cdef uint32_t novelty
-        cdef uint64_t size
         with nogil:
-            while p < end and (not self.columns.is_cramped or not self.columns.length or self.columns.has_room()):
+            while p < end and self.has_room():
                 count = 0
                 while p < end and count < most:
                     prefetch_far(p + 2048)
                     p = read_record(p, &novelty, &record)
-                    starts[count] = get_varint(record.key + 1, &size) if record.key[0] else self.columns.null.data
+                    starts[count] = self.packed_in(value_of(&record))
                     count += 1
                 self.columns.unpack(starts, count, 1)
         return p - bundle.data
+
+    @property
+    def size(self):
+        return self.columns.size()
 
     def built(self):
         return self.columns.built()

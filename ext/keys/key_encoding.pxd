@@ -1,10 +1,12 @@
 # Key fields as bytes whose memcmp order is their order. docs/keys.md draws the format, which never changes. Nothing
 # here needs the GIL, and all bytes given are borrowed and must obey the slack rule (bits.pxd).
 
+from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from mrcore._native.base.bits cimport (
     bytes_below,
+    double_bits,
     first_bytes,
     likely,
     load64,
@@ -16,7 +18,19 @@ from mrcore._native.base.bits cimport (
     uint128_t,
 )
 from mrcore._native.base.memory cimport Arena, Buffer, room
-from mrcore._native.values.cells cimport BYTES, DATE, INTEGER, NOTHING, TEXT, TIMESTAMP, Cell, is_exact
+from mrcore._native.values.cells cimport (
+    BYTES,
+    DATE,
+    FLOAT,
+    INTEGER,
+    NOTHING,
+    TEXT,
+    TIMESTAMP,
+    ZONED,
+    Cell,
+    is_exact,
+    magnitude,
+)
 
 cdef enum:
     END = 0x00  # This byte ends text, bytes or a tuple.
@@ -34,6 +48,8 @@ cdef enum:
     TAG_INSTANT = 0x5A
     TAG_TUPLE = 0x60
     DESCENDING = 0x80  # This bit is set in the tag of a field whose bytes are all inverted.
+
+    SECONDS_BITS = 39  # A time is stored as seconds since 1970, plus 2 to this power.
 
     SHORT_TEXT = 32
     SHORT_FIELD = SHORT_TEXT + 2
@@ -142,6 +158,31 @@ cdef inline uint8_t* put_short_field(uint8_t* p, const Cell* cell, uint64_t flip
     size = 8 - trailing_zeros(number | <uint64_t>1 << 63) // 8 - (number == 0)
     store64(p, (TAG_ZERO + size | number >> (56 - 8 * size)) ^ flip)
     return p + 1 + size
+
+
+cdef inline uint8_t* put_number_field(uint8_t* p, const Cell* cell, uint64_t flip) noexcept nogil:
+    """Does as `put_short_field`, for the other integers, floats and times whose parts each fit a word."""
+    cdef uint64_t whole, negative, fraction = 0
+    cdef double real
+    if cell.kind == TIMESTAMP or cell.kind == ZONED:
+        p[0] = (TAG_TIMESTAMP if cell.kind == TIMESTAMP else TAG_INSTANT) ^ flip
+        store64(p + 1, swap64(<uint64_t>(cell.ticks - cell.zone + (<int64_t>1 << SECONDS_BITS)) << 24) ^ flip)
+        store32(p + 6, swap32(cell.scale) ^ flip)
+        return p + 10
+    if cell.kind == FLOAT and fabs(cell.real) < 2.0 ** 62:
+        real, negative = fabs(cell.real), -<uint64_t>(cell.real < 0)
+        whole = <int64_t>real
+        fraction = double_bits(real - <double><int64_t>whole) << 1
+    elif is_exact(cell) and not cell.scale and not magnitude(cell.number) >> 63:
+        whole, negative = <uint64_t>magnitude(cell.number), -<uint64_t>(cell.number < 0)
+    else:
+        return NULL
+    whole = swap64(whole << 1 | (fraction != 0))
+    cdef size_t size = 8 - trailing_zeros(whole | <uint64_t>1 << 63) // 8 - (whole == 0)
+    p[0] = (TAG_ZERO + ((size ^ negative) - negative)) ^ flip
+    store64(p + 1, whole >> (64 - 8 * size & 63) ^ negative ^ flip)
+    store64(p + 1 + size, swap64(fraction) ^ negative ^ flip)
+    return p + 1 + size + 8 * (fraction != 0)
 
 
 cdef inline int append_field(Buffer out, const Cell* cell, bint descending) except -1 nogil:

@@ -3,11 +3,11 @@
 from libc.math cimport fabs, floor, fma, frexp, isinf, isnan, ldexp
 from libc.string cimport memchr, memset
 
-from mrcore._native.base.bits cimport bits_double, double_bits, int128_t, leading_zeros, load32, trailing_zeros
+from mrcore._native.base.bits cimport bits_double, int128_t, leading_zeros, load32, trailing_zeros
 from mrcore._native.base.memory cimport append_byte, take
-from mrcore._native.values.cells cimport FLOAT, POWERS_OF_TEN, ZONED, magnitude, set_bytes, set_exact, set_time
+from mrcore._native.values.cells cimport POWERS_OF_TEN, set_bytes, set_exact, set_time
 
-cdef int64_t SECONDS_BIAS = <int64_t>1 << 39
+cdef int64_t SECONDS_BIAS = <int64_t>1 << SECONDS_BITS
 
 
 cdef int append_string(Buffer out, uint8_t tag, const uint8_t* data, size_t size) except -1 nogil:
@@ -134,8 +134,7 @@ cdef int append_any_field(Buffer out, const Cell* cell) except -1 nogil:
     elif cell.kind == DATE:
         append_field(out, cell, False)
     elif cell.kind == TIMESTAMP or cell.kind == ZONED:
-        append_byte(out, TAG_TIMESTAMP if cell.kind == TIMESTAMP else TAG_INSTANT)
-        append_big_endian(out, <uint128_t>(cell.ticks - cell.zone + SECONDS_BIAS) << 32 | cell.scale, 9)
+        out.size = put_number_field(room(out, SHORT_FIELD), cell, 0) - out.data
     else:
         append_byte(out, TAG_NONE)
     return 0

@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 from mrcore._native.base.bits cimport unlikely
 from mrcore._native.base.memory cimport room
-from mrcore._native.keys.key_encoding cimport SHORT_FIELD, put_short_field
+from mrcore._native.keys.key_encoding cimport SHORT_FIELD, put_number_field, put_short_field
 from mrcore._native.keys.py_keys cimport append_cell_key
 
 
@@ -35,6 +35,9 @@ cdef class BatchKeys:
         return 0
 
     cdef uint8_t* put_any(self, uint8_t* p, const Cell* cell, bint descending, size_t spare) except NULL nogil:
+        cdef uint8_t* after = put_number_field(p, cell, -<uint64_t>descending)
+        if after:
+            return after
         self.bytes.size = p - self.bytes.data
         append_cell_key(self.bytes, cell, descending)
         return room(self.bytes, spare)

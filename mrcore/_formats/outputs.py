@@ -15,6 +15,8 @@ from mrcore._native.rows.sinks import Sink, TextSink
 if TYPE_CHECKING:
     from mrcore._engine.budget import Budget
     from mrcore._formats.table_outputs import TableOutput
+    from mrcore._native.sort.merge import Merge
+    from mrcore._workers.crew import Items, Lane
 
 MEMBER = 900_000  # This is one block of bzip2.
 
@@ -38,6 +40,10 @@ class OutputFormat:
     def sink(self, names: Sequence[Name] | None) -> Sink:
         """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
         return TextSink()
+
+    def carried(self, records: Merge, lane: Lane) -> Items:
+        """Yields the output of records whose values are whole packed rows. Only if it `takes_columns` are there any."""
+        return lane.chunks(records.fill)
 
     def threads(self, budget: Budget) -> int:
         """Counts the threads that `part` may use."""

@@ -166,11 +166,12 @@ class Shuffle(Closing):
 
         Names and types are those given to `add_batches`, unless `columns` is a list of names or an Arrow schema.
         """
-        from mrcore._formats.batches.arrow_output import ArrowStream
+        from mrcore._formats.batches.arrow_output import stream_of
 
-        with ExitStack() as stack:
-            output, rows = self._rows(number, columns, stack)
-            stream = ArrowStream(output, rows, self._sort.budget, stack.pop_all().close)
+        with ExitStack() as on_error:
+            stack = on_error.enter_context(ExitStack())
+            stream = stream_of(*self._rows(number, columns, stack), self._sort.budget, stack.close)
+            on_error.pop_all()
         self._streams.add(stream)
         return stream
 

@@ -23,14 +23,17 @@ from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
 from mrcore.errors import JobError, RemoteTraceback, WorkerError
 
 BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._workers.worker import main; main(int(sys.argv[1]))"
+THREAD_LIMITS = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")  # OpenBLAS, MKL and pyarrow all heed the first.
 
 
 class ProcessCrew(Crew):
     """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker yields from that last."""
 
-    def __init__(self, size: int, backlog: int, descriptors: list[int]) -> None:
+    def __init__(self, size: int, backlog: int, descriptors: list[int], cores_each: int | None = None) -> None:
+        """With `cores_each`, the libraries in a worker start only that many threads, unless the user has said."""
         super().__init__(size, backlog)
         self._descriptors = descriptors  # Every worker inherits these.
+        self._environment = cores_each and {**dict.fromkeys(THREAD_LIMITS, str(cores_each)), **os.environ}
         self._workers: dict[int, Worker] = {}
         self._starting = threading.Lock()  # A start takes several descriptors for a moment.
 
@@ -64,7 +67,7 @@ class ProcessCrew(Crew):
     def _worker(self, number: int) -> Worker:
         if number not in self._workers:
             with self._starting:
-                self._workers[number] = Worker(self._descriptors)
+                self._workers[number] = Worker(self._descriptors, self._environment or None)
         return self._workers[number]
 
     def interrupt(self) -> None:
@@ -78,7 +81,7 @@ class ProcessCrew(Crew):
 
 
 class Worker:
-    def __init__(self, descriptors: list[int]) -> None:
+    def __init__(self, descriptors: list[int], environment: dict[str, str] | None) -> None:
         self._parent = os.getpid()
         with ExitStack() as kept, ExitStack() as given:
             ours, theirs = socket.socketpair()
@@ -95,6 +98,7 @@ class Worker:
                 stdout=2,
                 pass_fds=[theirs.fileno(), lifeline, *descriptors],
                 process_group=0,
+                env=environment,
             )
             kill_on_hang_up(lifeline, self._process.pid)
             self._kept = kept.pop_all()

@@ -1,16 +1,23 @@
 """Results as an Arrow stream."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._formats.batches.building import BatchMaker, Bundle
 from mrcore._formats.batches.output import OutputColumns, RowMerges
+from mrcore._formats.batches.shapes import row_shape
 from mrcore._formats.batches.types import describe
+from mrcore._formats.outputs import OutputFormat
 from mrcore._native.columns.arrow_export import export_schema, export_stream, frozen
-from mrcore._native.columns.model import Array
-from mrcore._workers.crew import Crew, Items, Lane
+from mrcore._native.columns.model import Array, Field
+from mrcore._native.columns.rows_to_columns import RowUnpacker
+from mrcore._native.columns.value_unpacking import unpacker_for
+from mrcore._native.sort.merge import Merge
+from mrcore._workers.crew import Crew, Items, Lane, Parcel
+
+Batches = Generator[Array, None, None]
 
 
 class ArrowStream(Closing):
@@ -19,14 +26,12 @@ class ArrowStream(Closing):
     It can be read once. What it holds is freed when it ends, is closed or is dropped.
     """
 
-    def __init__(self, output: OutputColumns, rows: RowMerges, budget: Budget, on_close: Callable[[], object]) -> None:
+    def __init__(self, output: OutputColumns, schema: Field, batches: Batches, on_close: Callable[[], object]) -> None:
         self._lock = threading.RLock()
         self._refusal: str | None = None
         self._on_close = on_close
-        self._batches: Generator[Array, None, None] | None = None
-        schema = output.schema(rows)
+        self._batches: Batches | None = batches
         self._schema, self._shown = schema._replace(children=output.shown(schema.children)), output.shown
-        self._batches = batches_of(BatchMaker(schema.children, budget.output_batch, output.is_carried), rows, budget)
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{field.name}: {describe(field)}" for field in self._schema.children)
@@ -73,12 +78,36 @@ class ArrowStream(Closing):
             return next(self._batches, None)
 
 
-def batches_of(maker: BatchMaker, rows: RowMerges, budget: Budget) -> Generator[Array, None, None]:
+def stream_of(output: OutputColumns, rows: RowMerges, budget: Budget, on_close: Callable[[], object]) -> ArrowStream:
+    schema = output.schema(rows)
+    maker = BatchMaker(schema.children, budget.output_batch, output.is_carried)
+
     def build(bundle: Bundle, lane: Lane) -> Items:
         yield from maker.build(bundle, frozen)
 
-    if budget.library and budget.workers > 1:
-        yield from Crew(budget.workers, budget.backlog).run(build, maker.bundles(rows()))
-    else:
-        for bundle in maker.bundles(rows()):
-            yield from maker.build(bundle, frozen)
+    def batches() -> Batches:
+        if budget.library and budget.workers > 1:
+            yield from Crew(budget.workers, budget.backlog).run(build, maker.bundles(rows()))
+        else:
+            yield from (batch for bundle in maker.bundles(rows()) for batch in maker.build(bundle, frozen))
+
+    return ArrowStream(output, schema, batches(), on_close)
+
+
+class CarriedBatches(OutputFormat):
+    """Has each thread that merges records make its own batches of them, which it yields as Parcels."""
+
+    def __init__(self, fields: Sequence[Field], size: int) -> None:
+        super().__init__()
+        self._shape, self._size = row_shape(list(fields)), size
+        self._builders: dict[int, RowUnpacker] = {}
+
+    def carried(self, records: Merge, lane: Lane) -> Items:
+        if lane.number not in self._builders:
+            self._builders[lane.number] = RowUnpacker(unpacker_for(self._shape))
+        builder, more = self._builders[lane.number], True
+        while more:
+            more = builder.add_from(records, self._size)
+            if (built := builder.built()).length:
+                yield Parcel(frozen(built), builder.size)
+            builder.clear()

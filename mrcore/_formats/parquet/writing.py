@@ -9,6 +9,7 @@ from typing import Any, Self
 from mrcore._engine.budget import MIB, Budget
 from mrcore._formats.batches.building import BatchMaker
 from mrcore._formats.batches.output import OutputColumns, RowMerges, distinct
+from mrcore._formats.batches.shapes import shape_of
 from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.parquet import pyarrow
@@ -18,6 +19,7 @@ from mrcore._io.codecs import Codec, Write, in_order
 from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.arrow_export import OneBatch, borrowed
 from mrcore._native.columns.model import STRUCT, Built, Field
+from mrcore._native.columns.value_packing import packer_for
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
@@ -26,6 +28,7 @@ from mrcore.errors import JobError, OutputError
 ROW_GROUP = 12 * MIB  # It is fixed, so that files do not depend on the budget, and small enough to come on top of it.
 ENCODER_SIZE = 3 * ROW_GROUP  # A thread holds a row group as rows, as columns and encoded, and pyarrow's buffers.
 OBJECT_BATCH = 64 << 10  # The size of a batch does not count what its Python objects take.
+SAMPLE = 512
 COMPRESSIONS = ("snappy", "gzip", "zstd", "lz4")
 
 
@@ -42,7 +45,7 @@ class ParquetOutput(TableOutput):
             raise JobError(f"Parquet's codecs are {', '.join(COMPRESSIONS)}, and not {self._compression}")
         self._table, self._order = Field(STRUCT), list[tuple[int, bool]]()
         self._object_types: dict[int, Any] = {}
-        self._is_carried = False
+        self._is_carried, self._known_paths = False, list[str]()
 
     def needs_values(self, columns: Sequence[ColumnType]) -> bool:
         return not all(column.is_sure for column in columns)
@@ -93,15 +96,38 @@ class ParquetOutput(TableOutput):
         arrow = pyarrow()
         # None comes first in a key, and so last in one that descends.
         order = [arrow.parquet.SortingColumn(leaf, descends, not descends) for leaf, descends in self._order]
-        options = {"compression": self._compression, "sorting_columns": order or None}
+        options: dict[str, Any] = {"compression": self._compression, "sorting_columns": order or None}
         try:
             table, file = self._as_table(built), arrow.BufferOutputStream()
+            if built.length >= 8 * SAMPLE and (varied := self._varied(built)):
+                options["use_dictionary"] = [path for path in self._paths(table.schema) if path not in varied]
             with arrow.parquet.ParquetWriter(file, table.schema, **options) as writer:
                 if built.length:
                     writer.write_table(table, built.length)
         except (arrow.ArrowNotImplementedError, arrow.ArrowInvalid) as error:
             raise OutputError(f"Parquet cannot hold the output: {' '.join(str(error).split())}") from None
         return file.getvalue()
+
+    def _varied(self, built: Built) -> set[str]:
+        """Names the flat columns for which a dictionary would cost time and save no space.
+
+        Among n values drawn from d, about n * n / 2d repeat one before. A dictionary pays if d is far below the rows.
+        """
+        varied = set()
+        for field, column in zip(self._table.children, built.children, strict=True):
+            if not (field.children or field.dictionary) and (shape := shape_of(field)):
+                sample = set(packer_for(shape, borrowed(column)._replace(length=SAMPLE)).values())
+                if (SAMPLE - len(sample)) * built.length < 2 * SAMPLE * SAMPLE:
+                    varied.add(field.name)
+        return varied
+
+    def _paths(self, schema: Any) -> list[str]:
+        """Lists Parquet's own names for its columns."""
+        if not self._known_paths:
+            arrow = pyarrow()
+            arrow.parquet.ParquetWriter(file := arrow.BufferOutputStream(), schema).close()
+            self._known_paths = [column.path for column in arrow.parquet.read_metadata(file.getvalue()).schema]
+        return self._known_paths
 
     def _as_table(self, built: Built) -> Any:
         arrow, plain = pyarrow(), [at for at in range(len(built.children)) if at not in self._object_types]

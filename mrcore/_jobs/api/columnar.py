@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from mrcore._engine.external_sort import read_runs
-from mrcore._formats.batches.arrow_output import ArrowStream
+from mrcore._formats.batches.arrow_output import ArrowStream, CarriedBatches, stream_of
 from mrcore._formats.batches.output import OutputColumns, RowMerges
 from mrcore._jobs.run.back_end import Packed
 from mrcore._jobs.run.driver import Driver
@@ -20,8 +20,16 @@ if TYPE_CHECKING:
 def to_arrow(driver: Driver, columns: Any) -> ArrowStream:
     with ExitStack() as stack:
         stack.enter_context(driver)
-        output, rows = run(driver, columns, is_read_twice=False)
-        return ArrowStream(output, rows, driver.sort.budget, stack.pop_all().close)
+        driver.shuffle()
+        if driver.stage.passes_records and driver.options.spark is None:
+            warn_of(driver.result, 4)
+            schema = (output := driver.output_columns().as_asked(columns)).schema(list)
+            parcels = driver.output(CarriedBatches(schema.children, driver.sort.budget.output_batch))
+            stream = ArrowStream(output, schema, (parcel.contents for _, parcel in parcels), driver.close)
+        else:
+            stream = stream_of(*run(driver, columns, is_read_twice=False), driver.sort.budget, driver.close)
+        stack.pop_all()
+        return stream
 
 
 def to_numpy(driver: Driver, columns: Any) -> dict[str, NDArray[Any]]:

@@ -142,6 +142,7 @@ class Stage:
         self.names = None if self.schema is None else [column.field.name for column in self.schema]
         is_map = isinstance(self.step.reduce, Frames) and self.step.reduce.is_map
         self.needs_whole_groups = bool(first.folds or self.step.first or self.step.reduce) and not is_map
+        self.passes_records = first.is_carried and not self.step.first  # No reducer need look at them.
 
     def order(self) -> list[tuple[int, bool]]:
         """Lists the output columns by which a part's rows are sorted, each with whether it descends."""

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.base import Split
@@ -21,12 +21,12 @@ from mrcore._jobs.run.options import Options
 from mrcore._jobs.run.reducing import Reduced
 from mrcore._jobs.run.result import Result
 from mrcore._jobs.run.tasks import Mapped, UserCounts, joined_findings
-from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.model import Findings
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.runs import Run
 
-Chunks = Generator[tuple[int, Buffer], None, None]  # Each has its partition, and is valid until the next is asked for.
+# Each has its partition, and is a Buffer that is valid until the next is asked for, or a format's own Parcel.
+Chunks = Generator[tuple[int, Any], None, None]
 Shuffled = TypeVar("Shuffled")
 
 
@@ -63,8 +63,8 @@ class BackEnd(ABC, Generic[Shuffled]):
         self.result, self.cancelled = Result(), threading.Event()
         self.naming = Naming()  # It is that of the rows of the latest reduce phase.
 
-    def prepare(self, calls_python: bool, size: int) -> None:
-        """Is told, before any task runs, whether the job has functions and how many bytes of files it has."""
+    def prepare(self, calls_python: bool, has_frames: bool, size: int) -> None:
+        """Is told, before any task runs, what functions the job has and how many bytes of files."""
 
     @abstractmethod
     def shuffle(self, source: JobInput, is_last: bool) -> tuple[Shuffled, MapAccount]:

@@ -41,7 +41,8 @@ class Driver(Closing):
         wanted: Sequence[Name],
         makes_columns: bool = False,
     ) -> None:
-        earlier = COLUMNS_LATER if makes_columns else FRAMES * any(isinstance(step.reduce, Frames) for step in steps)
+        self._has_frames = any(isinstance(step.reduce, Frames) for step in steps)
+        earlier = COLUMNS_LATER if makes_columns else FRAMES * self._has_frames
         first, *self._later = (
             step._replace(
                 wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None,
@@ -92,7 +93,7 @@ class Driver(Closing):
 
     def _run_to_last_reduce(self) -> list[Any]:
         calls_python = any(step.calls_python() or step.build for step in [self.stage.step, *self._later])
-        self.back_end.prepare(calls_python, self.input.size or 0)
+        self.back_end.prepare(calls_python, self._has_frames, self.input.size or 0)
         sources: list[JobInput] = [self.input]
         for step in self._later:
             rows = self.back_end.keep(self.stage, [self._shuffle(source, False) for source in sources])

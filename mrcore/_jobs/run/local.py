@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.external_sort import SortedRuns
+from mrcore._engine.machine import usable_cores
 from mrcore._formats.base import Sizing
 from mrcore._formats.objects import IterableTable, UpstreamTable
 from mrcore._formats.outputs import OutputFormat
@@ -26,7 +27,7 @@ from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.grouping import natural_prefix
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader, Run
-from mrcore._workers.crew import Crew, Progress
+from mrcore._workers.crew import Crew, Parcel, Progress
 
 # A split must repay its task's start, which a function's cost on each row does sooner.
 SMALLEST_PYTHON_SPLIT, SMALLEST_NATIVE_SPLIT = 64 * KIB, 4 * MIB
@@ -40,12 +41,14 @@ class Sorted(NamedTuple):
 class LocalBackEnd(BackEnd[Sorted]):
     _processes: Crew | None = None
 
-    def prepare(self, calls_python: bool, size: int) -> None:
+    def prepare(self, calls_python: bool, has_frames: bool, size: int) -> None:
         """Starts the workers before any run is made, since they can read only those that are spilled."""
         if calls_python:
             from mrcore._workers.processes import ProcessCrew
 
-            crew = ProcessCrew(self.sort.budget.workers, self.sort.budget.backlog, self.sort.share())
+            budget = self.sort.budget
+            cores_each = max(usable_cores() // budget.workers, 1) if has_frames else None
+            crew = ProcessCrew(budget.workers, budget.backlog, self.sort.share(), cores_each)
             self._processes = self.stack.enter_context(closing(crew))
             crew.warm_up(1 + size // MIB)
 
@@ -100,17 +103,16 @@ class LocalBackEnd(BackEnd[Sorted]):
         prefix = partial(natural_prefix, label_size=label_size, fields=stage.inputs[0].group_fields)
         ranges = runs.ranges(prefix if stage.needs_whole_groups else None)
         crew = self._crew(bool(stage.inputs[0].reduce) and stage.step.calls_python())
+        work = ReduceWork(stage, label_size, format, self.sort.budget)
         self.begin_reduce(len(runs.split_keys) + 1)
         with (
             phase(self.result, "reduce", runs.size, self.options.progress) as progress,
-            closing(
-                runs.merge(ReduceWork(stage, label_size, format, self.sort.budget), ranges, crew, progress)
-            ) as items,
+            closing(runs.merge(work, ranges, crew, progress)) as items,
         ):
             for item in items:
                 if isinstance(item, Begun):
                     partition = item.partition
-                elif isinstance(item, Buffer):
+                elif isinstance(item, Buffer | Parcel):
                     yield partition, item
                 else:
                     self.count(item)

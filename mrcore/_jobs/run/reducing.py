@@ -50,9 +50,13 @@ class ReduceWork(Work):
 
     def __call__(self, task: Range, lane: Lane) -> Items:
         self.lifecycle.set_up()
-        reducer = self._reducer(merge := task.open())
-        has_told = False
         yield Begun(task.partition)
+        merge, has_told = task.open(), False
+        if self.stage.passes_records:
+            yield from self.format.carried(merge, lane)
+            yield from (task.size, Reduced(task.partition, merge.records, merge.records, Naming()))
+            return
+        reducer = self._reducer(merge)
         try:
             for item in lane.chunks(reducer.fill):
                 if isinstance(item, Buffer) and not has_told and (has_told := bool(self._naming(reducer).names)):
