@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.base.bits cimport get_varint, prefetch_far, unlikely
-from mrcore._native.base.memory cimport append, append_foreign, room
+from mrcore._native.base.bits cimport copy, get_varint, prefetch_far, unlikely
+from mrcore._native.base.memory cimport append_foreign, room
 from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter, unwrap_time
 from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.sort.merge cimport Merge
@@ -164,14 +164,18 @@ cdef class RowUnpacker:
         """Adds records' values until the batch has about `limit` bytes or no room. Returns False at their end."""
         cdef const uint8_t* starts[STRIP_ROWS]
         cdef size_t[STRIP_ROWS] offsets
-        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count = 1, i
+        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count = 1, filled, size, i
         with nogil:
             while count and self.has_room() and self.columns.size() < limit:
-                count = self.strip.size = 0
-                while count < most and self.strip.size < STRIP_BYTES and rows.advance():
-                    offsets[count] = self.strip.size
-                    append(self.strip, value_of(rows.record), rows.record.value_size)
-                    count += 1
+                count = filled = 0
+                while count < most and filled < STRIP_BYTES and rows.advance():
+                    size = rows.record.value_size
+                    if unlikely(filled + size > self.strip.capacity):
+                        self.strip.size = filled
+                        room(self.strip, size)
+                    copy(self.strip.data + filled, value_of(rows.record), size)
+                    offsets[count] = filled
+                    count, filled = count + 1, filled + size
                 for i in range(count):
                     starts[i] = self.packed_in(self.strip.data + offsets[i])
                 self.columns.unpack(starts, count, 1)

@@ -26,6 +26,8 @@ cdef class BatchKeys:
             self.natural_ends[i] = self.starts[i]
             for field in range(fields):
                 after = put_short_field(p, &keys[field][row], -<uint64_t>descending[field])
+                if not after:
+                    after = put_number_field(p, &keys[field][row], -<uint64_t>descending[field])
                 if unlikely(not after):
                     after = self.put_any(p, &keys[field][row], descending[field], spare)
                 p = after
@@ -35,9 +37,6 @@ cdef class BatchKeys:
         return 0
 
     cdef uint8_t* put_any(self, uint8_t* p, const Cell* cell, bint descending, size_t spare) except NULL nogil:
-        cdef uint8_t* after = put_number_field(p, cell, -<uint64_t>descending)
-        if after:
-            return after
         self.bytes.size = p - self.bytes.data
         append_cell_key(self.bytes, cell, descending)
         return room(self.bytes, spare)

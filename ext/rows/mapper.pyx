@@ -3,20 +3,21 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.base.bits cimport hash_bytes, mix, prefetch
+from mrcore._native.base.bits cimport copy, hash_bytes, mix, prefetch, put_varint
 from mrcore._native.base.memory cimport append, room
 from mrcore._native.keys.partitioning cimport label_key, offer
 from mrcore._native.rows.batch cimport Source, settle
 from mrcore._native.rows.expressions cimport Node, Nodes, evaluate
 from mrcore._native.rows.row_layout cimport append_values
-from mrcore._native.sort.sort_buffer cimport begin_record, end_key, end_record, open_key
-from mrcore._native.values.cells cimport BOOL
+from mrcore._native.sort.sort_buffer cimport add_record, begin_record, end_key, end_record, open_key, reserve_record
+from mrcore._native.values.cells cimport BOOL, BYTES
 
 cdef enum:
     # A step runs without the GIL and ends at either of these two limits, so that Python can soon stop the job.
     STEP_BYTES = 4 << 20
     STEP_BATCHES = 1024
     WRITE_AHEAD = 1024
+    LONGEST_HEAD = 11  # A packed cell has a tag and a size before its bytes.
 
 
 cdef class Collector:
@@ -39,6 +40,8 @@ cdef class Collector:
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
         cdef size_t i, row, start
         self.keys.encode(batch, keys)
+        if self.layout.values == 1 and self.layout.field_of[0] < 0 and is_all_bytes(batch, values[0]):
+            return collect_bytes(self, batch, values[0])
         for i in range(batch.count):
             row, start = batch.rows[i], self.keys.starts[i]
             open_label(self)
@@ -56,6 +59,35 @@ cdef class Collector:
         return close_key(self, natural_size, origin)
 
 
+cdef inline bint is_all_bytes(Batch batch, const Cell* cells) noexcept nogil:
+    cdef size_t i
+    for i in range(batch.count):
+        if cells[batch.rows[i]].kind != BYTES:
+            return False
+    return True
+
+
+cdef int collect_bytes(Collector collector, Batch batch, const Cell* values) except -1 nogil:
+    """Takes the rows of a table sort, each of which is one value. A record's size is then known before it is built."""
+    cdef size_t label_size = collector.layout.label_size, i, start, key_size, size
+    cdef const uint8_t* keys = collector.keys.bytes.data
+    cdef const uint8_t* value
+    cdef uint8_t* key
+    cdef uint8_t* p
+    for i in range(batch.count):
+        start, value, size = collector.keys.starts[i], values[batch.rows[i]].data, values[batch.rows[i]].size
+        key_size = label_size + collector.keys.starts[i + 1] - start
+        key = reserve_record(collector.sorter, key_size + LONGEST_HEAD + size)
+        prefetch(key + WRITE_AHEAD)
+        copy(key + label_size, keys + start, key_size - label_size)
+        note_key(collector, key, collector.keys.natural_ends[i] - start, batch.origins[batch.rows[i]])
+        key[key_size] = BYTES
+        p = put_varint(key + key_size + 1, size)
+        copy(p, value, size)
+        add_record(collector.sorter, key, key_size, p + size - key)
+    return 0
+
+
 cdef inline int open_label(Collector collector) except -1 nogil:
     begin_record(collector.sorter)
     room(collector.sorter.records, collector.layout.label_size)
@@ -64,9 +96,13 @@ cdef inline int open_label(Collector collector) except -1 nogil:
 
 
 cdef inline int close_key(Collector collector, size_t natural_size, uint64_t origin) except -1 nogil:
-    cdef uint8_t* key = open_key(collector.sorter)
-    cdef uint64_t priority
     end_key(collector.sorter)
+    return note_key(collector, open_key(collector.sorter), natural_size, origin)
+
+
+cdef inline int note_key(Collector collector, uint8_t* key, size_t natural_size, uint64_t origin) except -1 nogil:
+    """Fills in the key's label, and offers it to the sample."""
+    cdef uint64_t priority
     label_key(collector.partitioner, key, natural_size)
     if collector.sample is not None:
         priority = hash_bytes(key, natural_size)

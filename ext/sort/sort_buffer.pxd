@@ -1,12 +1,13 @@
 # A Sorter collects records in a buffer that it owns, and turns each full buffer into a sorted run. It serves one thread
 # at a time. It needs no GIL, but takes it to call `on_full`.
 #
-# A record is built in place: begin_record, append its key to `records`, end_key, append its value, end_record.
+# A record is built in place: begin_record, append its key to `records`, end_key, append its value, end_record. If its
+# size is known, reserve_record and add_record are quicker.
 
 cimport cython
 from libc.stdint cimport uint8_t
 
-from mrcore._native.base.bits cimport common_prefix, load32, store32, unlikely
+from mrcore._native.base.bits cimport common_prefix, load32, store32, store64, unlikely
 from mrcore._native.base.memory cimport Buffer, room
 from mrcore._native.sort.records cimport MAX_RECORD
 from mrcore._native.sort.runs cimport RunWriter
@@ -53,17 +54,26 @@ cdef inline void end_key(Sorter sorter) noexcept nogil:
 
 
 cdef inline int end_record(Sorter sorter) except -1 nogil:
-    cdef uint8_t* key = open_key(sorter)
-    cdef size_t key_size = load32(key - SIZES), size = open_size(sorter)
+    return add_record(sorter, open_key(sorter), load32(open_key(sorter) - SIZES), open_size(sorter))
+
+
+cdef inline uint8_t* reserve_record(Sorter sorter, size_t bound) except NULL nogil:
+    """Returns the place for the key and value of a record of at most `bound` bytes."""
+    sorter.records.size = sorter.finished
+    return room(sorter.records, SIZES + bound) + SIZES
+
+
+cdef inline int add_record(Sorter sorter, uint8_t* key, size_t key_size, size_t size) except -1 nogil:
+    sorter.records.size = sorter.finished + SIZES + size
     if unlikely(size > sorter.largest):
         if size > MAX_RECORD:
             return sorter.refuse_record()
         sorter.largest = size
-    store32(key - 4, size - key_size)
     if sorter.shared:
         sorter.shared = common_prefix(sorter.records.data + SIZES, key, min(sorter.shared, key_size))
     sorter.finished = sorter.records.size
     sorter.count += 1
+    store64(key - SIZES, key_size | (size - key_size) << 32)
     if unlikely(sorter.finished + sorter.count * SORT_SPACE >= sorter.limit):
         sorter.full()
     return 0
