@@ -5,7 +5,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
 from libc.string cimport memcpy
 
-from mrcore._native.base.bits cimport SLACK, int128_t, load32, uint128_t, unlikely
+from mrcore._native.base.bits cimport SLACK, bits_double, int128_t, load32, load64, uint128_t, unlikely
 from mrcore._native.base.memory cimport Buffer, append_foreign, keep, take
 from mrcore._native.columns.column_storage cimport (
     BITS,
@@ -35,6 +35,7 @@ from mrcore._native.values.cells cimport (
     DATE,
     DAY,
     FIRST_DAY,
+    FLOAT,
     INTEGER,
     LAST_DAY,
     MAX_DIGITS,
@@ -68,6 +69,7 @@ cdef enum:
     BAD_NUMBER = -3
     BAD_INDEX = -4
 
+PLAIN = {(SIGNED, 8, INTEGER), (SIGNED, 4, INTEGER), (SIGNED, 4, DATE), (REAL, 8, FLOAT)}
 FAULTS = {
     BAD_TEXT: "the text is not valid Unicode",
     BAD_TIME: "the date is outside the years 1 to 9999",
@@ -173,6 +175,7 @@ cdef class ColumnReader(Reader):
     cdef const uint8_t* data_sizes  # These are the sizes of the buffers that views point into.
     cdef ColumnReader dictionary
     cdef Reader fallback
+    cdef bint is_plain  # It has no nulls, and is of one of the commonest types, which have loops of their own.
 
     def __init__(self, Storage storage not None, array, Reader fallback=None):
         cdef uintptr_t address
@@ -187,6 +190,8 @@ cdef class ColumnReader(Reader):
             self.data_sizes = self.buffers[len(array.buffers) - 1]
         if storage.values is not None:
             self.dictionary = ColumnReader(storage.values, array.dictionary)
+        elif not self.validity:
+            self.is_plain = (storage.encoding, storage.width, storage.kind) in PLAIN
 
     @property
     def size(self):
@@ -207,7 +212,9 @@ cdef class ColumnReader(Reader):
         cdef int seen = 0
         if self.storage.encoding == OBJECTS:
             return self.read_objects(self.offset + start, count, cells, arena)
-        for row in range(count):
+        if self.is_plain:
+            self.read_plain(self.offset + start, count, cells, &seen)
+        for row in range(0 if self.is_plain else count):
             self.read_cell(self.offset + start + row, cells + row, arena)
             seen |= cells[row].kind
             if unlikely(arena.taken > limit):
@@ -218,6 +225,23 @@ cdef class ColumnReader(Reader):
                 self.fallback.read(start + row, 1, cells + row, arena, kinds)
         kinds[0] |= seen
         return count
+
+    cdef void read_plain(self, size_t start, size_t count, Cell* cells, int* kinds) noexcept nogil:
+        cdef size_t width = self.storage.width, row
+        cdef const uint8_t* data = self.data + start * width
+        cdef int64_t days
+        if self.storage.encoding == REAL:
+            for row in range(count):
+                set_float(cells + row, bits_double(load64(data + 8 * row)))
+        elif self.storage.kind == INTEGER:
+            for row in range(count):
+                set_exact(cells + row, INTEGER, signed_at(data, row, 8) if width == 8 else signed_at(data, row, 4), 0)
+        else:
+            for row in range(count):
+                days = signed_at(data, row, 4)
+                set_time(cells + row, DATE, days, 0)
+                if unlikely(not FIRST_DAY <= days <= LAST_DAY):
+                    cells[row].kind = kinds[0] = BAD_TIME
 
     cdef Py_ssize_t read_objects(self, size_t start, size_t count, Cell* cells, Arena arena) except -1 with gil:
         cdef size_t row = 0, limit = arena.taken + BATCH_BYTES

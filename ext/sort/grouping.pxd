@@ -8,7 +8,7 @@ from mrcore._native.base.bits cimport same_bytes
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.keys.key_encoding cimport WHOLE_KEY
 from mrcore._native.sort.merge cimport Merge
-from mrcore._native.sort.records cimport FIRST_WORD, SAME_KEY
+from mrcore._native.sort.records cimport FIRST_WORD, SAME_KEY, WORD
 
 
 @cython.final
@@ -42,6 +42,6 @@ cdef inline bint is_member(Grouping grouping) noexcept nogil:
     if grouping.fields == WHOLE_KEY:
         if grouping.merge.record.key_size != size:
             return False
-    elif novelty >= FIRST_WORD and (novelty - FIRST_WORD) * 4 >= size:
+    elif novelty >= FIRST_WORD and (novelty - FIRST_WORD) * WORD >= size:
         return True
     return grouping.merge.record.key_size >= size and same_bytes(grouping.merge.record.key, grouping.key.data, size)

@@ -1,6 +1,6 @@
 """A tree of losers on offset-value codes.
 
-A contender is one word: 22 bits of rank (higher the earlier its key differs from the last winner's), the 4 key bytes
+A contender is one word: 14 bits of rank (higher the earlier its key differs from the last winner's), the 5 key bytes
 at that place, and 10 bits of source. The lower word wins, and the loser's code is then right for the new winner too.
 Keys are read only when two codes tie.
 """
@@ -8,13 +8,14 @@ Keys are read only when two codes tie.
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from mrcore._native.base.bits cimport common_prefix, first_bytes, likely, load32, prefetch_far, swap32, unlikely
+from mrcore._native.base.bits cimport common_prefix, first_bytes, likely, load64, prefetch_far, swap64, unlikely
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.sort.records cimport (
     FIRST_WORD,
     LATE_DIFFERENCE,
     NOVELTY_LIMIT,
     SAME_KEY,
+    WORD,
     append_record,
     novelty_of,
     read_record,
@@ -24,7 +25,7 @@ from mrcore._native.sort.runs cimport BlockSource, RunWriter, write_record
 cdef enum:
     SOURCE_BITS = 10
     SOURCE_MASK = (1 << SOURCE_BITS) - 1
-    RANK_SHIFT = SOURCE_BITS + 32
+    RANK_SHIFT = SOURCE_BITS + 8 * WORD
     EXHAUSTED = NOVELTY_LIMIT  # This rank is above that of any key.
     MIRROR = NOVELTY_LIMIT + 1
 
@@ -34,8 +35,8 @@ MAX_FAN_IN = 1 << SOURCE_BITS
 cdef inline uint64_t contender(uint32_t novelty, const Record* record, size_t source) noexcept nogil:
     if novelty < FIRST_WORD:
         return <uint64_t>novelty << RANK_SHIFT | source
-    cdef size_t at = min(<size_t>(novelty - FIRST_WORD) * 4, record.key_size)
-    cdef uint64_t word = swap32(load32(record.key + at) & <uint32_t>first_bytes(record.key_size - at))
+    cdef size_t at = min(<size_t>(novelty - FIRST_WORD) * WORD, record.key_size)
+    cdef uint64_t word = swap64(load64(record.key + at) & first_bytes(record.key_size - at)) >> 64 - 8 * WORD
     return <uint64_t>(MIRROR - novelty) << RANK_SHIFT | word << SOURCE_BITS | source
 
 
@@ -61,7 +62,7 @@ cdef uint64_t break_tie(const SourceHead* heads, uint64_t first, uint64_t second
     cdef const Record* b = &heads[second & SOURCE_MASK].record
     cdef uint32_t novelty = novelty_in(first)
     cdef size_t limit = min(a.key_size, b.key_size)
-    cdef size_t shared = min(<size_t>(novelty - LATE_DIFFERENCE) * 4, limit)
+    cdef size_t shared = min(<size_t>(novelty - LATE_DIFFERENCE) * WORD, limit)
     shared += common_prefix(a.key + shared, b.key + shared, limit - shared)
     if a.key[shared] > b.key[shared] if shared < limit else a.key_size > b.key_size:
         a, b, first, second = b, a, second, first

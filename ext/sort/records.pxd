@@ -3,7 +3,7 @@
 #
 #     varint novelty | varint key size | varint value size | key | value
 #
-# Novelty says where a key first differs from the one before it, in 4-byte words with keys padded by zeros. It is the
+# Novelty says where a key first differs from the one before it, in 5-byte words with keys padded by zeros. It is the
 # offset of offset-value coding: with it a merge compares one integer for most pairs, however long the keys.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
@@ -18,8 +18,9 @@ cdef enum:
     SAME_KEY = 0
     LATE_DIFFERENCE = 1  # The keys differ only in length, or after the last word that novelty can name.
     FIRST_WORD = 2  # FIRST_WORD + i means that the keys first differ in word i.
-    # A novelty must fit the 22 bits that merge.pyx has for a rank.
-    NOVELTY_LIMIT = (1 << 22) - 1
+    WORD = 5  # A word holds a field's tag and 32 bits, so that two keys seldom agree in all of it by chance.
+    # A novelty must fit the 14 bits that merge.pyx has for a rank.
+    NOVELTY_LIMIT = (1 << 14) - 1
 
 cdef struct Record:
     # A Record borrows its bytes. The value follows the key.
@@ -41,7 +42,8 @@ cdef inline uint32_t novelty_of(const uint8_t* key, size_t size, size_t before_s
             shared += 1
         if shared == size:
             return LATE_DIFFERENCE
-    return FIRST_WORD + shared // 4 if FIRST_WORD + shared // 4 < NOVELTY_LIMIT else LATE_DIFFERENCE
+    cdef uint32_t novelty = FIRST_WORD + <uint32_t>shared // <uint32_t>WORD
+    return novelty if novelty < NOVELTY_LIMIT else LATE_DIFFERENCE
 
 
 cdef inline uint32_t novelty_after(const Record* before, const Record* record) noexcept nogil:
