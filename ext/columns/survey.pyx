@@ -77,18 +77,24 @@ cdef class Surveyed(Node):
 
     cdef Node operand
     cdef Seen seen
+    cdef bint has_type  # Only nulls and the lengths of text are then still to be found.
 
-    def __init__(self, label, Node operand not None):
-        self.operand = operand
+    def __init__(self, label, Node operand not None, bint has_type):
+        self.operand, self.has_type = operand, has_type
 
     def findings(self):
         return findings_of(&self.seen)
 
     cdef int compute(self, Batch batch) except -1 nogil:
+        cdef const Cell* cell
         cdef size_t i
         self.cells = evaluate(self.operand, batch)
         for i in range(batch.count):
-            note(&self.seen, self.cells + batch.rows[i])
+            cell = self.cells + batch.rows[i]
+            if self.has_type and cell.kind != TEXT and cell.kind != BYTES:
+                self.seen.kinds |= 1 << cell.kind
+            else:
+                note(&self.seen, cell)
         return 0
 
 

@@ -45,6 +45,11 @@ class ExternalSort(Closing):
         self._runs, self._builders, self._own = [], {}, None
         self._store.close()
 
+    def set_aside_for_columns(self) -> None:
+        """Does as the budget's method, before any run is made."""
+        self.budget.set_aside_for_columns()
+        self._store.set_aside(self.budget.library)
+
     def own_sorter(self, combine: Combine | None = None, in_background: bool = False) -> Sorter:
         """Gives the calling thread a sorter with all the working space, which serves until `seal`."""
         if in_background and self.budget.workers > 1:

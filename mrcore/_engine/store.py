@@ -47,6 +47,9 @@ class Store(Closing):
         self._free, self.is_shared = -self.budget.total, True
         return [self.file(lane).descriptor for lane in range(self.own_lane + 1)]
 
+    def set_aside(self, size: int) -> None:
+        self._free -= size
+
     def writer(self, lane: int, bound: int, largest_record: int = 0) -> RunWriter:
         """Begins a run of at most `bound` bytes, in memory if that fits. It must be ended with `finish`."""
         with self._lock:

@@ -14,7 +14,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 
 from mrcore._native.values.pickling import dump_with_code
@@ -22,18 +22,20 @@ from mrcore._workers.channel import Channel, Message
 from mrcore._workers.crew import Crew, Items, Lane, Progress, Task
 from mrcore.errors import JobError, RemoteTraceback, WorkerError
 
-BOOT = "import sys; sys.path[:] = sys.argv[2:]; from mrcore._workers.worker import main; main(int(sys.argv[1]))"
+BOOT = "import sys; sys.path[:] = sys.argv[3:]; from mrcore._workers.worker import main; main(*sys.argv[1:3])"
 THREAD_LIMITS = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")  # OpenBLAS, MKL and pyarrow all heed the first.
 
 
 class ProcessCrew(Crew):
     """`work`, tasks and results are pickled. If `work` has a `finish()`, each worker yields from that last."""
 
-    def __init__(self, size: int, backlog: int, descriptors: list[int], cores_each: int | None = None) -> None:
-        """With `cores_each`, the libraries in a worker start only that many threads, unless the user has said."""
+    def __init__(self, size: int, backlog: int, descriptors: list[int], libraries: Sequence[str], cores: int) -> None:
+        """Workers import the `libraries` at once. Those then share the `cores` out, unless the user has said how."""
         super().__init__(size, backlog)
         self._descriptors = descriptors  # Every worker inherits these.
-        self._environment = cores_each and {**dict.fromkeys(THREAD_LIMITS, str(cores_each)), **os.environ}
+        self._libraries, self._environment = libraries, dict(os.environ)
+        for limit in THREAD_LIMITS if libraries else ():
+            self._environment.setdefault(limit, str(max(cores // size, 1)))
         self._workers: dict[int, Worker] = {}
         self._starting = threading.Lock()  # A start takes several descriptors for a moment.
 
@@ -67,7 +69,7 @@ class ProcessCrew(Crew):
     def _worker(self, number: int) -> Worker:
         if number not in self._workers:
             with self._starting:
-                self._workers[number] = Worker(self._descriptors, self._environment or None)
+                self._workers[number] = Worker(self._descriptors, self._libraries, self._environment)
         return self._workers[number]
 
     def interrupt(self) -> None:
@@ -81,7 +83,7 @@ class ProcessCrew(Crew):
 
 
 class Worker:
-    def __init__(self, descriptors: list[int], environment: dict[str, str] | None) -> None:
+    def __init__(self, descriptors: list[int], libraries: Sequence[str], environment: dict[str, str]) -> None:
         self._parent = os.getpid()
         with ExitStack() as kept, ExitStack() as given:
             ours, theirs = socket.socketpair()
@@ -93,7 +95,7 @@ class Worker:
             given.callback(os.close, lifeline)
             # What user code prints goes to standard error, where it cannot break a row.
             self._process = subprocess.Popen(
-                [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
+                [sys.executable, "-c", BOOT, str(theirs.fileno()), " ".join(libraries), *map(str, sys.path)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=[theirs.fileno(), lifeline, *descriptors],

@@ -1,11 +1,13 @@
 """The program that a worker process runs."""
 
+import gc
 import os
 import pickle
 import signal
 import socket
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from mrcore._native.base.memory import Buffer
@@ -15,9 +17,15 @@ from mrcore._workers.crew import Lane
 from mrcore.errors import WorkerError
 
 
-def main(descriptor: int) -> None:
-    os.set_inheritable(descriptor, False)
-    channel = Channel(socket.socket(fileno=descriptor))
+def main(descriptor: str, libraries: str) -> None:
+    os.set_inheritable(int(descriptor), False)
+    channel = Channel(socket.socket(fileno=int(descriptor)))
+    gc.disable()  # Imports make many objects and no garbage.
+    for library in libraries.split():
+        with suppress(Exception):  # The task that needs it will report this.
+            __import__(library)
+    gc.freeze()
+    gc.enable()
     try:
         serve(channel)
     except MemoryError as error:  # It came while a request was read, so no later one could be.
@@ -65,7 +73,6 @@ def dump_error(error: BaseException) -> bytes:
     One that cannot be pickled, or would end the caller, is described instead.
     """
     import traceback
-    from contextlib import suppress
 
     described = traceback.TracebackException.from_exception(error)
     ours = os.path.dirname(os.path.dirname(__file__)) + os.sep, "ext/"

@@ -3,63 +3,89 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
 
-from mrcore._formats.batches.recognizing import is_arrow, is_pandas, open_batches
+from mrcore._formats.batches.piles import Piece, piece_of
+from mrcore._formats.batches.recognizing import is_arrow, open_batches
 from mrcore._formats.batches.shapes import add_categories
 from mrcore._formats.batches.types import describe, time_unit, type_like
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
-from mrcore._native.columns.model import NULLABLE, Field
+from mrcore._native.columns.model import NULLABLE
 from mrcore._native.rows.py_results import SourceRows
 from mrcore.errors import OutputError
+
+MOST_PIECES = 256  # Each may keep alive the batch that it was cut from, but neighbours mostly share one.
 
 
 def is_frame(result: Any) -> bool:
     """A pandas Series counts too, as one row whose index names its columns."""
     if isinstance(result, dict):
         return any(getattr(value, "ndim", 0) for value in result.values())
-    if is_arrow(result):
-        return hasattr(result, "columns") or hasattr(result, "schema") or hasattr(result, "iloc")
-    return hasattr(result, "iloc") or bool(getattr(getattr(result, "dtype", None), "names", None) and result.ndim)
+    kind = type(result)
+    if hasattr(kind, "iloc") or (is_arrow(result) and (hasattr(kind, "columns") or hasattr(kind, "schema"))):
+        return True
+    return bool(getattr(getattr(result, "dtype", None), "names", None) and result.ndim)
 
 
 class ReturnedFrames:
+    """Turns a function's results into rows and SourceRows. It holds some back, until `rest` is called."""
+
     def __init__(self) -> None:
         self.types: dict[Name, ColumnType] = {}
-        self._last: list[Field] = []
+        self.has_plain_rows = False
+        self._pile: list[Piece] = []
 
-    def rows_of(self, frame: Any) -> Iterator[Any]:
-        if hasattr(frame, "iloc") and frame.ndim == 1:
-            if not all(isinstance(name, str) for name in frame.index):
-                raise OutputError(
-                    "a Series that is returned is one row, named by its index; for a column, use to_frame()"
-                )
-            frame = frame.to_frame().T.reset_index(drop=True).infer_objects()
-        columns = open_batches(with_columns_only(frame))
+    def take(self, result: Any) -> Iterator[Any]:
+        is_series = hasattr(type(result), "iloc") and result.ndim == 1
+        if is_series or type(result) is tuple or not is_frame(result):
+            self.has_plain_rows = True
+            yield from self.rest() if self._pile else ()
+            yield row_of(result) if is_series else result
+            return
+        frame = with_columns_only(result)
+        piece = piece_of(frame) if hasattr(frame, "__len__") else None
+        if self._pile and (not piece or len(self._pile) == MOST_PIECES or piece.kind != self._pile[0].kind):
+            yield from self.rest()
+        if piece:
+            self._pile.append(piece)
+        else:
+            yield from self._rows_of(frame)
+
+    def rest(self) -> Iterator[Any]:
+        pile, self._pile = self._pile, []
+        return self._rows_of(pile[0].join(pile)) if pile else iter(())
+
+    def _rows_of(self, frame: Any) -> Iterator[Any]:
+        columns = open_batches(frame)
         fields = [columns.field(place) for place in range(len(columns.fields) - columns.row_labels)]
         names, is_empty = tuple(field.name for field in fields), True
-        if is_new := fields != self._last:
-            columns.gather_categories()
+        columns.gather_categories()
         for portion in columns.portions([(place,) for place in range(len(fields))], repeat(1 << 40), 1):
             yield SourceRows(names, portion.open())
             is_empty = False
         if is_empty and names:
             yield SourceRows(names, None)
-        elif is_new or any(field.dictionary for field in fields):
-            self._last = fields
+        else:
             for field in fields:
                 own = type_like(field._replace(flags=field.flags | NULLABLE))
                 self.types[field.name] = common_type(self.types.get(field.name), own)
 
 
+def row_of(series: Any) -> dict[str, Any]:
+    if not all(isinstance(name, str) for name in series.index):
+        raise OutputError("a Series that is returned is one row, named by its index; for a column, use to_frame()")
+    return {name: None if isinstance(value, float) and value != value else value for name, value in series.items()}
+
+
 def with_columns_only(frame: Any) -> Any:
     """A named index becomes the first columns, and a scalar in a dict of arrays is repeated for each row."""
-    if is_pandas(frame) and any(name is not None and name not in frame.columns for name in frame.index.names):
-        return frame.reset_index([name for name in frame.index.names if name is not None and name not in frame.columns])
-    if isinstance(frame, Mapping):
+    if hasattr(type(frame), "iloc"):
+        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        return frame.reset_index(named) if named else frame
+    if isinstance(frame, dict):
         numpy, length = sys.modules["numpy"], next(len(one) for one in frame.values() if getattr(one, "ndim", 0))
         return {
             name: values if getattr(values, "ndim", 0) or isinstance(values, list) else numpy.full(length, values)

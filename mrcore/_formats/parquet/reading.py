@@ -140,6 +140,7 @@ class RowGroups(Split):
         titles = list(dict.fromkeys(self.titles[name][0] for name in plain))
         with opened(self.file, len(titles)) as reader:
             yield ChainedSource(self._sources(reader, titles, names), len(names))
+        pyarrow().default_memory_pool().release_unused()  # It would keep the pages for a thread that is about to end.
 
     def _pick(self, name: Name | Carried, schema: Any) -> Pick:
         if isinstance(name, Carried):

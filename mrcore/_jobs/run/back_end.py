@@ -63,8 +63,8 @@ class BackEnd(ABC, Generic[Shuffled]):
         self.result, self.cancelled = Result(), threading.Event()
         self.naming = Naming()  # It is that of the rows of the latest reduce phase.
 
-    def prepare(self, calls_python: bool, has_frames: bool, size: int) -> None:
-        """Is told, before any task runs, what functions the job has and how many bytes of files."""
+    def prepare(self, libraries: Sequence[str], size: int) -> None:
+        """Is told, before any task runs, that the job has functions, what their frames need, and its files' bytes."""
 
     @abstractmethod
     def shuffle(self, source: JobInput, is_last: bool) -> tuple[Shuffled, MapAccount]:

@@ -14,7 +14,7 @@ from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
-from mrcore._jobs.plan.frames import Frames
+from mrcore._jobs.plan.frames import LIBRARIES, Frames
 from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.plan.step import COLUMNS, COLUMNS_LATER, FRAMES, Step
 from mrcore._jobs.run.back_end import BackEnd, Chunks
@@ -41,8 +41,9 @@ class Driver(Closing):
         wanted: Sequence[Name],
         makes_columns: bool = False,
     ) -> None:
-        self._has_frames = any(isinstance(step.reduce, Frames) for step in steps)
-        earlier = COLUMNS_LATER if makes_columns else FRAMES * self._has_frames
+        kinds = [step.reduce.kind for step in steps if isinstance(step.reduce, Frames)]
+        self._libraries = [library for kind in kinds for library in LIBRARIES[kind]]
+        earlier = COLUMNS_LATER if makes_columns else FRAMES * bool(kinds)
         first, *self._later = (
             step._replace(
                 wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None,
@@ -50,17 +51,21 @@ class Driver(Closing):
             )
             for step, after in zip_longest(steps, steps[1:])
         )
-        self.options, budget = options, Budget(options.memory, options.threads)
+        self.options = options
         self._shuffled: list[Any] = []
-        with ExitStack() as stack:
-            self.input = open_job_input(first, inputs, options.conventions, stack)
-            if makes_columns or self.input.first_table.reader_size:
-                budget.set_aside_for_columns()
+        self._stack = ExitStack()
+        with ExitStack() as on_error:
+            on_error.push(self._stack)
             tmp = options.tmp if options.spark is None else None  # On a cluster, that folder is the executors'.
-            self.sort = stack.enter_context(ExternalSort(budget, tmp))
+            self.sort = self._stack.enter_context(ExternalSort(Budget(options.memory, options.threads), tmp))
+            self.back_end = back_end(options, self._stack, self.sort)
+            if kinds:
+                self.back_end.prepare(self._libraries, 0)  # A worker then imports them while the input is opened.
+            self.input = open_job_input(first, inputs, options.conventions, self._stack)
+            if makes_columns or self.input.first_table.reader_size:
+                self.sort.set_aside_for_columns()
             self.stage = Stage([self.input.intake])
-            self._stack = stack.pop_all()
-        self.back_end = back_end(options, self._stack, self.sort)
+            on_error.pop_all()
         self.result = self.back_end.result
 
     def close(self) -> None:
@@ -92,8 +97,8 @@ class Driver(Closing):
         return self._shuffled
 
     def _run_to_last_reduce(self) -> list[Any]:
-        calls_python = any(step.calls_python() or step.build for step in [self.stage.step, *self._later])
-        self.back_end.prepare(calls_python, self._has_frames, self.input.size or 0)
+        if any(step.calls_python() or step.build for step in [self.stage.step, *self._later]):
+            self.back_end.prepare(self._libraries, self.input.size or 0)
         sources: list[JobInput] = [self.input]
         for step in self._later:
             rows = self.back_end.keep(self.stage, [self._shuffle(source, False) for source in sources])

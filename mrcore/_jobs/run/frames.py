@@ -52,7 +52,7 @@ class FrameCalls:
     def __init__(self, function: Frames, inputs: Sequence[Intake], label_size: int, budget: Budget) -> None:
         self._function = function
         self._inputs = [GroupFrames(function, one, label_size, budget.largest_frame // len(inputs)) for one in inputs]
-        self.returned, self.has_plain_rows = ReturnedFrames(), False
+        self.returned = ReturnedFrames()
 
     def results(self, merge: Merge) -> Iterator[Any]:
         """Yields rows, and the frames that were returned as SourceRows."""
@@ -61,14 +61,11 @@ class FrameCalls:
             try:
                 returned = function(frame) if is_map else function(key, frame)
                 for result in (returned,) if type(returned) is tuple or is_frame(returned) else results_of(returned):
-                    if type(result) is tuple or not is_frame(result):
-                        self.has_plain_rows = True
-                        yield result
-                    else:
-                        yield from self.returned.rows_of(result)
+                    yield from self.returned.take(result)
             except Exception as error:
                 error.add_note("raised by map" if is_map else f"raised by reduce on the key {abridged(key)}")
                 raise
+        yield from self.returned.rest()
 
     def _arguments(self, merge: Merge) -> Iterator[tuple[Any, Any]]:
         pieces = self._inputs[0].pieces(merge)

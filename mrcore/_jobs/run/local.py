@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.external_sort import SortedRuns
@@ -29,6 +29,9 @@ from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader, Run
 from mrcore._workers.crew import Crew, Parcel, Progress
 
+if TYPE_CHECKING:
+    from mrcore._workers.processes import ProcessCrew
+
 # A split must repay its task's start, which a function's cost on each row does sooner.
 SMALLEST_PYTHON_SPLIT, SMALLEST_NATIVE_SPLIT = 64 * KIB, 4 * MIB
 
@@ -39,18 +42,17 @@ class Sorted(NamedTuple):
 
 
 class LocalBackEnd(BackEnd[Sorted]):
-    _processes: Crew | None = None
+    _processes: ProcessCrew | None = None
 
-    def prepare(self, calls_python: bool, has_frames: bool, size: int) -> None:
+    def prepare(self, libraries: Sequence[str], size: int) -> None:
         """Starts the workers before any run is made, since they can read only those that are spilled."""
-        if calls_python:
+        if self._processes is None:
             from mrcore._workers.processes import ProcessCrew
 
-            budget = self.sort.budget
-            cores_each = max(usable_cores() // budget.workers, 1) if has_frames else None
-            crew = ProcessCrew(budget.workers, budget.backlog, self.sort.share(), cores_each)
+            budget, modules = self.sort.budget, [*libraries, "mrcore._jobs.run.frames"] if libraries else []
+            crew = ProcessCrew(budget.workers, budget.backlog, self.sort.share(), modules, usable_cores())
             self._processes = self.stack.enter_context(closing(crew))
-            crew.warm_up(1 + size // MIB)
+        self._processes.warm_up(1 + size // MIB)
 
     def shuffle(self, source: JobInput, is_last: bool) -> tuple[Sorted, MapAccount]:
         options, budget, step = self.options, self.sort.budget, source.intake.step

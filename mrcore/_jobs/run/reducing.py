@@ -68,7 +68,8 @@ class ReduceWork(Work):
         yield task.size
         naming = self._naming(reducer)
         if isinstance(self.function, Frames):
-            naming = naming._replace(types=self._frames.returned.types, has_plain_rows=self._frames.has_plain_rows)
+            returned = self._frames.returned
+            naming = naming._replace(types=returned.types, has_plain_rows=returned.has_plain_rows)
         yield Reduced(task.partition, merge.records, reducer.rows_out, naming)
 
     @cached_property

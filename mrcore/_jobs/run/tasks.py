@@ -144,7 +144,9 @@ class SplitReading:
         if isinstance(step.reduce, Frames):
             from mrcore._native.columns.survey import Surveyed
 
-            self.surveyed = [Surveyed(node.label, node) for node in values[: len(intake.columns)]]
+            self.surveyed = [
+                Surveyed(node.label, node, one.is_sure) for node, one in zip(values, intake.columns, strict=False)
+            ]
             values[: len(intake.columns)] = self.surveyed
         columns = nodes.columns() + nodes.build_all(intake.watched)
         mapper = Mapper(self.source, columns, condition, keys, values, collector, self.skips_bad)
