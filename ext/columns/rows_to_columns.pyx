@@ -1,4 +1,4 @@
-"""Rows as batches of columns. They come in bundles, which are Buffers of whole records, so that any core can take one."""
+"""Rows as batches of columns. They come in sheaves, which are Buffers of whole records, for any core to take."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
@@ -21,7 +21,7 @@ cdef enum:
     STRIP_BYTES = 512 << 10
 
 
-def fill_bundle(Buffer bundle not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
+def fill_sheaf(Buffer sheaf not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
     """Moves rows until they weigh `room_left`. Returns how many, and the room that is then left.
 
     A row weighs its packed size and `row_weight`.
@@ -31,7 +31,7 @@ def fill_bundle(Buffer bundle not None, Merge rows not None, Py_ssize_t room_lef
     with nogil:
         while room_left > 0 and rows.advance():
             record = Record(value_of(rows.record), 0, rows.record.value_size)
-            append_record(bundle, SAME_KEY, &record)
+            append_record(sheaf, SAME_KEY, &record)
             room_left -= rows.record.value_size + row_weight
             count += 1
     return count, room_left
@@ -74,20 +74,20 @@ cdef class Transposer(RowTaker):
             append_foreign(self.pointers, &pointer, sizeof(pointer))
             self.has_dictionaries |= (<ColumnWriter>writer).dictionary is not None or is_cramped(writer)
 
-    def add(self, Buffer bundle not None, size_t offset):
+    def add(self, Buffer sheaf not None, size_t offset):
         """Adds the rows from `offset` on, and returns where it stopped. That is early if indices have run out."""
         cdef const uint8_t* after
         cdef Record record
         cdef uint32_t novelty
         cdef Cell* cells
         with nogil:
-            while offset < bundle.size:
-                after = read_record(bundle.data + offset, &novelty, &record)
+            while offset < sheaf.size:
+                after = read_record(sheaf.data + offset, &novelty, &record)
                 cells = self.unpack(&record)
                 if self.has_dictionaries and self.length and not self.has_room(cells):
                     break
                 self.append_row(cells)
-                offset = after - bundle.data
+                offset = after - sheaf.data
         return offset
 
     def built(self):
@@ -188,10 +188,10 @@ cdef class RowUnpacker:
         cdef uint64_t size
         return get_varint(cell + 1, &size) if cell[0] != NOTHING else self.columns.null.data
 
-    def add(self, Buffer bundle not None, size_t offset):
+    def add(self, Buffer sheaf not None, size_t offset):
         cdef const uint8_t* starts[STRIP_ROWS]
-        cdef const uint8_t* p = bundle.data + offset
-        cdef const uint8_t* end = bundle.data + bundle.size
+        cdef const uint8_t* p = sheaf.data + offset
+        cdef const uint8_t* end = sheaf.data + sheaf.size
         cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count
         cdef Record record
         cdef uint32_t novelty
@@ -204,7 +204,7 @@ cdef class RowUnpacker:
                     starts[count] = self.packed_in(value_of(&record))
                     count += 1
                 self.columns.unpack(starts, count, 1)
-        return p - bundle.data
+        return p - sheaf.data
 
     @property
     def size(self):

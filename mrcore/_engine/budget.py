@@ -15,6 +15,7 @@ SMALLEST_BUDGET = 64 * KIB
 UNBUDGETED_WORKERS = 8  # Their fixed buffers fit in what is allowed on top of the budget.
 BUDGET_PER_WORKER = 8 * MIB  # Each further worker needs this much.
 RECORD_COPIES = 6  # A worker holds two records that are being merged, with room to grow, one decoded and one written.
+PARQUET_WORKER = 64 * MIB  # pyarrow's allocator keeps about twice what a thread has in use.
 SMALLEST_TABLE = 128 * KIB
 
 
@@ -42,9 +43,9 @@ class Budget:
         self.output_batch = min(max(total // 16, 256 * KIB), 24 * MIB)  # It is large, as it may become a row group.
         self.library = 0
 
-    def set_aside_for_columns(self) -> None:
-        """Gives half the room of finished runs to pyarrow's buffers and to batches that are being built."""
-        self.library = self.total // 4
+    def set_aside_for_columns(self, has_parquet: bool) -> None:
+        """Takes room from finished runs, for batches that are being built and for pyarrow's buffers."""
+        self.library = max(self.total // 4, min(self.workers * PARQUET_WORKER * has_parquet, self.resident))
         self.resident -= self.library
         self.output_batch = min(max(self.library // (3 * self.workers + 1), 256 * KIB), self.output_batch)
 

@@ -45,9 +45,9 @@ class ExternalSort(Closing):
         self._runs, self._builders, self._own = [], {}, None
         self._store.close()
 
-    def set_aside_for_columns(self) -> None:
+    def set_aside_for_columns(self, has_parquet: bool) -> None:
         """Does as the budget's method, before any run is made."""
-        self.budget.set_aside_for_columns()
+        self.budget.set_aside_for_columns(has_parquet)
         self._store.set_aside(self.budget.library)
 
     def own_sorter(self, combine: Combine | None = None, in_background: bool = False) -> Sorter:

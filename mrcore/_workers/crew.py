@@ -4,7 +4,7 @@ A task is run by `work(task, lane)`, a generator that yields
 
 - an int, often: the progress since the last one. This is also where the task is stopped if the job is;
 - a Buffer from `lane.buffer()`, which the caller may read until it asks for the next item;
-- a Parcel, which counts against the lane's backlog as a Buffer does;
+- a Product, which counts against the lane's backlog as a Buffer does;
 - anything else, such as a result, which is passed on as it is.
 """
 
@@ -39,7 +39,7 @@ class Failure:
         self.error = error
 
 
-class Parcel:
+class Product:
     def __init__(self, contents: Any, size: int) -> None:
         self.contents, self.size = contents, size
 
@@ -70,7 +70,7 @@ class Lane:
             raise Stopped
         return buffer
 
-    def lend(self, buffer: Buffer | Parcel, outbox: SimpleQueue[Any]) -> None:
+    def lend(self, buffer: Buffer | Product, outbox: SimpleQueue[Any]) -> None:
         """Passes a buffer to the caller, and waits while it holds too much."""
         with self._lock:
             self._room -= len(buffer)
@@ -78,7 +78,7 @@ class Lane:
             while self._room < 0 and not self.stopped:
                 self._room_changed.wait()
 
-    def give_back(self, buffer: Buffer | Parcel) -> None:
+    def give_back(self, buffer: Buffer | Product) -> None:
         size = len(buffer)
         if isinstance(buffer, Buffer):
             buffer.clear(2 * self.chunk_size)
@@ -185,7 +185,7 @@ def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any
                 for item in items:
                     if lane.stopped:
                         return
-                    if isinstance(item, Buffer | Parcel):
+                    if isinstance(item, Buffer | Product):
                         lane.lend(item, outbox)
                     elif type(item) is not int:
                         outbox.put((item, lane))
@@ -211,5 +211,5 @@ def drain(outbox: SimpleQueue[Any], cancelled: threading.Event) -> Items:
         if isinstance(item, Failure):
             raise item.error
         yield item
-        if isinstance(item, Buffer | Parcel):
+        if isinstance(item, Buffer | Product):
             lane.give_back(item)

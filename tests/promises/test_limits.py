@@ -250,3 +250,23 @@ def test_partitions(tmp_path):
         Job(columns=["n"], group_by=col("n")).run([(1,)], tmp_path / "out", reducers=100_001)
     with pytest.raises(ValueError, match="100000"):
         Shuffle(100_001)
+
+
+@measured
+@pytest.mark.parametrize(("budget", "threads", "row_group"), [(32, 2, 10**7), (64, 16, 50_000)])
+def test_parquet_is_sorted_within_the_budget_and_the_import(budget, threads, row_group, alone):
+    alone(f"""
+        import numpy, pyarrow, pyarrow.parquet
+        numbers = {{f"n{{at}}": numpy.random.default_rng(at).integers(0, 2**60, 2_000_000) for at in range(6)}}
+        table = pyarrow.table(numbers | {{"text": pyarrow.array(numbers["n1"]).cast("string")}})
+        pyarrow.parquet.write_table(table, "in.parquet", row_group_size={row_group})
+        print(0)
+    """)
+    written, growth = alone(f"""
+        import pyarrow.parquet
+        before = peak()
+        result = Job(order_by="n0").write("in.parquet", "out.parquet", memory="{budget}M", threads={threads})
+        print((result.counters["rows_written"], peak() - before))
+    """)
+    assert written == 2_000_000
+    assert growth < budget + ALLOWANCE

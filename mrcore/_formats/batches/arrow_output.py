@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
-from mrcore._formats.batches.building import BatchMaker, Bundle
+from mrcore._formats.batches.building import BatchMaker, Sheaf
 from mrcore._formats.batches.output import OutputColumns, RowMerges
 from mrcore._formats.batches.shapes import row_shape
 from mrcore._formats.batches.types import describe
@@ -15,7 +15,7 @@ from mrcore._native.columns.model import Array, Field
 from mrcore._native.columns.rows_to_columns import RowUnpacker
 from mrcore._native.columns.value_unpacking import unpacker_for
 from mrcore._native.sort.merge import Merge
-from mrcore._workers.crew import Crew, Items, Lane, Parcel
+from mrcore._workers.crew import Crew, Items, Lane, Product
 
 Batches = Generator[Array, None, None]
 
@@ -82,20 +82,20 @@ def stream_of(output: OutputColumns, rows: RowMerges, budget: Budget, on_close: 
     schema = output.schema(rows)
     maker = BatchMaker(schema.children, budget.output_batch, output.is_carried)
 
-    def build(bundle: Bundle, lane: Lane) -> Items:
-        yield from maker.build(bundle, frozen)
+    def build(sheaf: Sheaf, lane: Lane) -> Items:
+        yield from maker.build(sheaf, frozen)
 
     def batches() -> Batches:
         if budget.library and budget.workers > 1:
-            yield from Crew(budget.workers, budget.backlog).run(build, maker.bundles(rows()))
+            yield from Crew(budget.workers, budget.backlog).run(build, maker.sheaves(rows()))
         else:
-            yield from (batch for bundle in maker.bundles(rows()) for batch in maker.build(bundle, frozen))
+            yield from (batch for sheaf in maker.sheaves(rows()) for batch in maker.build(sheaf, frozen))
 
     return ArrowStream(output, schema, batches(), on_close)
 
 
 class CarriedBatches(OutputFormat):
-    """Has each thread that merges records make its own batches of them, which it yields as Parcels."""
+    """Has each thread that merges records make its own batches of them, which it yields as Products."""
 
     def __init__(self, fields: Sequence[Field], size: int) -> None:
         super().__init__()
@@ -109,5 +109,5 @@ class CarriedBatches(OutputFormat):
         while more:
             more = builder.add_from(records, self._size)
             if (built := builder.built()).length:
-                yield Parcel(frozen(built), builder.size)
+                yield Product(frozen(built), builder.size)
             builder.clear()

@@ -1,4 +1,4 @@
-"""Building batches of columns from packed rows. The rows are cut into bundles, which any core may then take."""
+"""Building batches of columns from packed rows. The rows are cut into sheaves, which any core may then take."""
 
 from __future__ import annotations
 
@@ -11,65 +11,65 @@ from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import NULLABLE, Built, Field
-from mrcore._native.columns.rows_to_columns import RowUnpacker, Transposer, fill_bundle
+from mrcore._native.columns.rows_to_columns import RowUnpacker, Transposer, fill_sheaf
 from mrcore._native.columns.value_unpacking import unpacker_for
 from mrcore._native.sort.merge import Merge
 
 Made = TypeVar("Made")
 
 
-class Bundle(NamedTuple):
+class Sheaf(NamedTuple):
     records: Buffer
     rows_before: int
 
 
 class BatchMaker:
-    """One thread cuts bundles, and any number `build` from them. A bundle and its batch take about `size` together."""
+    """One thread cuts sheaves, and any number `build` from them. A sheaf and its batch take about `size` together."""
 
     def __init__(self, fields: Sequence[Field], size: int, is_carried: bool = False) -> None:
         self._fields, self._size, self._is_carried = list(fields), size, is_carried
         self._row_weight = sum(map(fixed_size, fields)) + 1
         self._room, self._rows = size, 0
-        self._open = Bundle(Buffer(), 0)
+        self._open = Sheaf(Buffer(), 0)
         # Buffers are used again, since fresh memory costs more than filling it.
         self._spare_records: list[Buffer] = []
         self._spare_builders: list[Transposer | RowUnpacker] = []
 
-    def cut(self, rows: Merge) -> Iterator[Bundle]:
-        """Yields the bundles that these rows fill. Where they are cut depends on nothing but the rows and `size`."""
+    def cut(self, rows: Merge) -> Iterator[Sheaf]:
+        """Yields the sheaves that these rows fill. Where they are cut depends on nothing but the rows and `size`."""
         while True:
-            count, self._room = fill_bundle(self._open.records, rows, self._room, self._row_weight)
+            count, self._room = fill_sheaf(self._open.records, rows, self._room, self._row_weight)
             self._rows += count
             if self._room > 0:
                 return
             yield self.rest()
 
-    def rest(self) -> Bundle:
-        """Ends the bundle that is being filled, which may be empty."""
+    def rest(self) -> Sheaf:
+        """Ends the sheaf that is being filled, which may be empty."""
         records = self._spare_records.pop() if self._spare_records else Buffer()
-        bundle, self._open, self._room = self._open, Bundle(records, self._rows), self._size
-        return bundle
+        sheaf, self._open, self._room = self._open, Sheaf(records, self._rows), self._size
+        return sheaf
 
-    def bundles(self, merges: Iterable[Merge]) -> Iterator[Bundle]:
+    def sheaves(self, merges: Iterable[Merge]) -> Iterator[Sheaf]:
         for rows in merges:
             yield from self.cut(rows)
         if self._open.records:
             yield self.rest()
 
-    def build(self, bundle: Bundle, finish: Callable[[Built], Made]) -> list[Made]:
+    def build(self, sheaf: Sheaf, finish: Callable[[Built], Made]) -> list[Made]:
         """Gives one batch, or more if a dictionary's indices run out. Each is valid only until `finish` returns."""
         try:
             builder = self._spare_builders.pop()
         except IndexError:
             is_carried, fields = self._is_carried, self._fields
             builder = RowUnpacker(unpacker_for(row_shape(fields))) if is_carried else transposer_for(fields)
-        made, offset, builder.rows = list[Made](), 0, bundle.rows_before
-        while not made or offset < len(bundle.records):
-            offset = builder.add(bundle.records, offset)
+        made, offset, builder.rows = list[Made](), 0, sheaf.rows_before
+        while not made or offset < len(sheaf.records):
+            offset = builder.add(sheaf.records, offset)
             made.append(finish(builder.built()))
             builder.clear()
-        bundle.records.clear(2 * self._size)
-        self._spare_records.append(bundle.records)
+        sheaf.records.clear(2 * self._size)
+        self._spare_records.append(sheaf.records)
         self._spare_builders.append(builder)
         return made
 

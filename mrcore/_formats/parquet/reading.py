@@ -1,5 +1,6 @@
 """Reading a Parquet file's row groups, each task by itself."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise, repeat
@@ -25,6 +26,7 @@ from mrcore.errors import InputError
 # With a buffer, pyarrow reads a column page by page and not a whole row group at once. Each column has its own.
 READ_BUFFER, ALL_READ_BUFFERS = 256 << 10, 4 << 20
 COLUMN_READER = 3 << 20  # It holds a page as it was read and expanded, and a dictionary, each usually 1 MiB at most.
+THREAD_CACHE = 40 << 20  # pyarrow's own allocator keeps about this much for each thread.
 MOST_BATCH_ROWS = 1 << 14  # Dictionary pages hide how large rows are, so a batch's rows are bounded too.
 MOST_CATEGORIES = 100_000  # A column with more is no categorical, and every row group would repeat them all.
 
@@ -66,7 +68,7 @@ class ParquetTable(Table):
 
     def __init__(self, file: InputFile, footer: Footer, schema: Schema, fields: Mapping[Name, int]) -> None:
         self.file, self.footer, self.schema, self.fields = file, footer, schema, fields
-        self.reader_size = min(2 * footer.largest_group, COLUMN_READER * len(footer.table.children))
+        self.pick(list(fields))
 
     def own_type(self, name: Name) -> ColumnType:
         return type_like(self.footer.titles.field(self.fields[name]))
@@ -79,7 +81,8 @@ class ParquetTable(Table):
 
     def pick(self, names: Sequence[Name | Carried]) -> None:
         columns = sum(len(name.columns) if isinstance(name, Carried) else 1 for name in names)
-        self.reader_size = min(2 * self.footer.largest_group, COLUMN_READER * columns)
+        self.reader_size = min(2 * self.footer.largest_group, COLUMN_READER * columns) + 1
+        self.reader_size += THREAD_CACHE * (pyarrow().default_memory_pool().backend_name != "system")
 
     def gather_categories(self, names: Sequence[Name]) -> None:
         """Reads these columns now if they have dictionaries, whose values are in their pages and not in their type."""
@@ -92,10 +95,8 @@ class ParquetTable(Table):
         """Each is some whole row groups."""
         before = list(accumulate(self.footer.rows, initial=0))
         weight = self.file.size / max(before[-1], 1)
-        cuts = [0]
-        for group in range(1, len(before)):
-            if (before[group] - before[cuts[-1]]) * weight >= sizing.smallest or group == len(before) - 1:
-                cuts.append(group)
+        inner = {bisect_left(before, offset / weight) for offset in sizing.offsets(0, self.file.size)[:-1]}
+        cuts = sorted(inner | {0, len(self.footer.rows)})
         paths = {name: self.footer.titles.path(place) for name, place in self.fields.items()}
         titles = {name: (self.footer.titles.titles[path[0]], path[1:]) for name, path in paths.items()}
         batch_rows = min(sizing.chunk // self.footer.row_size + 1, MOST_BATCH_ROWS) if sizing.chunk else MOST_BATCH_ROWS
@@ -140,7 +141,6 @@ class RowGroups(Split):
         titles = list(dict.fromkeys(self.titles[name][0] for name in plain))
         with opened(self.file, len(titles)) as reader:
             yield ChainedSource(self._sources(reader, titles, names), len(names))
-        pyarrow().default_memory_pool().release_unused()  # It would keep the pages for a thread that is about to end.
 
     def _pick(self, name: Name | Carried, schema: Any) -> Pick:
         if isinstance(name, Carried):

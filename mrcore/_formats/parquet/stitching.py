@@ -46,7 +46,7 @@ class Stitcher:
 
 def move(group: Struct, distance: int) -> None:
     group.pop(GROUP_ORDINAL, None)  # Only encrypted files need it.
-    parts = [(group, GROUP_OFFSETS)]
+    parts: list[tuple[Struct, tuple[int, ...]]] = [(group, GROUP_OFFSETS)]
     for column in group[GROUP_COLUMNS][1][1]:
         parts += [(column, COLUMN_OFFSETS), (column[COLUMN_DETAILS][1], DETAIL_OFFSETS)]
     for struct, numbers in parts:

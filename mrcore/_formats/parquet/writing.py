@@ -75,8 +75,10 @@ class ParquetOutput(TableOutput):
 
         def take(chunk: Buffer) -> None:
             nonlocal is_begun
-            for bundle in maker.cut(Merge([ChunkReader(iter([chunk]))])):
-                submit(partial(maker.build, bundle, self._encoded))
+            for sheaf in maker.cut(Merge([ChunkReader(iter([chunk]))])):
+                if not is_begun:
+                    pyarrow().default_memory_pool().release_unused()  # It keeps what reading the input took.
+                submit(partial(maker.build, sheaf, self._encoded))
                 is_begun = True
 
         def add(files: list[Any]) -> None:
@@ -94,14 +96,16 @@ class ParquetOutput(TableOutput):
     def _encoded(self, built: Built) -> Any:
         """Returns a whole file with the batch as its row group."""
         arrow = pyarrow()
+        pool = arrow.system_memory_pool()
         # None comes first in a key, and so last in one that descends.
         order = [arrow.parquet.SortingColumn(leaf, descends, not descends) for leaf, descends in self._order]
         options: dict[str, Any] = {"compression": self._compression, "sorting_columns": order or None}
+        options["write_batch_size"] = 1 << 14  # pyarrow's 1,024 values at a time are slower.
         try:
-            table, file = self._as_table(built), arrow.BufferOutputStream()
+            table, file = self._as_table(built), arrow.BufferOutputStream(pool)
             if built.length >= 8 * SAMPLE and (varied := self._varied(built)):
                 options["use_dictionary"] = [path for path in self._paths(table.schema) if path not in varied]
-            with arrow.parquet.ParquetWriter(file, table.schema, **options) as writer:
+            with arrow.parquet.ParquetWriter(file, table.schema, memory_pool=pool, **options) as writer:
                 if built.length:
                     writer.write_table(table, built.length)
         except (arrow.ArrowNotImplementedError, arrow.ArrowInvalid) as error:
@@ -160,6 +164,6 @@ def object_types(fields: Sequence[Field], rows: RowMerges) -> dict[int, Any]:
                 cause = f"no one type holds all its values ({error}); cast them to one"
                 raise OutputError(f"output column {fields[place].name}: {cause}") from None
 
-    for bundle in maker.bundles(rows()) if types else ():
-        maker.build(bundle, widen_types)
+    for sheaf in maker.sheaves(rows()) if types else ():
+        maker.build(sheaf, widen_types)
     return types

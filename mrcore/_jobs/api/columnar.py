@@ -24,8 +24,8 @@ def to_arrow(driver: Driver, columns: Any) -> ArrowStream:
         if driver.stage.passes_records and driver.options.spark is None:
             warn_of(driver.result, 4)
             schema = (output := driver.output_columns().as_asked(columns)).schema(list)
-            parcels = driver.output(CarriedBatches(schema.children, driver.sort.budget.output_batch))
-            stream = ArrowStream(output, schema, (parcel.contents for _, parcel in parcels), driver.close)
+            products = driver.output(CarriedBatches(schema.children, driver.sort.budget.output_batch))
+            stream = ArrowStream(output, schema, (product.contents for _, product in products), driver.close)
         else:
             stream = stream_of(*run(driver, columns, is_read_twice=False), driver.sort.budget, driver.close)
         stack.pop_all()

@@ -181,7 +181,7 @@ class Job:
         chosen = output_format(OutputFormat() if format is None or format == "tsv" else format, defuse_formulas)
         names = as_list(partition_by)
         job = self._as_table().then(by_value(names)) if names else self._as_table() if chosen.as_table() else self
-        with job._driver(inputs, options, makes_columns=chosen.takes_columns) as driver:
+        with job._driver(inputs, options, columns_for="parquet" * chosen.takes_columns) as driver:
             if isinstance(output, str | os.PathLike):
                 with staged_folder(output, overwrite, driver.input.paths) as staging:
                     files = Delivery(driver, chosen, names).to_folder(staging)
@@ -223,7 +223,7 @@ class Job:
             format += codec.suffix
         chosen = output_format(format or (path if path and path != "-" else "csv"), defuse_formulas)
         target = standard_output() if path == "-" else path or output
-        driver = self._as_table()._driver(inputs, options, makes_columns=chosen.takes_columns)
+        driver = self._as_table()._driver(inputs, options, columns_for="parquet" * chosen.takes_columns)
         with driver, writing_to(target) as write:
             Delivery(driver, chosen).to_file(write)
         driver.result.paths = [path] if path and path != "-" else []
@@ -250,7 +250,7 @@ class Job:
         from mrcore._jobs.api.columnar import to_arrow
 
         keeps_types = not hasattr(columns, "__arrow_c_schema__")
-        return to_arrow(self._as_table()._driver(inputs, options, columns, keeps_types), columns)
+        return to_arrow(self._as_table()._driver(inputs, options, columns, "arrow" * keeps_types), columns)
 
     @without_our_frames
     def to_numpy(self, inputs: Any, columns: Any = None, **options: Unpack[RunOptions]) -> dict[str, NDArray[Any]]:
@@ -267,14 +267,14 @@ class Job:
         job._steps = (*self._steps[:-1], self._steps[-1]._replace(is_table=True))
         return job
 
-    def _driver(self, inputs: Any, options: RunOptions, columns: Any = None, makes_columns: bool = False) -> Driver:
+    def _driver(self, inputs: Any, options: RunOptions, columns: Any = None, columns_for: str = "") -> Driver:
         wanted = []
         if columns is not None:
             from mrcore._formats.batches.output import asked_for
 
             wanted = [column.field.name for column in asked_for(columns).columns or ()]
         back_end = LocalBackEnd if options.get("spark") is None else mrcore._SparkBackEnd
-        return Driver(self._steps, inputs, checked(options), back_end, wanted, makes_columns)
+        return Driver(self._steps, inputs, checked(options), back_end, wanted, columns_for)
 
 
 def by_value(partition_by: list[str]) -> Job:

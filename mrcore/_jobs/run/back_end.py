@@ -25,7 +25,7 @@ from mrcore._native.columns.model import Findings
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.runs import Run
 
-# Each has its partition, and is a Buffer that is valid until the next is asked for, or a format's own Parcel.
+# Each has its partition, and is a Buffer that is valid until the next is asked for, or a format's own Product.
 Chunks = Generator[tuple[int, Any], None, None]
 Shuffled = TypeVar("Shuffled")
 

@@ -29,7 +29,8 @@ class Driver(Closing):
     """Opening one finds the input and plans the first stage. The caller then uses `output` or `write_parts`, once.
 
     A later stage is planned when the one before it has run, since a Python reducer's rows may name its columns.
-    `wanted` are the names in whose order the last job's rows are put, if they name their own.
+    `wanted` are the names in whose order the last job's rows are put, if they name their own. `columns_for` is
+    "arrow" or "parquet" if the output keeps the input's types.
     """
 
     def __init__(
@@ -39,15 +40,15 @@ class Driver(Closing):
         options: Options,
         back_end: type[BackEnd[Any]],
         wanted: Sequence[Name],
-        makes_columns: bool = False,
+        columns_for: str = "",
     ) -> None:
         kinds = [step.reduce.kind for step in steps if isinstance(step.reduce, Frames)]
         self._libraries = [library for kind in kinds for library in LIBRARIES[kind]]
-        earlier = COLUMNS_LATER if makes_columns else FRAMES * bool(kinds)
+        earlier = COLUMNS_LATER if columns_for else FRAMES * bool(kinds)
         first, *self._later = (
             step._replace(
                 wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None,
-                destination=COLUMNS if makes_columns and not after else earlier,
+                destination=COLUMNS if columns_for and not after else earlier,
             )
             for step, after in zip_longest(steps, steps[1:])
         )
@@ -62,8 +63,8 @@ class Driver(Closing):
             if kinds:
                 self.back_end.prepare(self._libraries, 0)  # A worker then imports them while the input is opened.
             self.input = open_job_input(first, inputs, options.conventions, self._stack)
-            if makes_columns or self.input.first_table.reader_size:
-                self.sort.set_aside_for_columns()
+            if (has_parquet := columns_for == "parquet" or bool(self.input.first_table.reader_size)) or columns_for:
+                self.sort.set_aside_for_columns(has_parquet)
             self.stage = Stage([self.input.intake])
             on_error.pop_all()
         self.result = self.back_end.result

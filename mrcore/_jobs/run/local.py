@@ -27,7 +27,7 @@ from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.grouping import natural_prefix
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader, Run
-from mrcore._workers.crew import Crew, Parcel, Progress
+from mrcore._workers.crew import Crew, Product, Progress
 
 if TYPE_CHECKING:
     from mrcore._workers.processes import ProcessCrew
@@ -114,7 +114,7 @@ class LocalBackEnd(BackEnd[Sorted]):
             for item in items:
                 if isinstance(item, Begun):
                     partition = item.partition
-                elif isinstance(item, Buffer | Parcel):
+                elif isinstance(item, Buffer | Product):
                     yield partition, item
                 else:
                     self.count(item)
