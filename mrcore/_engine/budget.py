@@ -72,7 +72,7 @@ class Budget:
 
     def kept_run(self, number: int) -> int:
         """Sizes the runs of rows that a later job takes. They start small, so that even a few rows are shared out."""
-        return min(256 * KIB << min(number // self.workers, 6), self.resident // 4)
+        return min(256 * KIB << min(number // self.workers, 6), self.total // 8)
 
     def open_inputs(self, bytes_for_each: int) -> int:
         """Counts the files that one merge may read at once."""
