@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from mrcore._formats.json_lines import JsonLines
     from mrcore._formats.parquet.format import Parquet
     from mrcore._jobs.api.job import Job
-    from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first
+    from mrcore._jobs.api.joins import cogroup, join
+    from mrcore._jobs.plan.expressions import Aggregate, Expression, col, count, first, rank, row_number
     from mrcore._jobs.plan.frames import frames
     from mrcore._jobs.run.functions import increment
     from mrcore._jobs.run.result import Result
@@ -44,6 +45,7 @@ __all__ = [
     "SpillError",
     "Tsv",
     "WorkerError",
+    "cogroup",
     "col",
     "compare_keys",
     "count",
@@ -54,8 +56,11 @@ __all__ = [
     "frames",
     "groupby",
     "increment",
+    "join",
     "merge",
     "partition_of",
+    "rank",
+    "row_number",
     "sorted",
 ]
 
@@ -64,10 +69,11 @@ _MODULES = {
     "_formats.columns": "Column",
     "_formats.delimited.formats": "Csv Lines Tsv",
     "_formats.json_lines": "JsonLines",
-    "_jobs.plan.expressions": "Aggregate Expression col count first",
+    "_jobs.plan.expressions": "Aggregate Expression col count first rank row_number",
     "_jobs.plan.frames": "frames",
     "_jobs.run.functions": "increment",
     "_jobs.api.job": "Job",
+    "_jobs.api.joins": "cogroup join",
     "_jobs.run.result": "Result",
     "_native.keys.py_keys": "decode_key desc encode_key",
     "_shuffle.keys": "compare_keys partition_of",

@@ -51,6 +51,3 @@ cdef class ColumnWriter:
 cdef enum:
     NO_ROOM = -2
     MISFIT = -3
-
-# Turns a datetime whose zone has rules from an OBJECT into a ZONED cell. Any other cell stays as it is.
-cdef int unwrap_time(Cell* cell) except -1 nogil

@@ -47,9 +47,7 @@ from mrcore._native.values.cells cimport (
     is_exact,
     magnitude,
 )
-from mrcore._native.values.py_values cimport FOREIGN, JSON_TEXT, time_to_cell, to_cell, to_object
-
-from datetime import datetime
+from mrcore._native.values.py_values cimport to_cell, to_object
 
 from mrcore._native.columns.arrow_export import frozen
 from mrcore._native.columns.model import Built
@@ -264,14 +262,6 @@ cdef bint store_wide(const Cell* cell, uint8_t* slot, size_t width) noexcept nog
         p, slot = p + 1, slot + 4
     memset(slot, 0, end - slot)
     return p >= cell.data + cell.size
-
-
-cdef int unwrap_time(Cell* cell) except -1 nogil:
-    if cell.kind == OBJECT and cell.data[0] != FOREIGN and cell.data[0] != JSON_TEXT:
-        with gil:
-            if isinstance(value := to_object(cell), datetime):
-                time_to_cell(value, cell)
-    return 0
 
 
 @cython.final

@@ -24,6 +24,11 @@ cdef class GroupBatcher:
         """A row's columns take at most its record's size and `weight`."""
         self.grouping, self.decoder = Grouping(merge, layout.label_size, layout.group_fields), RowDecoder(layout)
         self.transposer, self.key_kind, self.row_weight = transposer, key_kind, weight
+        self.grouping.largest = []
+
+    @property
+    def largest(self):
+        return self.grouping.largest
 
     def fill(self, size_t batch_size, size_t largest_group):
         """Gives the transposer groups until it has `batch_size` bytes, or one group has `largest_group`.

@@ -5,13 +5,13 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from mrcore._native.base.bits cimport copy, get_varint, prefetch_far, unlikely
 from mrcore._native.base.memory cimport append_foreign, room
-from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter, unwrap_time
+from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter
 from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY, append_record, read_record, value_of
 from mrcore._native.values.cell_packing cimport unpack_cell
 from mrcore._native.values.cells cimport NOTHING, OBJECT
-from mrcore._native.values.py_values cimport to_object
+from mrcore._native.values.py_values cimport to_object, unwrap_time
 
 from mrcore._native.columns.model import Built
 from mrcore.errors import OutputError, abridged

@@ -5,7 +5,6 @@ from libc.stdint cimport int64_t
 
 from mrcore._native.base.bits cimport int128_t, uint128_t, unlikely
 from mrcore._native.base.memory cimport Buffer
-from mrcore._native.columns.column_builder cimport unwrap_time
 from mrcore._native.columns.rows_to_columns cimport RowTaker
 from mrcore._native.rows.batch cimport Batch
 from mrcore._native.rows.expressions cimport Node, evaluate
@@ -24,6 +23,7 @@ from mrcore._native.values.cells cimport (
     kind_name,
     magnitude,
 )
+from mrcore._native.values.py_values cimport unwrap_time
 
 from mrcore._native.columns.model import Findings
 
@@ -77,10 +77,10 @@ cdef class Surveyed(Node):
 
     cdef Node operand
     cdef Seen seen
-    cdef bint has_type  # Only nulls and the lengths of text are then still to be found.
+    cdef bint in_detail  # Otherwise only the values' types are noted.
 
-    def __init__(self, label, Node operand not None, bint has_type):
-        self.operand, self.has_type = operand, has_type
+    def __init__(self, label, Node operand not None, bint in_detail):
+        self.operand, self.in_detail = operand, in_detail
 
     def findings(self):
         return findings_of(&self.seen)
@@ -91,7 +91,7 @@ cdef class Surveyed(Node):
         self.cells = evaluate(self.operand, batch)
         for i in range(batch.count):
             cell = self.cells + batch.rows[i]
-            if self.has_type and cell.kind != TEXT and cell.kind != BYTES:
+            if not self.in_detail and cell.kind != OBJECT:
                 self.seen.kinds |= 1 << cell.kind
             else:
                 note(&self.seen, cell)

@@ -23,6 +23,7 @@ from mrcore._native.values.cells cimport (
     LAST_DAY,
     MAX_DIGITS,
     NOTHING,
+    OBJECT,
     POWERS_OF_TEN,
     TEXT,
     TIMESTAMP,
@@ -67,10 +68,10 @@ from mrcore._native.values.number_parsing cimport (
     plain_digits,
     trim,
 )
-from mrcore._native.values.py_values cimport text_of, to_cell
+from mrcore._native.values.py_values cimport text_of, to_cell, unwrap_time
 from mrcore._native.values.zones cimport Zone
 
-from numbers import Number, Real
+from numbers import Complex, Number, Real
 
 from mrcore._native.values.cells import KINDS
 
@@ -79,8 +80,9 @@ cdef enum:
     INTEGER_OR_TEXT = 100
     ANY_NUMBER = 101  # Numbers stay as they are, and text is read as a decimal.
 
-# Real is for keys, which may also hold a number that has too many digits to be added.
-TARGETS = KINDS | {int | str: INTEGER_OR_TEXT, Number: ANY_NUMBER, Real: ANY_NUMBER}
+# Real is for keys, which may also hold a number that has too many digits to be added. Complex is for operands, which
+# may also be times, or objects that turn out to be.
+TARGETS = KINDS | {int | str: INTEGER_OR_TEXT} | dict.fromkeys([Number, Real, Complex], ANY_NUMBER)
 TARGET_NAMES = {DATE: "date", TIMESTAMP: "timestamp", INTEGER: "whole number"}
 FITTING_KINDS = {kind: 1 << kind for kind in (BOOL, INTEGER, FLOAT, DATE, TIMESTAMP)}
 FITTING_KINDS[ANY_NUMBER] = 1 << INTEGER | 1 << DECIMAL | 1 << FLOAT
@@ -92,7 +94,7 @@ cdef class Cast(Node):
     cdef int target
     cdef int places  # This is -1 if the places were not stated.
     cdef uint32_t fitting_kinds  # There is a bit for each kind that needs no change.
-    cdef bint required, takes_long_numbers
+    cdef bint required, takes_long_numbers, takes_times
     cdef Cell fallback
     cdef Spelling rules
     cdef MissingWords missing
@@ -108,6 +110,7 @@ cdef class Cast(Node):
         self.target = TARGETS[column.type]
         self.places = -1 if column.places is None else column.places
         self.fitting_kinds = FITTING_KINDS.get(self.target, 0)
+        self.takes_times = column.type is Complex
         self.required = column.required
         self.constants, self.spelled = Arena(), Buffer()
         self.takes_long_numbers = column.type is Real
@@ -148,7 +151,7 @@ cdef class Cast(Node):
         cdef uint32_t kinds = 0
         for i in range(batch.count):
             kinds |= 1 << self.cells[batch.rows[i]].kind
-        cdef int habits = WITHOUT_ZONE * (kinds >> TIMESTAMP & 1) | WITH_ZONE * (kinds >> ZONED & 1)
+        cdef int habits = WITHOUT_ZONE * (kinds >> TIMESTAMP & 1) | WITH_ZONE * (kinds >> ZONED != 0)
         if not habits & ~self.habits and self.zone is None:
             return 0
         for i in range(batch.count):
@@ -157,7 +160,7 @@ cdef class Cast(Node):
                 time.kind = ZONED
                 self.zone.offset_at(time.ticks, &time.zone)
             elif self.zone is None and time.kind != NOTHING:
-                self.habits |= WITH_ZONE if time.kind == ZONED else WITHOUT_ZONE
+                self.habits |= WITHOUT_ZONE if time.kind == TIMESTAMP else WITH_ZONE
                 if self.habits != self.noted_habits:
                     self.note_new_habits(batch, batch.rows[i], values)
         return 0
@@ -302,6 +305,11 @@ cdef class Cast(Node):
         cdef int problem
         if self.target == TEXT or self.target == BYTES:
             return self.to_text(value, cell, arena)
+        if unlikely(self.takes_times) and value.kind >= DATE:
+            cell[0] = value[0]
+            return FINE
+        if unlikely(value.kind == OBJECT) and (self.target == DATE or self.target == TIMESTAMP):
+            return self.convert_object(value, cell)
         if unlikely(self.format is not None) and not DATE <= value.kind <= ZONED:
             problem = self.read_formatted(value, cell)
         elif likely(value.kind == TEXT):
@@ -317,6 +325,15 @@ cdef class Cast(Node):
             problem = self.narrow(cell)
         if problem != FINE and self.target == INTEGER_OR_TEXT:
             return self.to_text(value, cell, arena)
+        return problem
+
+    cdef int convert_object(self, const Cell* value, Cell* cell) except -1 nogil:
+        """A time whose zone has rules stays the object that it is, unless only its date is wanted."""
+        cell[0] = value[0]
+        unwrap_time(cell)
+        cdef Problem problem = self.narrow(cell)
+        if self.target == TIMESTAMP:
+            cell[0] = value[0]
         return problem
 
     cdef int read_formatted(self, const Cell* value, Cell* cell) except -1 nogil:

@@ -19,6 +19,13 @@ cdef class Node:
     cdef int refuse(self, Batch batch, size_t row, const Cell* value, const char* problem) except -1 with gil
 
 
+cdef class OfEach(Node):
+    # It works out each value from one other alone. `change` is given a copy of that, which is one of `cells`.
+    cdef Node operand
+
+    cdef int change(self, Cell* cell, Batch batch) except -1 nogil
+
+
 @cython.final
 cdef class Nodes:
     # This list of nodes can be walked without the GIL.

@@ -1,10 +1,21 @@
-"""Expression nodes: columns, constants and days."""
+"""Expression nodes: columns, constants, None and days."""
 
 cimport cython
 
 from mrcore._native.base.memory cimport Arena
 from mrcore._native.rows.batch cimport BATCH_ROWS, column_of
-from mrcore._native.values.cells cimport DATE, INTEGER, NOTHING, TIMESTAMP, ZONED, day_of, set_exact, set_time
+from mrcore._native.values.cells cimport (
+    BOOL,
+    DATE,
+    INTEGER,
+    NOTHING,
+    TEXT,
+    TIMESTAMP,
+    ZONED,
+    day_of,
+    set_exact,
+    set_time,
+)
 from mrcore._native.values.py_values cimport to_cell, to_object
 
 from mrcore.errors import abridged
@@ -68,6 +79,38 @@ cdef class Constant(Node):
             self.cells[row] = self.cells[0]
 
     cdef int compute(self, Batch batch) except -1 nogil:
+        return 0
+
+
+cdef class OfEach(Node):
+    def __init__(self, label, Node operand not None):
+        self.operand = operand
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef const Cell* values = evaluate(self.operand, batch)
+        cdef size_t i
+        for i in range(batch.count):
+            self.cells[batch.rows[i]] = values[batch.rows[i]]
+            self.change(&self.cells[batch.rows[i]], batch)
+        return 0
+
+    cdef int change(self, Cell* cell, Batch batch) except -1 nogil:
+        with gil:
+            raise NotImplementedError(type(self).__name__)
+
+
+@cython.final
+cdef class IsNull(OfEach):
+    cdef int change(self, Cell* cell, Batch batch) except -1 nogil:
+        set_exact(cell, BOOL, cell.kind == NOTHING, 0)
+        return 0
+
+
+@cython.final
+cdef class NoneIfEmpty(OfEach):
+    cdef int change(self, Cell* cell, Batch batch) except -1 nogil:
+        if cell.kind == TEXT and not cell.size:
+            cell.kind = NOTHING
         return 0
 
 

@@ -7,6 +7,7 @@ from mrcore._native.base.memory cimport Arena, append
 from mrcore._native.keys.key_encoding cimport WHOLE_KEY, survives_key
 from mrcore._native.rows.py_rows cimport each_result, to_row
 from mrcore._native.rows.row_layout cimport Layout, RowDecoder
+from mrcore._native.rows.sides cimport Side, Sides
 from mrcore._native.sort.grouping cimport Grouping, next_member
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport FIRST_WORD, novelty_after
@@ -58,13 +59,22 @@ cdef class Call:
 
         The group's first record must be freshly decoded.
         """
+        return self.on_values((self.values_of(grouping, decoder),))
+
+    cdef Values values_of(self, Grouping grouping, RowDecoder decoder):
+        """Takes the group's key too."""
         cdef size_t key_fields = decoder.layout.group_fields
         cdef Values values = Values.__new__(Values)
         values.grouping, values.group, values.decoder = grouping, grouping.groups, decoder
         values.count, values.kind = decoder.layout.values - key_fields, self.value_kind
         self.key = to_row(decoder.values + values.count, key_fields, self.key_kind)
+        return values
+
+    cdef object on_values(self, tuple sides):
         try:
-            return each_result(self.function(self.key, values))
+            if len(sides) == 1:
+                return each_result(self.function(self.key, sides[0]))
+            return each_result(self.function(self.key, *sides))
         except Exception as error:
             self.blame(error)
             raise
@@ -102,6 +112,37 @@ cdef class GroupResults:
                 raise StopIteration
             self.decoder.decode(self.grouping.merge.record, self.decoder.layout.values)
             self.results = self.call.on_group(self.grouping, self.decoder)
+        return row
+
+
+@cython.final
+cdef class CogroupResults:
+    """Does as GroupResults for several sides. Each has a call for its values, and the first call is the one made."""
+
+    cdef list calls
+    cdef Sides sides
+    cdef object results
+
+    def __init__(self, list calls not None, Sides sides not None):
+        self.calls, self.sides, self.results = calls, sides, iter(())
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Call first = self.calls[0], call
+        cdef Side side
+        while (row := first.next_result(self.results)) is END:
+            if not self.sides.next_key():
+                raise StopIteration
+            values, key = [], END
+            for call, side in zip(self.calls, self.sides.sides):
+                if side.is_present:
+                    side.decoder.decode(side.grouping.merge.record, side.decoder.layout.values)
+                values.append(call.values_of(side.grouping, side.decoder) if side.is_present else iter(()))
+                key = call.key if key is END and side.is_present else key
+            first.key = key
+            self.results = first.on_values(tuple(values))
         return row
 
 

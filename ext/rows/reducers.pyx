@@ -3,7 +3,9 @@
 cimport cython
 
 from mrcore._native.base.memory cimport Arena, append, append_foreign
+from mrcore._native.keys.key_encoding cimport TAG_ZERO
 from mrcore._native.rows.folds cimport Fold, Folds, State
+from mrcore._native.rows.rankings cimport Rankings
 from mrcore._native.sort.grouping cimport next_member
 from mrcore._native.sort.records cimport SAME_KEY, Record
 from mrcore._native.values.cells cimport NOTHING, Cell
@@ -70,6 +72,7 @@ cdef class FoldReducer(Reducer):
     """Writes a row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
 
     cdef Folds folds
+    cdef Rankings rankings  # It is None if no values are ranked.
     cdef size_t width
     cdef Buffer states
     cdef Buffer columns, row
@@ -79,27 +82,31 @@ cdef class FoldReducer(Reducer):
     cdef readonly size_t fold_at_hand  # After a BadSum, this tells which fold raised it.
     cdef Arena arena
 
-    def __init__(self, folds, columns, *reducer):
+    def __init__(self, folds, Rankings rankings, columns, *reducer):
         cdef size_t column
         super().__init__(*reducer)
-        self.folds, self.width = Folds(folds), len(columns)
+        self.folds, self.rankings, self.width = Folds(folds), rankings, len(columns)
         self.states, self.row = Buffer(self.folds.count * sizeof(State)), Buffer(self.width * sizeof(Cell))
         self.columns, self.first_bytes, self.arena = Buffer(), Buffer(), Arena()
         for column in columns:
             append_foreign(self.columns, &column, sizeof(size_t))
 
     cdef int reduce(self, Buffer out, size_t limit) except -1 nogil:
+        cdef bint is_new
         for _ in range(STEP_RECORDS):
-            if next_member(self.grouping):
-                if self.merge.novelty != SAME_KEY or not self.is_open:
-                    self.close_key(out)
-                    self.open_key()
-                self.fold_record()
-            else:
+            if not next_member(self.grouping):
                 self.close_key(out)
                 if not self.grouping.next_group():
                     return 0
                 self.clear_states(True)
+            elif self.rankings is not None and self.merge.record.key[self.grouping.key.size] != TAG_ZERO:
+                is_new = self.merge.novelty != SAME_KEY
+                self.rankings.add(self.merge.record, self.grouping.key.size, is_new, <State*>self.states.data)
+            else:
+                if self.merge.novelty != SAME_KEY or not self.is_open:
+                    self.close_key(out)
+                    self.open_key()
+                self.fold_record()
             if out.size >= limit:
                 break
         return 1
@@ -142,6 +149,8 @@ cdef class FoldReducer(Reducer):
         for i in range(self.folds.count):
             self.fold_at_hand = i
             (<Fold>self.folds.items[i]).read(&states[i], &values[i])
+        if self.rankings is not None:
+            self.rankings.finish(values, &self.fold_at_hand)
         for i in range(self.width):
             row[i] = values[(<size_t*>self.columns.data)[i]]
         self.rows_out += 1

@@ -6,33 +6,12 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from mrcore._native.base.bits cimport int128_t, store32, swap32
 from mrcore._native.base.memory cimport take
 from mrcore._native.rows.batch cimport Batch
-from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.rows.expressions cimport Node, OfEach
 from mrcore._native.values.cells cimport BOOL, BYTES, INTEGER, NOTHING, TEXT, Cell, set_bytes, set_exact
 from mrcore._native.values.number_parsing cimport is_digit
 
 cdef enum:
     LONG_RUN = 255  # A count of digits from here up is written in four more bytes.
-
-
-cdef class OfEach(Node):
-    """Works out each value from one other alone."""
-
-    cdef Node operand
-
-    def __init__(self, label, Node operand not None):
-        self.operand = operand
-
-    cdef int compute(self, Batch batch) except -1 nogil:
-        cdef const Cell* values = evaluate(self.operand, batch)
-        cdef size_t i
-        for i in range(batch.count):
-            self.cells[batch.rows[i]] = values[batch.rows[i]]
-            self.change(&self.cells[batch.rows[i]], batch)
-        return 0
-
-    cdef int change(self, Cell* cell, Batch batch) except -1 nogil:
-        with gil:
-            raise NotImplementedError(type(self).__name__)
 
 
 @cython.final

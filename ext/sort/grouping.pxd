@@ -20,7 +20,12 @@ cdef class Grouping:
     cdef readonly uint64_t groups  # This counts the groups begun so far.
     cdef bint first_is_waiting
     cdef bint ended
+    cdef uint64_t first_number  # The merge had read this many records at the group's first.
+    cdef uint64_t last_size  # The group before had this many.
+    cdef uint64_t least_noted
+    cdef public list largest  # If it is set, it keeps the (size, natural key) of the few largest groups, in that order.
 
+    cdef int note_size(self) except -1 with gil
     # Passes over what is left of this group. The next one's first record is then current, and is also what
     # `next_member` gives first. Returns 0 when there are no more.
     cdef int next_group(self) except -1 nogil

@@ -7,6 +7,7 @@ from mrcore._native.keys.key_encoding cimport fields_size
 from mrcore._native.sort.records cimport Record
 
 ALL_FIELDS = WHOLE_KEY
+NOTED_GROUPS = 3
 
 
 @cython.final
@@ -22,6 +23,10 @@ cdef class Grouping:
         while next_member(self):
             pass
         cdef const Record* record = self.merge.record
+        self.last_size = self.merge.records + (not record) - self.first_number if self.first_number else 0
+        self.first_number = self.merge.records if record else 0
+        if self.largest is not None and self.last_size > self.least_noted:
+            self.note_size()
         if not record:
             return 0
         cdef size_t size = fields_size(record.key + self.label_size, record.key_size - self.label_size, self.fields)
@@ -30,6 +35,13 @@ cdef class Grouping:
         self.first_is_waiting, self.ended = True, False
         self.groups += 1
         return 1
+
+    cdef int note_size(self) except -1 with gil:
+        place = len([size for size, _ in self.largest if size >= self.last_size])
+        self.largest.insert(place, (self.last_size, self.key.data[self.label_size:self.key.size]))
+        del self.largest[NOTED_GROUPS:]
+        self.least_noted = self.largest[NOTED_GROUPS - 1][0] if len(self.largest) == NOTED_GROUPS else 0
+        return 0
 
 
 def natural_prefix(bytes key not None, size_t label_size, int fields):

@@ -246,6 +246,12 @@ cdef class RunSearch:
         self.passed = number
         return position(offset, offset)
 
+    def resume_at(self, place):
+        """Passes what lies before a record's position, of which at most one block is then looked at."""
+        cdef uint32_t[4] header
+        self.run.read(<uint8_t*>header, place.block, BLOCK_HEADER)
+        self.passed = header[3]
+
     def find(self, bytes key, bint after_equal):
         """Returns the position of the first record whose key is not below `key` or, with `after_equal`, is above it."""
         cdef Buffer wanted = Buffer(), head = Buffer()

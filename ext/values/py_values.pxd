@@ -21,6 +21,9 @@ cdef object to_object(const Cell* cell)
 
 # Converts a date or a datetime, of any subclass.
 cdef int time_to_cell(object value, Cell* cell) except -1
+# Turns a datetime whose zone has rules from an OBJECT into a ZONED cell. Any other cell stays as it is,
+# and needs no GIL.
+cdef int unwrap_time(Cell* cell) except -1 nogil
 # Converts an int. Returns False if it has more digits than a cell holds.
 cdef bint int_to_cell(object value, Cell* cell) except -1
 # Returns the plain Python value of a NumPy scalar. Anything else is returned as it is.

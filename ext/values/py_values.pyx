@@ -83,6 +83,14 @@ cdef int time_to_cell(object value, Cell* cell) except -1:
     return 0
 
 
+cdef int unwrap_time(Cell* cell) except -1 nogil:
+    if cell.kind == OBJECT and cell.data[0] != FOREIGN and cell.data[0] != JSON_TEXT:
+        with gil:
+            if isinstance(value := to_object(cell), datetime):
+                time_to_cell(value, cell)
+    return 0
+
+
 cdef object from_numpy(object value):
     numpy = sys.modules.get("numpy")
     if numpy is None or not isinstance(value, numpy.generic) or isinstance(value, numpy.timedelta64):

@@ -1,32 +1,22 @@
 """`mrcore group`."""
 
 import argparse
-import sys
-import warnings
 from functools import partial
 from typing import Any
 
 from mrcore import Job
-from mrcore._cli import output_options, reading
+from mrcore._cli import reading, table_commands
 from mrcore._sort.tables import Key, firsts_of_groups, grouping
-from mrcore.errors import Caution, JobError
+from mrcore.errors import JobError
 
-MEASURES = ["sum", "mean", "min", "max"]
+MEASURES = ["sum", "mean", "min", "max", "median", "distinct"]
 DESCRIPTION = """Group the rows of CSV, JSON Lines or Parquet files. The output has the keys, and then count, sum_COLUMN
 and so on in the order asked. A COLUMN may have a :TYPE, as for mrcore sort: number, int, date, nocase and more."""
 
 
 def main(arguments: list[str]) -> int:
     args = make_parser().parse_intermixed_args(arguments)
-    options = reading.keywords_in(args) | {"memory": args.memory, "threads": args.threads, "tmp": args.tmp}
-    options |= {"overwrite": True, "defuse_formulas": args.defuse_formulas}
-    output_options.check_output(args.output, args.inputs, overwrite=True)
-    with warnings.catch_warnings(action="ignore", category=Caution):
-        result = job_for(args).write(list(map(reading.FileName, args.inputs)), args.output, **options)
-    reading.report(result)
-    if args.stats:
-        print(result, file=sys.stderr)
-    return 0
+    return table_commands.write(job_for(args), list(map(reading.FileName, args.inputs)), args.inputs, args)
 
 
 def job_for(args: argparse.Namespace) -> Job:
@@ -56,11 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--top", metavar="N", type=positive, help="keep the N groups that are highest in the first of those")
     add("--first", metavar="N", type=positive, help="keep each group's first N whole rows instead")
     add("-k", "--key", metavar="COLUMN[:TYPE][:desc]", action="append", default=[], help="the order for --first")
-    add("-o", "--output", metavar="FILE", default="-", help=".csv, .tsv, .jsonl or .parquet; default: CSV to stdout")
-    add("--defuse-formulas", action="store_true", help=reading.DEFUSING)
-    add("--stats", action="store_true", help="report counts and times")
-    reading.add_resources(parser)
-    reading.add_arguments(parser)
+    table_commands.add_arguments(parser)
     return parser
 
 

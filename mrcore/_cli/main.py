@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "run a bundled job, or one from a Python file",
     "sort": "sort lines as GNU sort does, or CSV, JSON Lines and Parquet by named columns",
     "group": "count, sum and rank the rows of a table by some of its columns",
+    "join": "join two tables on some of their columns",
     "streaming": "run a Hadoop Streaming job",
     "mrjob": "run an unchanged mrjob script",
     "cat": "print SequenceFiles and output folders as text",

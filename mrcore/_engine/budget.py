@@ -53,14 +53,22 @@ class Budget:
         """Counts the workers that may read or write Parquet at once."""
         return max(1, min(self.workers, (self.library + 16 * MIB) // (bytes_for_each + 1)))
 
-    @property
-    def largest_frame(self) -> int:
+    def largest_frame(self, sides: int) -> int:
         """A worker's frame is copied once or twice on its way to a function. The runs are then all spilled."""
-        return min(max(self.total // (2 * self.workers), 8 * MIB), 1536 * MIB)  # Offsets of text may have 31 bits.
+        return min(max(self.total // (2 * self.workers * sides), 8 * MIB), 1536 * MIB)  # Text has 31-bit offsets.
 
     def sort_buffer(self, *, has_table: bool = False, is_fed_by_merge: bool = False) -> int:
         """Gives what is left of a worker's share for sorting."""
         return self.share - (self.combiner_table if has_table else self.share // 2 if is_fed_by_merge else 0)
+
+    def reading_for(self, sides: int) -> int:
+        """Gives the room for reading one of several inputs that are merged side by side."""
+        return max(self.reading // sides, MIB // 2)
+
+    @property
+    def held_matches(self) -> int:
+        """A join holds one key's right rows up to this size, and reads a larger group again for each left row."""
+        return min(max(self.share // 8, 64 * KIB), 8 * MIB)
 
     def record_copies(self, largest_record: int) -> int:
         """Gives what all workers' copies of a record take, which their shares do not count."""

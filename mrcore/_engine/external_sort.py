@@ -115,12 +115,12 @@ class ExternalSort(Closing):
             runs.append(self._store.finish(writer, size))
         return runs
 
-    def finish(self, split_keys: Sequence[bytes] = ()) -> SortedRuns:
-        """Ends the input. Each split key starts a partition."""
+    def finish(self, split_keys: Sequence[bytes] = (), sides: int = 1) -> SortedRuns:
+        """Ends the input. Each split key starts a partition. Several `sides` may be merged at once."""
         self.seal()
         runs, self._runs, self._builders = self._runs, [], {}
         spills = sum(run.file is not None for run in runs)
-        return SortedRuns(narrow(runs, self._store), self, split_keys, spills)
+        return SortedRuns(narrow(runs, self._store, sides), self, split_keys, spills)
 
     def finish_on(self, lane: Lane, runs: list[Run]) -> Generator[int, None, SortedRuns]:
         """Does as `finish` for one task's own runs, as steps of that task."""
@@ -132,11 +132,21 @@ class SortedRuns:
 
     def __init__(self, runs: list[Run], sort: ExternalSort, split_keys: Sequence[bytes] = (), spills: int = 0) -> None:
         self._runs, self._sort, self._budget, self.split_keys = runs, sort, sort.budget, split_keys
-        self.spills = spills
+        self.spills, self._sides = spills, dict[Run, int]()
         self.size, self.records = sum(run.size for run in runs), sum(run.records for run in runs)
 
+    @classmethod
+    def side_by_side(cls, sides: Sequence[SortedRuns], split_keys: Sequence[bytes] = ()) -> SortedRuns:
+        """Borrows the runs of several inputs, to cut them all at the same keys."""
+        together = cls([run for side in sides for run in side._runs], sides[0]._sort, split_keys)
+        together._sides = {run: number for number, side in enumerate(sides) for run in side._runs}
+        return together
+
     def whole(self) -> Range:
-        return whole(self._runs, self._budget)
+        return self._with_sides(whole(self._runs, self._budget))
+
+    def _with_sides(self, records: Range) -> Range:
+        return records._replace(sides=[self._sides.get(part.run, 0) for part in records.slices])
 
     def partition(self, number: int) -> Range:
         ends = self.split_keys[max(number - 1, 0) : number + 1]
@@ -148,7 +158,7 @@ class SortedRuns:
 
     def ranges(self, group_prefix: GroupPrefix | None = None, only: int | None = None) -> Iterator[Range]:
         """Cuts all partitions, or `only` one, into ranges for many cores. A `group_prefix` keeps groups whole."""
-        return cut_ranges(self._runs, self._budget, self.split_keys, group_prefix, only)
+        return map(self._with_sides, cut_ranges(self._runs, self._budget, self.split_keys, group_prefix, only))
 
     def merge(
         self,

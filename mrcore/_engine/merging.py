@@ -13,7 +13,7 @@ from mrcore._workers.crew import Crew, Items, Lane
 STEP = 8 * MIB  # A merge can be stopped after each step.
 
 
-def narrow(runs: list[Run], store: Store) -> list[Run]:
+def narrow(runs: list[Run], store: Store, sides: int = 1) -> list[Run]:
     """Merges runs until one merge can read them all within the budget, and releases those that it has merged.
 
     Only neighbours are merged, which keeps equal keys in order, and only as many as must be, which spares the disk.
@@ -22,7 +22,7 @@ def narrow(runs: list[Run], store: Store) -> list[Run]:
     def merge(group: list[Run], lane: Lane) -> Items:
         yield (yield from as_one_run(group, store, lane))
 
-    while groups := next_pass(runs, store.budget):
+    while groups := next_pass(runs, store.budget.reading_for(sides)):
         with closing(Crew(merge_workers(runs, store.budget), store.budget.backlog).run(merge, groups)) as merged:
             runs = list(merged)
     return runs
@@ -30,16 +30,15 @@ def narrow(runs: list[Run], store: Store) -> list[Run]:
 
 def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None, list[Run]]:
     """Does as `narrow`, in steps of one task, for when the other lanes are in use."""
-    while groups := next_pass(runs, store.budget):
+    while groups := next_pass(runs, store.budget.reading):
         runs = []
         for group in groups:
             runs.append((yield from as_one_run(group, store, lane)))
     return runs
 
 
-def next_pass(runs: Sequence[Run], budget: Budget) -> list[list[Run]]:
+def next_pass(runs: Sequence[Run], memory: int) -> list[list[Run]]:
     """Returns the groups to merge, or none if one merge can read all the runs."""
-    memory = budget.reading
     are_too_many = len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory
     return list(neighbours(runs, memory)) if are_too_many else []
 

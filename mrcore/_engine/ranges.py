@@ -30,6 +30,20 @@ class Range(NamedTuple):
     partition: int
     slices: list[Slice]
     window: int
+    sides: Sequence[int] = ()  # If several inputs were cut at the same keys, this says which each slice is of.
+
+    def side(self, number: int) -> "Range":
+        return self._replace(
+            slices=[part for part, side in zip(self.slices, self.sides, strict=True) if side == number]
+        )
+
+    def open_at(self, key: bytes) -> Merge:
+        """Opens the records from a key on, once more. It uses plain reads, which take no room from the first merge."""
+        readers = []
+        for run, start, stop in self.slices:
+            (search := RunSearch(run)).resume_at(start)
+            readers.append(RunReader(run, search.find(key, False), stop, 0))
+        return Merge(readers)
 
     @property
     def size(self) -> int:

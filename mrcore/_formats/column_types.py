@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from mrcore._native.columns.model import Field
+from mrcore._native.columns.model import NULLABLE, Field
 
 # NumPy's own layouts. A width in bytes follows the first two.
 NUMPY_TEXT, NUMPY_BYTES, NUMPY_OBJECTS = "numpy-U", "numpy-S", "numpy-O"
@@ -35,3 +35,9 @@ class ColumnType(NamedTuple):
     def named(self, name: str | int) -> ColumnType:
         """A column that is known only by its position has an empty name."""
         return self._replace(field=self.field._replace(name=name if isinstance(name, str) else ""))
+
+    def nullable(self) -> ColumnType:
+        return self._replace(field=self.field._replace(flags=self.field.flags | NULLABLE))
+
+
+COUNT = ColumnType(Field("l"), True)

@@ -1,4 +1,4 @@
-"""The jobs behind the table sorts and `mrcore group`."""
+"""The jobs behind the table sorts, `mrcore group` and `mrcore join`."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from datetime import date, datetime
 from numbers import Real
 from typing import NamedTuple
 
+import mrcore
 from mrcore import Expression, Job, col, count, first
 from mrcore._formats.base import Format
 from mrcore._formats.columns import RECORD, Name, Titles, describe_missing
@@ -13,6 +14,7 @@ from mrcore.errors import InputError
 
 TYPES = {"text": str, "number": Real, "int": int, "float": float, "bool": bool, "date": date, "datetime": datetime}
 TYPE_NAMES = ["nocase", "natural", *TYPES]
+METHODS = {"distinct": "n_unique"}
 HIDDEN = "\0key"  # The columns that only carry an order from one job to the next start with this.
 
 
@@ -83,7 +85,8 @@ def sorting_unique_by(format: Format, keys: Sequence[Key], is_verbatim: bool, co
 def grouping(by: Sequence[Key], measures: Sequence[tuple[str, Key | None]], top: int | None) -> Job:
     """Each measure is the name of a reducer and its column. `top` keeps the groups that are highest in the first."""
     aggregates = [
-        getattr(key.value(), name)().alias(f"{name}_{key.column}") if key else count() for name, key in measures
+        getattr(key.value(), METHODS.get(name, name))().alias(f"{name}_{key.column}") if key else count()
+        for name, key in measures
     ]
     job = Job(group_by=[key.value() for key in by], reduce=aggregates)
     return job.then(Job(order_by=col(len(by)).desc(), reduce=first(top))) if top else job
@@ -91,3 +94,12 @@ def grouping(by: Sequence[Key], measures: Sequence[tuple[str, Key | None]], top:
 
 def firsts_of_groups(by: Sequence[Key], keys: Sequence[Key], rows: int) -> Job:
     return Job(group_by=[key.value() for key in by], order_by=order_of(keys), reduce=first(rows))
+
+
+def joining(on: Sequence[str], how: str) -> Job:
+    """Each key is COLUMN[=COLUMN][:TYPE]. The last of an as-of join's is its order."""
+    sides = []
+    for place in (0, -1):
+        keys = [key._replace(column=str(key.column).split("=", 1)[place]).value() for key in map(Key.parse, on)]
+        sides.append(Job(group_by=keys[:-1], order_by=keys[-1]) if how == "asof" else Job(group_by=keys))
+    return mrcore.join(sides[0], sides[1], how)

@@ -14,7 +14,8 @@ from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.url_staging import choose_parts
 from mrcore._io.urls import is_url, make_folders
-from mrcore._jobs.plan.stage import Intake, Stage
+from mrcore._jobs.plan.intake import Intake
+from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
 from mrcore._jobs.run.inputs import FileInput, JobInput
 from mrcore._jobs.run.reducing import ReduceWork
@@ -39,6 +40,10 @@ class Exchanged(NamedTuple):
     label_size: int
     partitions: int
     reports: list[MapReport]
+    # If one of these is set, the messages are still uncut, and wait for the other sides or for all the samples.
+    split_keys: Sequence[bytes] | None = None
+    sample: KeySample | None = None
+    first_senders: Sequence[int] = (0,)  # Each side's tasks are numbered from here.
 
 
 class _SparkBackEnd(BackEnd[Exchanged]):
@@ -54,7 +59,7 @@ class _SparkBackEnd(BackEnd[Exchanged]):
     def scratch(self) -> Scratch:
         return Scratch(Budget(task_memory(self.context, self.options.memory)).total, self.options.tmp)
 
-    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Exchanged, MapAccount]:
+    def shuffle(self, source: JobInput, is_last: bool, sides: int) -> tuple[Exchanged, MapAccount]:
         """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""
         loads, upstream, must_survey, rdd = None, None, False, self._kept_rows
         if isinstance(source, FileInput):
@@ -84,12 +89,12 @@ class _SparkBackEnd(BackEnd[Exchanged]):
     def write_parts(
         self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat, paths: Sequence[str]
     ) -> None:
-        [exchanged], staging = inputs, os.path.dirname(paths[0])
+        exchanged, staging = self._together(inputs), os.path.dirname(paths[0])
         make_folders(attempts := os.path.join(staging, ATTEMPTS))
         written = each_partition(
             exchanged.messages, partial(self._reducing(stage, exchanged, format).written, attempts)
         )
-        files = [f"{ATTEMPTS}/{report.attempt}" for report in self._collect_reduced(written, exchanged)]
+        files = [f"{ATTEMPTS}/{report.attempt}" for report in self._collect_reduced(stage, written, exchanged)]
         if is_url(staging):
             choose_parts(staging, dict(zip(map(os.path.basename, paths), files, strict=True)))
             return
@@ -110,16 +115,34 @@ class _SparkBackEnd(BackEnd[Exchanged]):
         samples = partitions > 1 and (options.total_order or not is_last)
         partitioner = options.make_partitioner() if is_last else Partitioner(1)
         mapping = MapPhase(intake, partitioner, samples, options.skip_bad_records, self.scratch, upstream)
+        split_keys = sample = None
         with phase(self.result, "map", None, False):
-            if samples:
-                uncut = self._persist(each_partition(source, mapping.uncut))
-                gather = partial(each_partition(uncut, summaries).treeReduce, join_summaries)
-                reports, sample = perform(self.context, gather)
-                messages = exchange(uncut, partial(cut, sample.split_keys(partitions), self.scratch), partitions)
+            if samples or intake.step.how:
+                messages = self._persist(each_partition(source, mapping.uncut))
+                gather = partial(each_partition(messages, summaries).treeReduce, join_summaries)
+                reports, found = perform(self.context, gather)
+                split_keys, sample = (None, found) if samples else (partitioner.split_keys(), None)
             else:
                 messages = exchange(source, mapping.hashed, partitions + 1)
                 reports = self._unpickle(messages, partitions)
-        return Exchanged(messages, partitioner.label_size, partitions, sorted(reports, key=lambda one: one.number))
+        reports = sorted(reports, key=lambda one: one.number)
+        return Exchanged(messages, partitioner.label_size, partitions, reports, split_keys, sample)
+
+    def _together(self, sides: Sequence[Exchanged]) -> Exchanged:
+        """Cuts the messages of all sides at the same keys, and sends them on."""
+        first, split_keys = sides[0], sides[0].split_keys
+        if first.sample is not None:
+            for other in sides[1:]:
+                first.sample.update(other.sample or KeySample())
+            split_keys = first.sample.split_keys(first.partitions)
+        if split_keys is None:
+            return first
+        uncut = self.context.union([side.messages for side in sides])
+        return first._replace(
+            messages=exchange(uncut, partial(cut, list(split_keys), self.scratch), first.partitions),
+            reports=[report for side in sides for report in side.reports],
+            first_senders=list(accumulate((side.messages.getNumPartitions() for side in sides[:-1]), initial=0)),
+        )
 
     def _accept(self, reports: list[MapReport], loads: Loads | None) -> MapAccount | None:
         """Returns None if a split began on a wrong guess."""
@@ -135,19 +158,21 @@ class _SparkBackEnd(BackEnd[Exchanged]):
         return account
 
     def _reducing(self, stage: Stage, exchanged: Exchanged, format: OutputFormat) -> ReducePhase:
-        work = ReduceWork(stage, exchanged.label_size, format, Budget(self.scratch.memory, 1))
-        return ReducePhase(work, exchanged.partitions, self.scratch)
+        budget = Budget(self.scratch.memory, 1)
+        work = ReduceWork(stage, exchanged.label_size, format, budget, self.options.skip_bad_records)
+        return ReducePhase(work, exchanged.partitions, self.scratch, exchanged.first_senders)
 
     def _kept(self, stage: Stage, inputs: Sequence[Exchanged], format: OutputFormat) -> tuple[Rdd, list[ReduceReport]]:
         """Runs a reduce phase, whose chunks stay on the executors' disks."""
-        [exchanged] = inputs
+        exchanged = self._together(inputs)
         chunks = self._persist(each_partition(exchanged.messages, self._reducing(stage, exchanged, format).kept))
-        return chunks, self._collect_reduced(chunks.filter(lambda item: not isinstance(item, bytes)), exchanged)
+        reports = chunks.filter(lambda item: not isinstance(item, bytes))
+        return chunks, self._collect_reduced(stage, reports, exchanged)
 
-    def _collect_reduced(self, rdd: Rdd, exchanged: Exchanged) -> list[ReduceReport]:
+    def _collect_reduced(self, stage: Stage, rdd: Rdd, exchanged: Exchanged) -> list[ReduceReport]:
         with phase(self.result, "reduce", None, False):
             reports: list[ReduceReport] = perform(self.context, rdd.collect)
-        self.begin_reduce(exchanged.partitions)
+        self.begin_reduce(stage, exchanged.partitions)
         for item in chain.from_iterable(report.items for report in reports):
             self.count(item)
         results = chain.from_iterable(report.results for report in exchanged.reports)

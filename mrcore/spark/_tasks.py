@@ -15,7 +15,7 @@ from mrcore._formats.base import Clue, Sizing
 from mrcore._formats.objects import UpstreamSplit, UpstreamTable
 from mrcore._io.urls import is_url
 from mrcore._io.writing import new_file, write_chunks
-from mrcore._jobs.plan.stage import Intake
+from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.run.audit import where
 from mrcore._jobs.run.functions import take_counts
 from mrcore._jobs.run.reducing import Reduced, ReduceWork
@@ -134,6 +134,7 @@ class ReducePhase(NamedTuple):
     work: ReduceWork
     partitions: int
     scratch: Scratch
+    first_senders: Sequence[int]
 
     def kept(self, number: int, messages: Iterator[bytes]) -> Iterator[bytes | ReduceReport]:
         """Yields chunks of output, and then the report."""
@@ -165,7 +166,7 @@ class ReducePhase(NamedTuple):
 
     def _reduce(self, number: int, messages: Iterator[bytes], report: ReduceReport) -> Iterator[Buffer]:
         with self.scratch.sort() as sort:
-            runs, lane = receive(messages, sort), Lane(0, sort.budget.backlog)
+            runs, lane = receive(messages, sort, (), self.first_senders), Lane(0, sort.budget.backlog)
             begin(self.work)
             for item in self.work(runs.whole()._replace(partition=number), lane):
                 if isinstance(item, Buffer):

@@ -51,8 +51,13 @@ def header_of(message: bytes) -> MessageHeader:
     return MessageHeader(*HEADER.unpack_from(message))
 
 
-def receive(messages: Iterable[bytes], sort: ExternalSort, split_keys: Sequence[bytes] = ()) -> SortedRuns:
-    """Spark promises no order of arrival, so each unbroken series of blocks makes its own run."""
+def receive(
+    messages: Iterable[bytes], sort: ExternalSort, split_keys: Sequence[bytes] = (), first_senders: Sequence[int] = (0,)
+) -> SortedRuns:
+    """Spark promises no order of arrival, so each unbroken series of blocks makes its own run.
+
+    Each of `first_senders` starts another side.
+    """
 
     def series_of(arrival: tuple[int, bytes]) -> tuple[int, int]:
         header = header_of(arrival[1])
@@ -65,9 +70,12 @@ def receive(messages: Iterable[bytes], sort: ExternalSort, split_keys: Sequence[
         if first.number != due.get(first.sender, 0):
             raise SpillError(f"a sorted block from Spark's task {first.sender} is missing, or came twice")
         due[first.sender] = first.number + blocks
-    sort.add(run for _, _, run in kept)
-    kept.clear()
-    return sort.finish(split_keys)
+    sides = []
+    for start in reversed(first_senders):
+        sort.add(run for first, _, run in kept if first.sender >= start)
+        kept[:] = [series for series in kept if series[0].sender < start]
+        sides.append(sort.finish(split_keys, len(first_senders)))
+    return sides[0] if len(sides) == 1 else SortedRuns.side_by_side(sides[::-1], split_keys)
 
 
 def keep(series: Iterator[bytes], sort: ExternalSort) -> tuple[MessageHeader, int, Run]:

@@ -270,3 +270,34 @@ def test_parquet_is_sorted_within_the_budget_and_the_import(budget, threads, row
     """)
     assert written == 2_000_000
     assert growth < budget + ALLOWANCE
+
+
+@measured
+@pytest.mark.parametrize("large", ["left", "right"])
+def test_a_key_of_three_million_rows_is_joined_within_the_budget(large, alone):
+    written, peak = alone(f"""
+        for side in ("left", "right"):
+            with open(side, "wb") as file:
+                file.write(b"k,n\\n")
+                file.writelines(b"key,%016d\\n" % n for n in range(3_000_000 if side == "{large}" else 3))
+        with open("/dev/null", "wb") as nowhere:
+            job = mrcore.join(Job(group_by="k"), Job(group_by="k"))
+            print((job.run(["left", "right"], nowhere, memory="32M").counters["rows_written"], peak()))
+    """)
+    assert written == 9_000_000
+    assert peak < 32 + ALLOWANCE
+
+
+@measured
+def test_a_median_and_a_window_take_a_group_larger_than_memory(alone):
+    found, written, peak = alone("""
+        with open("in", "wb") as file:
+            file.writelines(b"%d\\n" % (n * 7_654_321 % 6_000_001) for n in range(6_000_001))
+        numbers, n = Csv(header=False, columns={"n": int}), col("n")
+        [found] = Job(input=numbers, reduce=[n.median(), n.n_unique(), n.sum()]).rows("in", memory="16M")
+        with open("/dev/null", "wb") as nowhere:
+            result = Job(input=numbers, order_by="n", window=[n.lag(9), n.lead()]).run("in", nowhere, memory="16M")
+        print((found, result.counters["rows_written"], peak()))
+    """)
+    assert (found, written) == ((3_000_000, 6_000_001, 3_000_000 * 6_000_001), 6_000_001)
+    assert peak < 16 + ALLOWANCE

@@ -121,6 +121,27 @@ def test_tables_are_written_and_read_as_in_a_local_run(compare, spark, clicks, t
     )
 
 
+@pytest.mark.parametrize("options", [{"reducers": 3}, {"reducers": 3, "total_order": True}], ids=str)
+def test_joins_windows_medians_and_frames(compare, clicks, options):
+    every = Job(input=CLICKS, group_by="user", order_by="time", values=["time", "page"])
+    firsts = Job(input=CLICKS, where=col("time") % 3 == 0, group_by="user", reduce=col("time").median())
+    some = firsts.then(Job(group_by="user", order_by="time"))
+    compare(mrcore.join(every, some, "outer"), [clicks, clicks], **options)
+    gaps = Job(group_by="page", order_by="time", window=[mrcore.rank(), col("time") - col("time").lag()])
+    compare(mrcore.join(some, every, "asof").then(gaps), [clicks, clicks], **options)
+    sizes = mrcore.frames(lambda user, a, b: {"user": user, "time": a["time"][: len(b["time"])]}, "numpy")
+    compare(mrcore.cogroup(every, some, reduce=sizes), [clicks, clicks], format="parquet", **options)
+
+
+def test_nested_columns_are_carried(compare, tmp_path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = pa.table({"user": [{"id": n * 7 % 100, "tags": ["x"] * (n % 3)} for n in range(2000)], "n": range(2000)})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=300)
+    compare(Job(order_by="user.id"), tmp_path / "t.parquet", format="parquet", reducers=2, total_order=True)
+
+
 def test_columns_are_judged_by_all_their_splits(spark, tmp_path):
     for name, row in [("1", "13/01/2017,9"), ("2", "01/13/2017,10")]:
         (tmp_path / f"{name}.csv").write_text(f"day,n\n{row}\n")

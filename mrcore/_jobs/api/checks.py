@@ -3,8 +3,9 @@
 import warnings
 
 from mrcore._formats.base import Format
-from mrcore._jobs.plan.expressions import Aggregate, Expression, count, first
+from mrcore._jobs.plan.expressions import Aggregate, Expression, count, first, is_windowed
 from mrcore._jobs.plan.frames import Frames
+from mrcore._jobs.plan.reducers import REDUCTIONS
 from mrcore._jobs.plan.step import Step
 from mrcore.errors import Caution, JobError, WrongArgument
 
@@ -24,6 +25,16 @@ def check(step: Step) -> None:
         raise WrongArgument(f"`reduce` takes what {step.reduce.__name__}() returns; add the parentheses")
     for odd in filter(lambda name: not isinstance(name, str | int), step.select or ()):
         raise WrongArgument(f"`select` takes the names of output columns, not {odd!r}; an expression goes in `values`")
+    for given in filter(lambda column: not isinstance(column, Expression), step.window):
+        hint = "; add the parentheses" if callable(given) else ""
+        raise WrongArgument(f"`window` takes expressions such as row_number() and col(x).lag(), not {given!r}{hint}")
+    if step.window and (step.reduce or step.aggregates or step.first):
+        raise JobError("`window` adds columns to every row, so it goes with no `reduce`; chain another job with `then`")
+    others = [*step.group_by, *step.order_by, *(step.values or ()), *(one._operand for one in step.aggregates)]
+    if any(map(is_windowed, others if step.where is None else [*others, step.where])):
+        raise JobError("row_number, rank, lag and lead go in `window`; to use their columns, chain another job")
+    if step.is_running() and any(REDUCTIONS[aggregate._kind].ranked for aggregate in step.aggregates):
+        raise JobError("a running total has several rows in a group, so it goes with no median, quantile or n_unique")
     if step.combine and not step.reduce:
         raise JobError("`combine` goes with a Python reducer; native reducers combine by themselves")
     if step.combine and isinstance(step.reduce, Frames):

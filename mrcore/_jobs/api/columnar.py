@@ -41,9 +41,11 @@ def to_numpy(driver: Driver, columns: Any) -> dict[str, NDArray[Any]]:
 
 def run(driver: Driver, columns: Any, is_read_twice: bool) -> tuple[OutputColumns, RowMerges]:
     chunks = driver.output(Packed())
-    warn_of(driver.result, 5)
-    if (output := driver.output_columns().as_asked(columns)).is_sure and not is_read_twice:
+    may_skip = driver.stage.step.window and driver.options.skip_bad_records  # The user must be told before it returns.
+    if (output := driver.output_columns().as_asked(columns)).is_sure and not (is_read_twice or may_skip):
+        warn_of(driver.result, 5)
         return output, lambda: [rows_in(chunks)]
     runs = driver.sort.keep(rows_in(chunks))
+    warn_of(driver.result, 5)
     # By now a Python reducer's rows may have named their columns.
     return driver.output_columns().as_asked(columns), lambda: [read_runs(runs)]

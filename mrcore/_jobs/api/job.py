@@ -20,7 +20,7 @@ from mrcore._io.writing import writing_to
 from mrcore._jobs.api.checks import check
 from mrcore._jobs.api.outputs import Delivery, check_file, check_stream, output_format, standard_output
 from mrcore._jobs.api.rows import Rows
-from mrcore._jobs.plan.expressions import Aggregate, First, Term, Terms, col, expression_of, expressions_of
+from mrcore._jobs.plan.expressions import Aggregate, Expression, First, Term, Terms, col, expression_of, expressions_of
 from mrcore._jobs.plan.frames import Frames
 from mrcore._jobs.plan.step import Function, Step, describe_step, with_frames_mapped
 from mrcore._jobs.run.back_end import Packed
@@ -69,6 +69,8 @@ class Job:
     - `combine(key, values)`: yields values to stand in for some of a key's values. It may run any number of times.
     - `reduce`: a function `(key, values)` that yields output rows; `first(n)`; or aggregates such as
       `[count(), col("total").sum()]`, which give the key's columns and then their own. Left out, rows pass through.
+    - `window`: instead of `reduce`, columns to add to each row from its place in its group, such as
+      `[row_number(), rank(), (col("time") - col("time").lag()).alias("gap")]`.
     - `select`: the output columns of a native reducer, by name, in the order wanted.
     - `returns`: the names, or names and types, of what a Python reducer yields. Dicts and named tuples need none.
 
@@ -92,6 +94,7 @@ class Job:
         reduce: Function | Frames | First | Aggregate | Sequence[Aggregate] | None = None,
         select: Name | Sequence[Name] | None = None,
         returns: Columns | None = None,
+        window: Expression | Sequence[Expression] | None = None,
     ) -> None:
         step = Step(
             formats=as_list(input),
@@ -109,6 +112,7 @@ class Job:
             has_scalar_key=is_scalar(group_by),
             has_scalar_values=is_scalar(values),
             returns=declare(returns),
+            window=as_list(window),
         )
         check(step)
         if isinstance(map, Frames) and map.chunked:
@@ -124,7 +128,7 @@ class Job:
 
         def build_step(names: list[Name]) -> Step:
             step, *rest = build(names)._steps
-            if rest or step.build:
+            if rest or step.build or step.sides:
                 raise JobError("`build` must return one plain job; call `then` on the result of from_header")
             return step
 
@@ -139,6 +143,8 @@ class Job:
         """
         if not isinstance(other, Job):
             raise WrongArgument(f"`then` takes a Job, and not {abridged(other)}")
+        if other._steps[0].sides:
+            raise JobError("a join or cogroup has inputs of its own; put the chain in one of its sides")
         chained = Job()
         chained._steps = self._steps + other._steps
         return chained
@@ -156,6 +162,8 @@ class Job:
         **options: Unpack[RunOptions],
     ) -> Result:
         """Run on files (a path, URL, folder, glob, "-" or a list), an iterable, NumPy arrays or an Arrow stream.
+
+        A `join` or `cogroup` takes a list with one of those for each side.
 
         `output` is a folder, which appears whole or not at all and must be new unless `overwrite` is set; or a binary
         file, by default standard output. Rows are tab-separated text with no header, unless `format` is "csv",
@@ -183,7 +191,7 @@ class Job:
         job = self._as_table().then(by_value(names)) if names else self._as_table() if chosen.as_table() else self
         with job._driver(inputs, options, columns_for="parquet" * chosen.takes_columns) as driver:
             if isinstance(output, str | os.PathLike):
-                with staged_folder(output, overwrite, driver.input.paths) as staging:
+                with staged_folder(output, overwrite, driver.paths) as staging:
                     files = Delivery(driver, chosen, names).to_folder(staging)
                 driver.result.paths = [os.path.join(output, name) for name in files]
                 if os.fspath(output).lower().endswith((".csv", ".tsv", ".jsonl", ".parquet")) and not format:

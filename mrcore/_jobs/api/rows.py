@@ -1,14 +1,16 @@
 """A job's output as an iterator."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
 from mrcore._closing import Closing
 from mrcore._jobs.run.driver import Driver
+from mrcore._jobs.run.result import describe_skipped
 from mrcore._workers.crew import Stopped
-from mrcore.errors import RemoteTraceback
+from mrcore.errors import Caution, RemoteTraceback
 
 
 class Rows(Closing, Iterator[tuple[Any, ...]]):
@@ -21,6 +23,7 @@ class Rows(Closing, Iterator[tuple[Any, ...]]):
         self._driver, self._rows, self.result = driver, rows, driver.result
         self._lock = threading.RLock()
         self._width: int | None = None
+        self._skipped = self.result.counters["rows_skipped"]  # These have been warned of. A window may skip more.
 
     def __next__(self) -> tuple[Any, ...]:
         try:
@@ -30,6 +33,9 @@ class Rows(Closing, Iterator[tuple[Any, ...]]):
             return row
         except BaseException as error:
             self.close()
+            if isinstance(error, StopIteration) and self.result.counters["rows_skipped"] > self._skipped:
+                self._skipped = self.result.counters["rows_skipped"]
+                warnings.warn(describe_skipped(self.result), Caution, stacklevel=2)
             if isinstance(error, Stopped):
                 raise StopIteration from None
             if isinstance(error.__cause__, RemoteTraceback):

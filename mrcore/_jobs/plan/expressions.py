@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 from mrcore._formats.columns import Column, Name
 from mrcore._native.keys.py_keys import desc
 from mrcore.errors import JobError, WrongArgument
 
+TIME_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+FARTHEST = 1 << 40  # No text has this many characters.
+LONGEST_SHIFT = 100_000  # A window holds about twice this many rows.
+
 
 class Expression:
     """A value worked out natively for each row. Start from `col`.
 
     Compare with `== != < <= > >=`, and join conditions with `& | ~`. None counts as false and equals only itself.
+
+    Calculate with `+ - * / // %`. Ints and decimals are exact, `/` gives a float, and `//` rounds down. Text is read as
+    a decimal. One date less another gives days, and one time less another seconds. None gives None. A zero divisor, or
+    a result of more than 38 digits, is a bad record.
     """
 
     def __init__(self, operator: str, operands: tuple[Expression, ...], detail: Any, name: Name) -> None:
@@ -52,6 +63,79 @@ class Expression:
 
     def __invert__(self) -> Expression:
         return self._then("~")
+
+    def __add__(self, other: object) -> Expression:
+        return self._calculate("+", other)
+
+    def __radd__(self, other: object) -> Expression:
+        return self._calculate("+", other, is_reversed=True)
+
+    def __sub__(self, other: object) -> Expression:
+        return self._calculate("-", other)
+
+    def __rsub__(self, other: object) -> Expression:
+        return self._calculate("-", other, is_reversed=True)
+
+    def __mul__(self, other: object) -> Expression:
+        return self._calculate("*", other)
+
+    def __rmul__(self, other: object) -> Expression:
+        return self._calculate("*", other, is_reversed=True)
+
+    def __truediv__(self, other: object) -> Expression:
+        return self._calculate("/", other)
+
+    def __rtruediv__(self, other: object) -> Expression:
+        return self._calculate("/", other, is_reversed=True)
+
+    def __floordiv__(self, other: object) -> Expression:
+        return self._calculate("//", other)
+
+    def __rfloordiv__(self, other: object) -> Expression:
+        return self._calculate("//", other, is_reversed=True)
+
+    def __mod__(self, other: object) -> Expression:
+        return self._calculate("%", other)
+
+    def __rmod__(self, other: object) -> Expression:
+        return self._calculate("%", other, is_reversed=True)
+
+    def is_null(self) -> Expression:
+        """Whether the value is None. In a CSV column with no declared type, an empty field counts."""
+        return self._then("is null")
+
+    def fill_null(self, value: object) -> Expression:
+        """The same, with a value or another expression in place of what `is_null`."""
+        return self._with("fill null", value)
+
+    def truncate(self, unit: str) -> Expression:
+        """A date or time at the start of its year, quarter, month, week (from Monday), day, hour, minute or second."""
+        if not isinstance(unit, str) or unit.lower() not in TIME_UNITS:
+            raise WrongArgument(f"truncate() takes one of {', '.join(TIME_UNITS)}, and not {unit!r}")
+        return self._then("truncate", (unit.lower(), None))
+
+    def slice(self, start: int | None, stop: int | None = None) -> Expression:
+        """The characters that `text[start:stop]` gives."""
+        if not (isinstance(start, int | None) and isinstance(stop, int | None)):
+            raise WrongArgument(f"slice() takes whole numbers or None, and not {start!r} and {stop!r}")
+        ends = start or 0, FARTHEST if stop is None else stop
+        return self._then("slice", tuple(max(min(end, FARTHEST), -FARTHEST) for end in ends))
+
+    def starts_with(self, text: str) -> Expression:
+        """Whether the text starts with this."""
+        return self._search("starts_with", text)
+
+    def contains(self, text: str) -> Expression:
+        """Whether the text has this in it. It is plain text, and no pattern."""
+        return self._search("contains", text)
+
+    def lag(self, n: int = 1) -> Expression:
+        """For `window`: the value `n` rows earlier in the group, or None. `n` is at most 100,000."""
+        return self._shift("lag", n)
+
+    def lead(self, n: int = 1) -> Expression:
+        """For `window`: the value `n` rows later in the group, or None. `n` is at most 100,000."""
+        return self._shift("lead", n)
 
     def is_in(self, values: Iterable[object]) -> Expression:
         """Whether the value is one of these."""
@@ -108,9 +192,46 @@ class Expression:
         """A reducer: how many values are not None."""
         return Aggregate("count", self, self._name)
 
+    def n_unique(self) -> Aggregate:
+        """A reducer: how many different values there are, besides None."""
+        return Aggregate("n_unique", self, self._name)
+
+    def median(self) -> Aggregate:
+        """A reducer: the exact median, as a float, or for decimals as a Decimal. Text is read as a decimal."""
+        return self.quantile(0.5)
+
+    def quantile(self, q: float) -> Aggregate:
+        """A reducer: as `median`, for any `q` from 0 to 1. Between two values it interpolates as NumPy does."""
+        if not isinstance(q, Real | Decimal) or q != q or not 0 <= float(q) <= 1:
+            raise WrongArgument(f"a quantile is a number from 0 to 1, and not {q!r}")
+        return Aggregate("quantile", self, self._name, float(q))
+
     def running_total(self) -> Aggregate:
         """A reducer: a row for each `order_by` value of a group, with the sum up to and including it."""
         return Aggregate("running_total", self, self._name)
+
+    def _calculate(self, sign: str, other: object, is_reversed: bool = False) -> Expression:
+        if not isinstance(other, Expression | Real | Decimal | date | None):
+            raise WrongArgument(f"{sign} takes numbers and expressions, and not {other!r}; a column is col(name)")
+        return self._with(sign, other)._over(reversed if is_reversed else iter)
+
+    def _search(self, operator: str, text: str) -> Expression:
+        if not isinstance(text, str):
+            raise WrongArgument(f"{operator}() takes a str, and not {text!r}")
+        return self._then(operator, text)
+
+    def _shift(self, name: str, rows: int) -> Expression:
+        if not isinstance(rows, int) or not 0 <= rows <= LONGEST_SHIFT:
+            raise WrongArgument(f"{name}() takes a number of rows from 0 to {LONGEST_SHIFT:,}, and not {rows!r}")
+        if is_windowed(self):
+            raise JobError(f"{name}() cannot take a window's own column; add that first, and chain another job")
+        return self._then("shift", rows if name == "lead" else -rows)
+
+    def _over(self, change: Callable[[tuple[Expression, ...]], Iterable[Expression]]) -> Expression:
+        """Gives the same with other operands."""
+        same = self.alias(self._name)
+        same._operands = tuple(change(self._operands))
+        return same
 
     def _with(self, operator: str, other: object) -> Expression:
         return Expression(
@@ -124,15 +245,17 @@ class Expression:
 class Aggregate:
     """A native reducer that gives one value for a group. `reduce` takes one or a list."""
 
-    def __init__(self, kind: str, operand: Expression, name: Name) -> None:
-        self._kind, self._operand, self._name = kind, operand, name
+    _quantile: float | None = None  # This also serves one that an earlier release pickled.
+
+    def __init__(self, kind: str, operand: Expression, name: Name, quantile: float | None = None) -> None:
+        self._kind, self._operand, self._name, self._quantile = kind, operand, name, quantile
 
     def __repr__(self) -> str:
         return f"<Aggregate {self._kind} of {self._name}>"
 
     def alias(self, name: str) -> Aggregate:
         """The same, under another name than its column's."""
-        return Aggregate(self._kind, self._operand, name)
+        return Aggregate(self._kind, self._operand, name, self._quantile)
 
 
 class First(NamedTuple):
@@ -161,6 +284,20 @@ def first(rows: int = 1) -> First:
     if not isinstance(rows, int) or rows < 1:
         raise JobError(f"first() takes a number of rows from 1 up, not {rows!r}")
     return First(min(rows, 1 << 62))
+
+
+def row_number() -> Expression:
+    """For `window`: the row's place in its group, from 1, as the column `row_number`."""
+    return Expression("row number", (), None, "row_number")
+
+
+def rank() -> Expression:
+    """For `window`: the `row_number` of the group's first row with the same `order_by`, as the column `rank`."""
+    return Expression("rank", (), None, "rank")
+
+
+def is_windowed(expression: Expression) -> bool:
+    return expression._operator in ("row number", "rank", "shift") or any(map(is_windowed, expression._operands))
 
 
 def constant(value: object) -> Expression:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from mrcore._formats.base import Schema
-from mrcore._formats.column_types import ColumnType
+from mrcore._formats.column_types import COUNT, ColumnType
 from mrcore._formats.columns import Name
 from mrcore._jobs.plan.expressions import Expression, signature
+from mrcore._native.columns.model import Field
 from mrcore._native.rows.casing import ChangeCase
 from mrcore._native.rows.casting import Cast
-from mrcore._native.rows.expressions import Constant, Day, InputColumn, Node, Presence
+from mrcore._native.rows.expressions import Constant, Day, InputColumn, IsNull, Node, NoneIfEmpty, Presence
 from mrcore._native.rows.predicates import COMPARISONS, Comparison, Logic, Membership
 from mrcore._native.rows.sort_keys import InputPlace, IsEmpty, NaturalKey, WithoutLineEnd
 from mrcore._native.rows.trial_numbers import TrialNumbers
 
+SIGNS = ("+", "-", "*", "/", "//", "%")
 TypeOf = Callable[[Name], ColumnType]
 
 
@@ -28,6 +31,7 @@ class Site(NamedTuple):
     detail: Any
     schema: Schema
     input_number: int
+    constants: list[Any]  # These are the values of the operands that are constants.
     is_mixed: bool  # Values of different types are expected here, and so are simply unequal.
 
 
@@ -50,6 +54,51 @@ def comparison(sign: str) -> Operator:
     return Operator(
         lambda at: Comparison(at.label, sign, at.operands[0], at.operands[1], at.is_mixed), always(bool), True
     )
+
+
+def lazily(module: str, name: str, arguments: Callable[[Site], Sequence[Any]]) -> Callable[[Site], Node]:
+    """Imports the node's class only when a job has it, since each extension adds to the time that a run takes."""
+    return lambda at: getattr(import_module(f"mrcore._native.{module}"), name)(at.label, *arguments(at))
+
+
+def arithmetic(sign: str) -> Operator:
+    def type(expression: Expression, columns: TypeOf) -> ColumnType:
+        operands = [type_of(operand, columns) for operand in expression._operands]
+        is_float = [one.is_sure and one.field.format in ("e", "f", "g") for one in operands]
+        is_literal = any(operand._operator == "constant" for operand in expression._operands)
+        return ColumnType.of(float if sign == "/" or all(is_float) or (any(is_float) and not is_literal) else int)
+
+    def arguments(at: Site) -> list[Any]:
+        return [sign, *at.operands, next(iter(at.constants), None)]
+
+    return Operator(lazily("rows.calculating", "Arithmetic", arguments), type)
+
+
+def like_operand(expression: Expression, columns: TypeOf) -> ColumnType:
+    return type_of(expression._operands[0], columns).nullable()
+
+
+def filled_type(expression: Expression, columns: TypeOf) -> ColumnType:
+    """A wider filler needs a wider type, so only the values can tell, unless both are of one that has no widths."""
+    operand, filler = (type_of(one, columns) for one in expression._operands)
+    is_same = operand.is_sure and filler.is_sure and operand.field.format == filler.field.format
+    return ColumnType(Field(operand.field.format), is_same and not operand.field.dictionary and not operand.is_opaque)
+
+
+def truncated_type(expression: Expression, columns: TypeOf) -> ColumnType:
+    operand = type_of(expression._operands[0], columns)
+    return ColumnType(Field((operand.field.dictionary or operand.field).format), operand.is_sure)
+
+
+def truncation(at: Site) -> list[Any]:
+    from mrcore._formats.zones import zone_named
+
+    unit, zone = at.detail[0], at.detail[1] or at.schema.conventions.time_zone
+    return [at.operands[0], unit, *(zone_named(zone, is_local) if zone else None for is_local in (True, False))]
+
+
+def in_window(at: Site) -> Node:
+    raise AssertionError("A window's source gives these as its columns.")
 
 
 def category_place(at: Site) -> Node:
@@ -76,6 +125,17 @@ OPERATORS = {
     "without line end": Operator(lambda at: WithoutLineEnd(at.label, at.operands[0]), always(bytes)),
     "input place": Operator(lambda at: InputPlace(at.label, at.input_number), always(int)),
     "category place": Operator(category_place, always(int)),
+    **{sign: arithmetic(sign) for sign in SIGNS},
+    "none if empty": Operator(lambda at: NoneIfEmpty(at.label, at.operands[0]), always(str)),
+    "is null": Operator(lambda at: IsNull(at.label, at.operands[0]), always(bool), True),
+    "fill null": Operator(lazily("rows.calculating", "FillNull", lambda at: at.operands), filled_type),
+    "truncate": Operator(lazily("rows.truncating", "Truncate", truncation), truncated_type),
+    "slice": Operator(lazily("rows.text_parts", "Slice", lambda at: [*at.operands, *at.detail]), always(str)),
+    "starts_with": Operator(lazily("rows.text_parts", "Search", lambda at: [*at.operands, at.detail, 1]), always(bool)),
+    "contains": Operator(lazily("rows.text_parts", "Search", lambda at: [*at.operands, at.detail, 0]), always(bool)),
+    "row number": Operator(in_window, lambda *_: COUNT),
+    "rank": Operator(in_window, lambda *_: COUNT),
+    "shift": Operator(in_window, like_operand),
     "in": Operator(lambda at: Membership(at.label, at.operands[0], at.detail, at.is_mixed), always(bool), True),
     **{sign: logic(table) for sign, table in {"&": 0b1000, "|": 0b1110, "~": 0b0001, "truth": 0b1000}.items()},
     **{sign: comparison(sign) for sign in COMPARISONS},
@@ -114,7 +174,8 @@ class NodeBuilder:
 
     def _make(self, expression: Expression) -> Node:
         operands, detail = self.build_all(expression._operands), expression._detail
-        label = operands[0].label if operands else f"column {detail}"
+        named = [node for node in operands if not isinstance(node, Constant)] or operands
+        label = named[0].label if named else f"column {detail}"
         if expression._operator != "column":
             site = Site(
                 label,
@@ -122,6 +183,7 @@ class NodeBuilder:
                 detail,
                 self._schema,
                 self._input_number,
+                [operand._detail for operand in expression._operands if operand._operator == "constant"],
                 any(map(self._is_mixed, expression._operands)),
             )
             return OPERATORS[expression._operator].node(site)

@@ -5,19 +5,19 @@ from functools import partial
 from numbers import Number
 from typing import NamedTuple
 
-from mrcore._formats.column_types import MAX_DIGITS, ColumnType
+from mrcore._formats.column_types import COUNT, MAX_DIGITS, ColumnType
 from mrcore._jobs.plan.expressions import Expression
-from mrcore._native.columns.model import NULLABLE, Field
+from mrcore._native.columns.model import Field
 from mrcore._native.rows.folds import Extreme, Fold, Mean, RunningTotal, Sum
 
 MakeFold = Callable[[], Fold]
-COUNT = ColumnType(Field("l"), True)
 
 
 class Reduction(NamedTuple):
     folds: Callable[[Expression], list[tuple[MakeFold, Expression]]]  # Each has its input. The first gives the result.
     type: Callable[[ColumnType], ColumnType]
     tries_numbers: bool = False  # An untyped column is folded as numbers too, in case it holds nothing else.
+    ranked: Callable[[Expression], Expression] | None = None  # It needs these values in order, and their count.
 
 
 def sum_type(operand: ColumnType) -> ColumnType:
@@ -36,8 +36,7 @@ def mean_type(operand: ColumnType) -> ColumnType:
 
 def extreme(is_greatest: bool) -> Reduction:
     def type(operand: ColumnType) -> ColumnType:
-        field = operand.field._replace(flags=operand.field.flags | NULLABLE)
-        return ColumnType(field, operand.is_sure and not operand.is_untyped)
+        return ColumnType(operand.nullable().field, operand.is_sure and not operand.is_untyped)
 
     return Reduction(lambda value: [(partial(Extreme, is_greatest), value)], type, tries_numbers=True)
 
@@ -48,6 +47,10 @@ REDUCTIONS = {
     "sum": Reduction(lambda value: [(Sum, value.cast(Number))], sum_type),
     "running_total": Reduction(lambda value: [(RunningTotal, value.cast(Number))], sum_type),
     "mean": Reduction(lambda v: [(Mean, v.cast(Number)), (Sum, v.cast(Number)._then("presence"))], mean_type),
+    "n_unique": Reduction(lambda value: [(Sum, value._then("presence"))], lambda _: COUNT, ranked=lambda value: value),
+    "quantile": Reduction(
+        lambda value: [(Sum, value.cast(Number)._then("presence"))], mean_type, ranked=lambda value: value.cast(Number)
+    ),
     "min": extreme(False),
     "max": extreme(True),
 }

@@ -1,6 +1,6 @@
 """One job of a chain, as it was declared."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mrcore._formats.base import Format
@@ -12,6 +12,8 @@ Function = Callable[..., Any]
 
 # A step's `destination` says what its columns become. Each keeps more of their Arrow types than the one before it.
 ROWS, FRAMES, COLUMNS_LATER, COLUMNS = range(4)
+COGROUP = "cogroup"
+NO_STEP_PARTS: Any = ([], None, {}, None, [], [], None, None, [], None, None, None, False, False)
 
 
 class Step(NamedTuple):
@@ -36,6 +38,9 @@ class Step(NamedTuple):
     returns: Mapping[Name, Column | None] = {}
     is_table: bool = False  # Its rows must have names, so a dataclass stands for its fields.
     destination: int = ROWS
+    window: Sequence[Expression] = ()
+    sides: Sequence[Sequence["Step"]] = ()  # A join or cogroup has these chains in place of an input.
+    how: str = ""  # This is a kind of join, or COGROUP. It is set for that step, and for the last of each side.
 
     def named_inputs(self) -> list[Name]:
         """Lists the columns that its input must have, as far as is known before that is opened."""
@@ -43,7 +48,7 @@ class Step(NamedTuple):
         if not self.aggregates or self.is_running():
             expressions += self.order_by
         if not self.aggregates:
-            expressions += self.values or ()
+            expressions += [*(self.values or ()), *self.window]
         return [] if self.map else names_in(self.where, expressions)
 
     def declared_input(self) -> dict[Name, Column | None]:
@@ -62,8 +67,14 @@ class Step(NamedTuple):
 def with_frames_mapped(step: Step, function: Frames) -> tuple[Step, Step]:
     """A `map` that takes frames is a job of its own, with no key, whose reducer gets the rows as they come."""
     reduce = Frames(function.function, function.kind, False, is_map=True)
-    mapping = Step(step.formats, None, {}, None, [], [], None, None, [], None, reduce, None, False, False)
-    return mapping._replace(returns=step.columns, is_table=True), step._replace(formats=[], columns={})
+    mapping = Step(*NO_STEP_PARTS)._replace(formats=step.formats, reduce=reduce, returns=step.columns, is_table=True)
+    return mapping, step._replace(formats=[], columns={})
+
+
+def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield from (inner for side in step.sides for inner in all_steps(side))
+        yield step
 
 
 def names_in(where: Expression | None, expressions: Sequence[Expression]) -> list[Name]:
@@ -72,6 +83,9 @@ def names_in(where: Expression | None, expressions: Sequence[Expression]) -> lis
 
 def describe_step(step: Step) -> str:
     """Says what a step does, and which columns it gives as far as that is known with no input."""
+    if step.sides:
+        sides = ", ".join(f"({'; then '.join(map(describe_step, side))})" for side in step.sides)
+        return f"{step.how}{' join' * (step.how != COGROUP)} of {sides}"
     if step.build:
         return "what its input's header decides"
     if isinstance(step.reduce, Frames) and step.reduce.is_map:
@@ -90,6 +104,7 @@ def describe_step(step: Step) -> str:
         or [one._name for one in own or ()]
         or list(step.columns if step.map else step.declared_input())
     )
+    added = [str(one._name) for one in step.window if step.select is None]
     unknown = "what the reducer yields" if step.reduce else "what `map` yields" if step.map else "the input's columns"
     return ", ".join(
         [
@@ -97,5 +112,6 @@ def describe_step(step: Step) -> str:
             *["filter"] * (step.where is not None),
             *parts,
             f"giving {', '.join(map(str, names)) or unknown}",
+            *added,
         ]
     )

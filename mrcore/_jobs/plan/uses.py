@@ -6,7 +6,7 @@ from mrcore._formats.base import Table
 from mrcore._jobs.plan.expressions import Expression
 from mrcore._jobs.plan.step import Step
 
-ASK_ONLY_FOR_NONE = ("presence", "is null")
+TAKE_ANY_TYPE = ("presence", "is null", "shift")
 BY_VALUE = "goes by its values here, and not by the order of its categories"
 
 
@@ -15,7 +15,7 @@ def check_uses(step: Step, worked_on: Sequence[Expression], table: Table) -> lis
     warnings = []
     for operator, name in uses_in([*worked_on, *([] if step.where is None else [step.where])], ""):
         column = table.type_of(name)
-        if column.is_opaque and operator not in ASK_ONLY_FOR_NONE:
+        if column.is_opaque and operator not in TAKE_ANY_TYPE:
             from mrcore._formats.batches.types import unsupported
 
             raise unsupported(column.field._replace(name=str(name)), " for a key or an expression")

@@ -22,7 +22,9 @@ from mrcore._jobs.run.reducing import Reduced
 from mrcore._jobs.run.result import Result
 from mrcore._jobs.run.tasks import Mapped, UserCounts, joined_findings
 from mrcore._native.columns.model import Findings
+from mrcore._native.keys.py_keys import decode_key, desc
 from mrcore._native.rows.sinks import PackedSink, Sink
+from mrcore._native.sort.grouping import NOTED_GROUPS
 from mrcore._native.sort.runs import Run
 
 # Each has its partition, and is a Buffer that is valid until the next is asked for, or a format's own Product.
@@ -62,13 +64,14 @@ class BackEnd(ABC, Generic[Shuffled]):
         self.options, self.stack, self.sort = options, stack, sort
         self.result, self.cancelled = Result(), threading.Event()
         self.naming = Naming()  # It is that of the rows of the latest reduce phase.
+        self._side_names: Sequence[str] = ()
 
     def prepare(self, libraries: Sequence[str], size: int) -> None:
         """Is told, before any task runs, that the job has functions, what their frames need, and its files' bytes."""
 
     @abstractmethod
-    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Shuffled, MapAccount]:
-        """Runs a map phase. Only the last stage has the partitions that the user asked for."""
+    def shuffle(self, source: JobInput, is_last: bool, sides: int) -> tuple[Shuffled, MapAccount]:
+        """Runs a map phase, for one of a stage's `sides`. Only the last stage has the partitions asked for."""
 
     @abstractmethod
     def keep(self, stage: Stage, inputs: Sequence[Shuffled]) -> list[Run]:
@@ -82,9 +85,14 @@ class BackEnd(ABC, Generic[Shuffled]):
         self, stage: Stage, inputs: Sequence[Shuffled], format: OutputFormat, paths: Sequence[str]
     ) -> None: ...
 
-    def begin_reduce(self, partitions: int) -> None:
+    def begin_reduce(self, stage: Stage, partitions: int) -> None:
         self.naming, self.result.counters["rows_written"] = Naming(), 0
         self.result.partition_records, self.result.partition_rows = [0] * partitions, [0] * partitions
+        self._side_names = stage.side_names
+        if stage.side_names:
+            self.result.largest_groups = {name: [] for name in stage.side_names}
+        for name in filter(None, stage.side_names):
+            self.result.counters.update({f"{name}_rows": 0, f"{name}_unmatched": 0})
 
     def count(self, report: Reduced | UserCounts | Naming) -> None:
         if isinstance(report, Naming):
@@ -97,3 +105,15 @@ class BackEnd(ABC, Generic[Shuffled]):
         self.result.partition_records[report.partition] += report.records
         self.result.partition_rows[report.partition] += report.rows
         self.result.counters["rows_written"] += report.rows
+        self.result.counters["rows_skipped"] += report.skipped
+        self.result.first_skipped = self.result.first_skipped or report.first_skipped
+        for name, side in zip(self._side_names, report.sides, strict=True):
+            if name:
+                self.result.counters.update({f"{name}_rows": side.rows, f"{name}_unmatched": side.unmatched})
+            groups = [*self.result.largest_groups[name], *((plain_key(key), size) for size, key in side.largest)]
+            self.result.largest_groups[name] = sorted(groups, key=lambda group: -group[1])[:NOTED_GROUPS]
+
+
+def plain_key(encoded: bytes) -> Any:
+    fields = tuple(field.value if isinstance(field, desc) else field for field in decode_key(encoded))
+    return fields[0] if len(fields) == 1 else fields

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from mrcore._closing import Closing
@@ -16,9 +15,11 @@ from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.outputs import OutputFormat
 from mrcore._jobs.plan.frames import LIBRARIES, Frames
 from mrcore._jobs.plan.stage import Stage
-from mrcore._jobs.plan.step import COLUMNS, COLUMNS_LATER, FRAMES, Step
+from mrcore._jobs.plan.step import COLUMNS, COLUMNS_LATER, FRAMES, Step, all_steps
 from mrcore._jobs.run.back_end import BackEnd, Chunks
-from mrcore._jobs.run.inputs import JobInput, TableInput, open_job_input
+from mrcore._jobs.run.chains import Chain, with_destinations
+from mrcore._jobs.run.inputs import JobInput, TableInput
+from mrcore._jobs.run.naming import Naming
 from mrcore._jobs.run.options import Options
 
 if TYPE_CHECKING:
@@ -26,12 +27,14 @@ if TYPE_CHECKING:
 
 
 class Driver(Closing):
-    """Opening one finds the input and plans the first stage. The caller then uses `output` or `write_parts`, once.
+    """Opening one finds the inputs and plans their reading. The caller then uses `output` or `write_parts`, once.
 
     A later stage is planned when the one before it has run, since a Python reducer's rows may name its columns.
     `wanted` are the names in whose order the last job's rows are put, if they name their own. `columns_for` is
     "arrow" or "parquet" if the output keeps the input's types.
     """
+
+    stage: Stage
 
     def __init__(
         self,
@@ -42,16 +45,11 @@ class Driver(Closing):
         wanted: Sequence[Name],
         columns_for: str = "",
     ) -> None:
-        kinds = [step.reduce.kind for step in steps if isinstance(step.reduce, Frames)]
-        self._libraries = [library for kind in kinds for library in LIBRARIES[kind]]
+        kinds = [step.reduce.kind for step in all_steps(steps) if isinstance(step.reduce, Frames)]
+        self._libraries = [library for kind in dict.fromkeys(kinds) for library in LIBRARIES[kind]]
+        self._calls_python = any(step.calls_python() or step.build for step in all_steps(steps))
         earlier = COLUMNS_LATER if columns_for else FRAMES * bool(kinds)
-        first, *self._later = (
-            step._replace(
-                wanted=tuple(step.returns or (after.declared_input() if after else wanted)) or None,
-                destination=COLUMNS if columns_for and not after else earlier,
-            )
-            for step, after in zip_longest(steps, steps[1:])
-        )
+        steps = with_destinations(steps, wanted, earlier, COLUMNS if columns_for else earlier)
         self.options = options
         self._shuffled: list[Any] = []
         self._stack = ExitStack()
@@ -62,10 +60,11 @@ class Driver(Closing):
             self.back_end = back_end(options, self._stack, self.sort)
             if kinds:
                 self.back_end.prepare(self._libraries, 0)  # A worker then imports them while the input is opened.
-            self.input = open_job_input(first, inputs, options.conventions, self._stack)
-            if (has_parquet := columns_for == "parquet" or bool(self.input.first_table.reader_size)) or columns_for:
-                self.sort.set_aside_for_columns(has_parquet)
-            self.stage = Stage([self.input.intake])
+            self._chain = Chain(steps, inputs, options.conventions, self._stack)
+            self.paths = [path for one in self._chain.inputs for path in one.paths]
+            reads_parquet = any(one.first_table.reader_size for one in self._chain.inputs)
+            if reads_parquet or columns_for:
+                self.sort.set_aside_for_columns(reads_parquet or columns_for == "parquet")
             on_error.pop_all()
         self.result = self.back_end.result
 
@@ -89,33 +88,43 @@ class Driver(Closing):
     def output_columns(self) -> OutputColumns:
         from mrcore._formats.batches.output import OutputColumns
 
-        metadata = self.input.first_table.metadata_for([column.field for column in self.columns or ()])
+        fields = [column.field for column in self.columns or ()]
+        metadata = None if self._chain.sides else self._chain.inputs[0].first_table.metadata_for(fields)
         return OutputColumns(self.columns, metadata, is_carried=self.stage.inputs[0].is_carried)
 
     def shuffle(self) -> list[Any]:
         """Runs all but the last reduce phase, if that has not been done."""
-        self._shuffled = self._shuffled or self._run_to_last_reduce()
+        if not self._shuffled:
+            if self._calls_python:
+                self.back_end.prepare(self._libraries, sum(one.size or 0 for one in self._chain.inputs))
+            self._shuffled = self._run(self._chain, True, 1)
         return self._shuffled
 
-    def _run_to_last_reduce(self) -> list[Any]:
-        if any(step.calls_python() or step.build for step in [self.stage.step, *self._later]):
-            self.back_end.prepare(self._libraries, self.input.size or 0)
-        sources: list[JobInput] = [self.input]
-        for step in self._later:
-            rows = self.back_end.keep(self.stage, [self._shuffle(source, False) for source in sources])
-            sources = [
-                TableInput(step, UpstreamTable(rows, self.columns, step.declared_input(), self.options.conventions))
-            ]
-            self.stage = Stage([source.intake for source in sources])
-        return [self._shuffle(source, True) for source in sources]
+    def _run(self, chain: Chain, is_last: bool, sides: int) -> list[Any]:
+        """Runs a chain up to its last reduce phase, whose stage it leaves in `stage`. It may be one of `sides`."""
+        if chain.sides:
+            shuffled, intakes = [], []
+            for side in chain.sides:
+                shuffled += self._run(side, is_last and not chain.later, len(chain.sides))
+                intakes += self.stage.inputs
+            self.stage = Stage(intakes, chain.first)
+        else:
+            shuffled = self._shuffle(chain.inputs[0], is_last and not chain.later, sides)
+        for number, step in enumerate(chain.later, 1):
+            rows = self.back_end.keep(self.stage, shuffled)
+            table = UpstreamTable(rows, self.columns, step.declared_input(), self.options.conventions)
+            self.back_end.naming = Naming()
+            shuffled = self._shuffle(TableInput(step, table), is_last and number == len(chain.later), sides)
+        return shuffled
 
-    def _shuffle(self, source: JobInput, is_last: bool) -> Any:
-        shuffled, account = self.back_end.shuffle(source, is_last)
-        if source is not self.input:
+    def _shuffle(self, source: JobInput, is_last: bool, sides: int) -> list[Any]:
+        self.stage = Stage([source.intake])
+        shuffled, account = self.back_end.shuffle(source, is_last, sides if source.intake.step.how else 1)
+        if isinstance(source.table, UpstreamTable):
             del account.counters["rows_read"]
         self.result.counters.update(account.counters)
         self.result.warnings += source.intake.warnings + source.warnings
         source.intake.findings = account.findings
         account.audit.report_to(self.result)
         self.stage.take_numbers(account.audit.number_columns())
-        return shuffled
+        return [shuffled]

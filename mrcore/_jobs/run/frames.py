@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -11,7 +11,7 @@ from mrcore._engine.budget import MIB, Budget
 from mrcore._formats.batches.frame_making import FrameMaker
 from mrcore._formats.batches.returned_frames import ReturnedFrames, is_frame
 from mrcore._jobs.plan.frames import Frames
-from mrcore._jobs.plan.stage import Intake
+from mrcore._jobs.plan.intake import Intake
 from mrcore._native.columns.group_batches import GroupBatcher
 from mrcore._native.rows.py_results import results_of
 from mrcore._native.sort.merge import Merge
@@ -20,29 +20,43 @@ from mrcore.errors import InputError, abridged
 BATCH = MIB  # Small groups are cut from a batch of this size, which repays making its frame and stays in cache.
 CHUNK = 4 * MIB  # A large group, or the input of a `map`, comes in frames of this size, whatever the budget.
 
-Piece = tuple[bytes, Any, Any]  # It has a group's key as bytes and as a value, and some or all of its rows.
+Piece = tuple[bytes, Any, Any, int]  # It has a group's key as bytes and as a value, a frame of its rows, and how many.
 
 
 class GroupFrames:
-    """Makes the frames of one input."""
+    """Goes through one input's groups in one range."""
 
-    def __init__(self, function: Frames, intake: Intake, label_size: int, largest: int) -> None:
-        self.maker = FrameMaker(function.kind, intake.columns, intake.findings)
-        self._layout, self._key_kind = intake.layout(label_size), None if intake.step.has_scalar_key else tuple
-        self._is_whole, self._largest = not (function.chunked or function.is_map), largest
+    def __init__(self, maker: FrameMaker, batcher: GroupBatcher, largest: int | None) -> None:
+        """With no `largest`, a group may come in several frames."""
+        self._maker, self._batcher, self._largest = maker, batcher, largest
+        self.pieces = self._all_pieces()
+        self.next: Piece | None = None
+        self.unmatched = 0
 
-    def pieces(self, merge: Merge) -> Iterator[Piece]:
-        maker = self.maker
-        batcher = GroupBatcher(merge, self._layout, maker.transposer, self._key_kind, maker.row_weight)
-        while groups := batcher.fill(BATCH, self._largest if self._is_whole else CHUNK):
-            if batcher.is_cut and self._is_whole:
+    @property
+    def largest(self) -> list[tuple[int, bytes]]:
+        return self._batcher.largest
+
+    def advance(self) -> None:
+        self.next = next(self.pieces, None)
+
+    def frames_of(self, key_bytes: bytes, is_matched: bool) -> Iterator[Any]:
+        while self.next and self.next[0] == key_bytes:
+            _, _, frame, rows = self.next
+            self.unmatched += 0 if is_matched else rows
+            self.advance()
+            yield frame
+
+    def _all_pieces(self) -> Iterator[Piece]:
+        while groups := self._batcher.fill(BATCH, self._largest or CHUNK):
+            if self._batcher.is_cut and self._largest:
                 raise InputError(
                     f"the group {abridged(groups[-1][1])} is larger than the {self._largest // MIB} MiB that a frame "
                     "may take; take it in pieces with frames(..., chunked=True), or raise `memory` or lower `threads`"
                 )
-            cut, start = maker.take(), 0
+            cut, start = self._maker.take(), 0
             for key_bytes, key, stop in groups:
-                yield key_bytes, key, cut(start, stop)
+                yield key_bytes, key, cut(start, stop), stop - start
                 start = stop
 
 
@@ -50,16 +64,28 @@ class FrameCalls:
     """Serves one worker, task after task."""
 
     def __init__(self, function: Frames, inputs: Sequence[Intake], label_size: int, budget: Budget) -> None:
-        self._function = function
-        self._inputs = [GroupFrames(function, one, label_size, budget.largest_frame // len(inputs)) for one in inputs]
+        self._function, self._inputs, self._label_size = function, inputs, label_size
+        self._makers = [FrameMaker(function.kind, one.columns, one.findings[: len(one.columns)]) for one in inputs]
+        self._no_rows = [maker.take() for maker in self._makers] if len(inputs) > 1 else []
+        self._largest = None if function.chunked or function.is_map else budget.largest_frame(len(inputs))
         self.returned = ReturnedFrames()
 
-    def results(self, merge: Merge) -> Iterator[Any]:
-        """Yields rows, and the frames that were returned as SourceRows."""
+    def results(self, merges: Sequence[Merge]) -> tuple[Iterator[Any], list[GroupFrames]]:
+        """The results are rows, and the frames that were returned as SourceRows."""
+        sides = []
+        for merge, intake, maker in zip(merges, self._inputs, self._makers, strict=True):
+            layout, key_kind = intake.layout(self._label_size), None if intake.step.has_scalar_key else tuple
+            batcher = GroupBatcher(merge, layout, maker.transposer, key_kind, maker.row_weight)
+            sides.append(GroupFrames(maker, batcher, self._largest))
+        is_plain = len(sides) == 1 and not self._function.chunked
+        calls = ((key, [frame]) for _, key, frame, _ in sides[0].pieces) if is_plain else self._calls(sides)
+        return self._results(calls), sides
+
+    def _results(self, calls: Iterator[tuple[Any, list[Any]]]) -> Iterator[Any]:
         function, is_map = self._function.function, self._function.is_map
-        for key, frame in self._arguments(merge):
+        for key, frames in calls:
             try:
-                returned = function(frame) if is_map else function(key, frame)
+                returned = function(*frames) if is_map else function(key, *frames)
                 for result in (returned,) if type(returned) is tuple or is_frame(returned) else results_of(returned):
                     yield from self.returned.take(result)
             except Exception as error:
@@ -67,12 +93,18 @@ class FrameCalls:
                 raise
         yield from self.returned.rest()
 
-    def _arguments(self, merge: Merge) -> Iterator[tuple[Any, Any]]:
-        pieces = self._inputs[0].pieces(merge)
-        if not self._function.chunked:
-            return map(itemgetter(1, 2), pieces)
-        return (in_pieces(next(some), some) for _, some in groupby(pieces, itemgetter(0)))
-
-
-def in_pieces(first: Piece, rest: Iterator[Piece]) -> tuple[Any, Iterator[Any]]:
-    return first[1], map(itemgetter(2), chain([first], rest))
+    def _calls(self, sides: list[GroupFrames]) -> Iterator[tuple[Any, list[Any]]]:
+        """Yields each key with every side's frame, or iterator of frames."""
+        for side in sides:
+            side.advance()
+        while heads := [side.next for side in sides if side.next]:
+            key_bytes, key, *_ = min(heads, key=itemgetter(0))
+            is_matched = sum(head[0] == key_bytes for head in heads) > 1
+            given = [side.frames_of(key_bytes, is_matched) for side in sides]
+            if self._function.chunked:
+                yield key, given
+                for frames in given:
+                    deque(frames, 0)
+            else:
+                firsts = [next(frames, None) for frames in given]
+                yield key, [cut(0, 0) if one is None else one for one, cut in zip(firsts, self._no_rows, strict=True)]

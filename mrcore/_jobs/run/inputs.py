@@ -16,7 +16,7 @@ from mrcore._formats.detection import Detected
 from mrcore._formats.objects import IterableTable, object_schema
 from mrcore._io.files import Input, find_files, names_files, open_input, regular_size
 from mrcore._io.hive import levels_of, number_levels
-from mrcore._jobs.plan.stage import Intake
+from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.step import FRAMES, Step
 from mrcore._jobs.run.tasks import MapTask
 from mrcore._native.columns.model import STRUCT, Field

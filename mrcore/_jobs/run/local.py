@@ -39,6 +39,7 @@ SMALLEST_PYTHON_SPLIT, SMALLEST_NATIVE_SPLIT = 64 * KIB, 4 * MIB
 class Sorted(NamedTuple):
     runs: SortedRuns
     label_size: int
+    sample: KeySample | None  # With one, the partitions are ranges of the keys.
 
 
 class LocalBackEnd(BackEnd[Sorted]):
@@ -54,7 +55,7 @@ class LocalBackEnd(BackEnd[Sorted]):
             self._processes = self.stack.enter_context(closing(crew))
         self._processes.warm_up(1 + size // MIB)
 
-    def shuffle(self, source: JobInput, is_last: bool) -> tuple[Sorted, MapAccount]:
+    def shuffle(self, source: JobInput, is_last: bool, sides: int) -> tuple[Sorted, MapAccount]:
         options, budget, step = self.options, self.sort.budget, source.intake.step
         partitioner = options.make_partitioner() if is_last else Partitioner(1)
         samples = is_last and options.total_order and options.reducers > 1
@@ -78,8 +79,8 @@ class LocalBackEnd(BackEnd[Sorted]):
             self.sort.release(source.table.runs)
             source.table.runs.clear()
         with phase(self.result, "merge", None, False):
-            runs = self.sort.finish(sample.split_keys(options.reducers) if samples else partitioner.split_keys())
-        return Sorted(runs, partitioner.label_size), account
+            runs = self.sort.finish(partitioner.split_keys(), sides)
+        return Sorted(runs, partitioner.label_size, sample if samples else None), account
 
     def _map(
         self, crew: Crew, work: MapWork, tasks: Iterator[MapTask], account: MapAccount, progress: Progress | None
@@ -101,12 +102,17 @@ class LocalBackEnd(BackEnd[Sorted]):
                     return
 
     def output(self, stage: Stage, inputs: Sequence[Sorted], format: OutputFormat) -> Chunks:
-        [(runs, label_size)] = inputs
+        (first, label_size, sample), *others = inputs
+        for other in others if sample else ():
+            assert sample and other.sample
+            sample.update(other.sample)
+        split_keys = sample.split_keys(self.options.reducers) if sample else first.split_keys
+        runs = SortedRuns.side_by_side([one.runs for one in inputs], split_keys)
         prefix = partial(natural_prefix, label_size=label_size, fields=stage.inputs[0].group_fields)
         ranges = runs.ranges(prefix if stage.needs_whole_groups else None)
         crew = self._crew(bool(stage.inputs[0].reduce) and stage.step.calls_python())
-        work = ReduceWork(stage, label_size, format, self.sort.budget)
-        self.begin_reduce(len(runs.split_keys) + 1)
+        work = ReduceWork(stage, label_size, format, self.sort.budget, self.options.skip_bad_records)
+        self.begin_reduce(stage, len(runs.split_keys) + 1)
         with (
             phase(self.result, "reduce", runs.size, self.options.progress) as progress,
             closing(runs.merge(work, ranges, crew, progress)) as items,
@@ -122,8 +128,8 @@ class LocalBackEnd(BackEnd[Sorted]):
     def keep(self, stage: Stage, inputs: Sequence[Sorted]) -> list[Run]:
         with closing(self.output(stage, inputs, Packed())) as chunks:
             rows = self.sort.keep(rows_in(chunks))
-        for runs, _ in inputs:
-            runs.release()
+        for one in inputs:
+            one.runs.release()
         return rows
 
     def write_parts(self, stage: Stage, inputs: Sequence[Sorted], format: OutputFormat, paths: Sequence[str]) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import Range
+from mrcore._formats.base import Schema
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.objects import object_schema
 from mrcore._formats.outputs import OutputFormat
@@ -17,10 +19,13 @@ from mrcore._jobs.run.functions import Lifecycle
 from mrcore._jobs.run.naming import Naming
 from mrcore._jobs.run.tasks import Work
 from mrcore._native.base.memory import Buffer
-from mrcore._native.rows.py_reducer import GroupResults
+from mrcore._native.rows.py_reducer import CogroupResults, GroupResults
 from mrcore._native.rows.py_results import ResultWriter
+from mrcore._native.rows.rankings import Rankings
 from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
 from mrcore._native.rows.reshaping import CastingSink
+from mrcore._native.rows.sides import Side, Sides
+from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadSum, InputError
@@ -33,44 +38,68 @@ class Begun(NamedTuple):
     partition: int
 
 
+class SideCount(NamedTuple):
+    rows: int
+    unmatched: int
+    largest: list[tuple[int, bytes]]  # Each of its few largest groups has its size and its encoded key.
+
+
 class Reduced(NamedTuple):
     partition: int
     records: int
     rows: int
     naming: Naming
+    sides: Sequence[SideCount] = ()
+    skipped: int = 0
+    first_skipped: str | None = None
+
+
+class Writer(Protocol):
+    """A native reducer of any kind."""
+
+    rows_out: int
+
+    def fill(self, out: Buffer, limit: int) -> bool: ...
 
 
 class ReduceWork(Work):
     """Each task yields Begun, its rows' Naming if they have names, chunks of output, its progress, and Reduced."""
 
-    def __init__(self, stage: Stage, label_size: int, format: OutputFormat, budget: Budget) -> None:
-        self.stage, self.label_size, self.format, self.budget = stage, label_size, format, budget
-        self.function = stage.step.reduce
+    def __init__(self, stage: Stage, label_size: int, format: OutputFormat, budget: Budget, skips_bad: bool) -> None:
+        self.stage, self.label_size, self.format = stage, label_size, format
+        self.budget, self.skips_bad, self.function = budget, skips_bad, stage.step.reduce
         self.lifecycle = Lifecycle([self.function.function if isinstance(self.function, Frames) else self.function])
 
     def __call__(self, task: Range, lane: Lane) -> Items:
         self.lifecycle.set_up()
         yield Begun(task.partition)
-        merge, has_told = task.open(), False
+        merges, has_told = [task.side(number).open() for number in range(len(self.stage.inputs))], False
         if self.stage.passes_records:
-            yield from self.format.carried(merge, lane)
-            yield from (task.size, Reduced(task.partition, merge.records, merge.records, Naming()))
+            yield from self.format.carried(merges[0], lane)
+            yield from (task.size, Reduced(task.partition, merges[0].records, merges[0].records, Naming()))
             return
-        reducer = self._reducer(merge)
+        writer, tallies = self._writer(task, merges)
         try:
-            for item in lane.chunks(reducer.fill):
-                if isinstance(item, Buffer) and not has_told and (has_told := bool(self._naming(reducer).names)):
-                    yield self._naming(reducer)
+            for item in lane.chunks(writer.fill):
+                if isinstance(item, Buffer) and not has_told and (has_told := bool(self._naming(writer).names)):
+                    yield self._naming(writer)
                 yield item
         except BadSum as error:
-            assert isinstance(reducer, FoldReducer)
-            raise InputError(f"column {self.stage.inputs[0].values[reducer.fold_at_hand]._name}: {error}") from None
+            assert isinstance(writer, FoldReducer)
+            raise InputError(f"column {self.stage.inputs[0].values[writer.fold_at_hand]._name}: {error}") from None
         yield task.size
-        naming = self._naming(reducer)
+        naming = self._naming(writer)
         if isinstance(self.function, Frames):
             returned = self._frames.returned
             naming = naming._replace(types=returned.types, has_plain_rows=returned.has_plain_rows)
-        yield Reduced(task.partition, merge.records, reducer.rows_out, naming)
+        sides = [
+            SideCount(merge.records, getattr(tally, "unmatched", 0), tally.largest)
+            for merge, tally, _ in zip(merges, tallies, self.stage.side_names, strict=False)
+        ]
+        reduced = Reduced(task.partition, sum(merge.records for merge in merges), writer.rows_out, naming, sides)
+        if first_skipped := getattr(writer, "first_skipped", None):
+            reduced = reduced._replace(skipped=getattr(writer, "rows_skipped", 0), first_skipped=first_skipped)
+        yield reduced
 
     @cached_property
     def _frames(self) -> FrameCalls:
@@ -79,22 +108,49 @@ class ReduceWork(Work):
         assert isinstance(self.function, Frames)
         return FrameCalls(self.function, self.stage.inputs, self.label_size, self.budget)
 
-    def _naming(self, reducer: Reducer | ResultWriter) -> Naming:
-        if isinstance(reducer, ResultWriter) and not self.stage.step.wanted:
-            return Naming(reducer.names, reducer.are_all_named)
+    def _naming(self, writer: Writer) -> Naming:
+        if isinstance(writer, ResultWriter) and not self.stage.step.wanted:
+            return Naming(writer.names, writer.are_all_named)
         return Naming()
 
-    def _reducer(self, merge: Merge) -> Reducer | ResultWriter:
-        [intake], step = self.stage.inputs, self.stage.step
-        sink, layout = self.format.sink(self.stage.names), intake.layout(self.label_size)
+    def _writer(self, task: Range, merges: list[Merge]) -> tuple[Writer, Sequence[Any]]:
+        """Also returns what keeps a tally of each side's groups."""
+        intake, step, sink = self.stage.inputs[0], self.stage.step, self.format.sink(self.stage.names)
         if step.returns:
             returned = object_schema(step.returns, Conventions())
             sink = CastingSink(NodeBuilder(returned, returned.names).columns(), sink)
-        if isinstance(intake.reduce, Frames):
-            return ResultWriter(self._frames.results(merge), step.wanted, True, sink)
+        if isinstance(step.reduce, Frames):
+            results, groups = self._frames.results(merges)
+            return ResultWriter(results, step.wanted, True, sink), groups
+        if step.sides:
+            return self._joining(task, merges, sink)
+        common = merges[0], intake.layout(self.label_size), sink
+        if intake.window:
+            from mrcore._native.rows.windows import WindowSource, WindowWriter
+
+            source, names = WindowSource(*common[:2], intake.window.shifts), intake.window.names
+            nodes = NodeBuilder(Schema(names, {}, intake.conventions), names).build_all(intake.window.outputs)
+            return WindowWriter(source, nodes, intake.window.key_width, self.skips_bad, sink), [source]
         if intake.reduce:
-            results = GroupResults(intake.call("reduce", intake.reduce), merge, layout)
-            return ResultWriter(results, step.wanted, step.is_table or bool(step.returns), sink)
+            return self._written(GroupResults(intake.call("reduce", intake.reduce), *common[:2]), sink), ()
         if intake.folds:
-            return FoldReducer([make() for make in intake.folds], self.stage.places, merge, layout, sink)
-        return FirstReducer(step.first.rows, merge, layout, sink) if step.first else Reducer(merge, layout, sink)
+            rankings = Rankings(intake.ranked_layout(self.label_size), intake.rankings) if intake.ranked else None
+            return FoldReducer([make() for make in intake.folds], rankings, self.stage.places, *common), ()
+        return FirstReducer(step.first.rows, *common) if step.first else Reducer(*common), ()
+
+    def _joining(self, task: Range, merges: list[Merge], sink: Sink) -> tuple[Writer, Sequence[Side]]:
+        inputs, how = self.stage.inputs, self.stage.step.how
+        sides = [Side(merge, intake.layout(self.label_size)) for merge, intake in zip(merges, inputs, strict=True)]
+        if self.function and not isinstance(self.function, Frames):
+            calls = [intake.call("reduce", self.function) for intake in inputs]
+            return self._written(CogroupResults(calls, Sides(sides)), sink), sides
+        from mrcore._native.rows.joining import AsOfJoin, Join, PairJoin
+
+        common = how, sides[0], sides[1], sink
+        if how in ("semi", "anti", "asof"):
+            return (AsOfJoin if how == "asof" else Join)(*common), sides
+        return PairJoin(task.side(1).open_at, self.budget.held_matches, *common), sides
+
+    def _written(self, results: Iterator[Any], sink: Sink) -> ResultWriter:
+        step = self.stage.step
+        return ResultWriter(results, step.wanted, step.is_table or bool(step.returns), sink)

@@ -7,9 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from mrcore._workers.crew import Progress
-from mrcore.errors import Caution
+from mrcore.errors import Caution, abridged
 
 COUNTERS = (
     *("rows_read", "rows_filtered", "rows_skipped", "empty_rows", "empty_values"),
@@ -27,6 +28,8 @@ class Result:
       lines, which are empty_rows, title_lines (all above a header), header_lines and comment_lines; empty_values;
       records_shuffled (after combining), spills, spilled_bytes and rows_written. In a chain rows_read is the first
       job's, rows_written the last's, and the rest are totals.
+      A join adds left_rows, left_unmatched, right_rows and right_unmatched, and a cogroup side_1_rows and so on.
+    - `largest_groups`: for each side of the last join or cogroup, or under "" for a window, up to three (key, rows).
     - `user_counters`: the totals given to `increment`.
     - `times`: seconds in each phase: map, merge (passes before the last) and reduce.
     - `partition_records` and `partition_rows`: what went into each partition, and what came out.
@@ -41,6 +44,7 @@ class Result:
         self.times = dict.fromkeys(("map", "merge", "reduce"), 0.0)
         self.partition_records: list[int] = []
         self.partition_rows: list[int] = []
+        self.largest_groups: dict[str, list[tuple[Any, int]]] = {}
         self.first_skipped: str | None = None
         self.warnings: list[str] = []
 
@@ -51,6 +55,9 @@ class Result:
         counts = [(name.replace("_", " "), value) for name, value in self.counters.items()]
         lines = [f"{name:<18}{value:>15,}" for name, value in [*counts, *sorted(self.user_counters.items())]]
         lines += [f"{phase + ' time':<18}{seconds:>13.2f} s" for phase, seconds in self.times.items()]
+        for side, groups in self.largest_groups.items():
+            title = f"largest {side.replace('_', ' ')}" if side else "largest group"
+            lines += [f"{title:<18}{rows:>15,}  {abridged(key)}" for key, rows in groups]
         largest = max([1, *self.partition_records])
         for number, (records, rows) in enumerate(zip(self.partition_records, self.partition_rows, strict=True)):
             bar = "#" * -(-BAR_WIDTH * records // largest)

@@ -10,15 +10,17 @@ from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.base import Clue, Schema, Split
 from mrcore._formats.columns import Name
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
-from mrcore._jobs.plan.frames import Frames
+from mrcore._jobs.plan.frames import Frames, needs_details
+from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.operators import NodeBuilder
-from mrcore._jobs.plan.stage import Intake
 from mrcore._jobs.run.audit import FAULT, clues_of
 from mrcore._jobs.run.functions import Lifecycle, take_counts
 from mrcore._native.columns.model import Findings
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.rows.batch import Batch, Source
 from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
+from mrcore._native.rows.expressions import Node
+from mrcore._native.rows.folds import Sum
 from mrcore._native.rows.mapper import Collector, Mapper
 from mrcore._native.rows.named_rows import row_type
 from mrcore._native.rows.py_reducer import combine_rows
@@ -109,7 +111,14 @@ class MapWork(Work):
         builder = self.sort.builder(lane, rewrite, has_table=bool(intake.folds) or keeps_first)
         common = builder.sorter, layout, self.partitioner, not (intake.folds or first)
         if intake.folds:
-            return FoldCombiner(max(table_size, SMALLEST_TABLE), [make() for make in intake.folds], *common)
+            table_size = max(table_size // (1 + len(intake.ranked)), SMALLEST_TABLE)
+            folding = FoldCombiner(table_size, [make() for make in intake.folds], *common)
+            if not intake.ranked:
+                return folding
+            from mrcore._native.rows.rankings import SeveralCollectors
+
+            common = builder.sorter, intake.ranked_layout(self.partitioner.label_size), self.partitioner, False
+            return SeveralCollectors([folding, *(FoldCombiner(table_size, [Sum()], *common) for _ in intake.ranked)])
         if first and keeps_first:
             return FirstCombiner(max(table_size, SMALLEST_TABLE), first.rows, *common)
         return Collector(*common)
@@ -140,18 +149,22 @@ class SplitReading:
             self.source = self.mapped = object_source(self.records, step.map, schema, intake.row_names)
         nodes = NodeBuilder(schema, intake.row_names, self.input_number)
         condition = None if step.where is None else nodes.condition(step.where)
-        keys, values = nodes.build_all(intake.keys), nodes.build_all(intake.stored)
+        keys, values = nodes.build_all(intake.all_keys()), nodes.build_all(intake.all_values())
         if isinstance(step.reduce, Frames):
-            from mrcore._native.columns.survey import Surveyed
-
-            self.surveyed = [
-                Surveyed(node.label, node, one.is_sure) for node, one in zip(values, intake.columns, strict=False)
-            ]
-            values[: len(intake.columns)] = self.surveyed
+            self._survey(values, [needs_details(one, step.reduce.kind) for one in intake.columns])
+        self._survey(keys, [False] * len(intake.key_columns))
         columns = nodes.columns() + nodes.build_all(intake.watched)
         mapper = Mapper(self.source, columns, condition, keys, values, collector, self.skips_bad)
         self.batches.append(mapper.batch)
         return mapper
+
+    def _survey(self, nodes: list[Node], in_detail: list[bool]) -> None:
+        """Has the first nodes note what their values are like."""
+        for place, is_detailed in enumerate(in_detail):
+            from mrcore._native.columns.survey import Surveyed
+
+            nodes[place] = Surveyed(nodes[place].label, nodes[place], is_detailed)
+            self.surveyed.append(nodes[place])
 
     def _records(self, schema: Schema) -> Records:
         if isinstance(self.split, ObjectSplit):

@@ -7,6 +7,7 @@ from mrcore._native.sort.merge import Merge
 @final
 class GroupBatcher:
     is_cut: bool
+    largest: list[tuple[int, bytes]]
     def __init__(
         self, merge: Merge, layout: Layout, transposer: Transposer, key_kind: type | None, weight: int
     ) -> None: ...

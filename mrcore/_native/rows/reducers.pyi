@@ -3,6 +3,7 @@ from typing import final
 
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.folds import Fold
+from mrcore._native.rows.rankings import Rankings
 from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
@@ -21,5 +22,12 @@ class FirstReducer(Reducer):
 class FoldReducer(Reducer):
     fold_at_hand: int
     def __init__(
-        self, folds: Sequence[Fold], columns: Sequence[int], merge: Merge, layout: Layout, sink: Sink, /
+        self,
+        folds: Sequence[Fold],
+        rankings: Rankings | None,
+        columns: Sequence[int],
+        merge: Merge,
+        layout: Layout,
+        sink: Sink,
+        /,
     ) -> None: ...

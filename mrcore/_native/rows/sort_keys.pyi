@@ -1,9 +1,6 @@
 from typing import final
 
-from mrcore._native.rows.expressions import Node
-
-class OfEach(Node):
-    def __init__(self, label: str, operand: Node) -> None: ...
+from mrcore._native.rows.expressions import Node, OfEach
 
 @final
 class IsEmpty(OfEach): ...

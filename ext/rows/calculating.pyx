@@ -1,0 +1,102 @@
+"""The expression nodes that work on two operands: arithmetic, and filling in None."""
+
+cimport cython
+
+from mrcore._native.base.bits cimport int128_t, likely, unlikely
+from mrcore._native.base.memory cimport Arena
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.expressions cimport Node, evaluate
+from mrcore._native.values.arithmetic cimport DONE, OVERFLOW, SUBTRACT, Operation, calculate
+from mrcore._native.values.cells cimport (
+    BOOL,
+    DATE,
+    DECIMAL,
+    FLOAT,
+    INTEGER,
+    NOTHING,
+    POWERS_OF_TEN,
+    ZONED,
+    Cell,
+    kind_name,
+    set_exact,
+)
+from mrcore._native.values.py_values cimport to_cell, to_object, unwrap_time
+
+from decimal import Decimal
+
+from mrcore.errors import abridged
+
+SIGNS = ["+", "-", "*", "/", "//", "%"]
+
+
+@cython.final
+cdef class Arithmetic(Node):
+    cdef Node left, right
+    cdef Operation operation
+    cdef Cell literal  # If an operand is a float constant, this is the decimal that was typed. Otherwise it is None.
+
+    def __init__(self, label, sign, Node left not None, Node right not None, constant):
+        self.operation, self.left, self.right = SIGNS.index(sign), left, right
+        to_cell(Decimal(str(constant)) if isinstance(constant, float) else None, &self.literal, Arena())
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* left = evaluate(self.left, batch)
+        cdef Cell* right = evaluate(self.right, batch)
+        cdef const Cell* a
+        cdef const Cell* b
+        cdef size_t i, row
+        cdef int outcome
+        for i in range(batch.count):
+            row = batch.rows[i]
+            a, b = left + row, right + row
+            if unlikely(self.literal.kind == DECIMAL) and (a.kind == DECIMAL or b.kind == DECIMAL):
+                a, b = &self.literal if a.kind == FLOAT else a, &self.literal if b.kind == FLOAT else b
+            if likely(BOOL <= a.kind <= FLOAT and BOOL <= b.kind <= FLOAT):
+                outcome = calculate(self.operation, a, b, self.cells + row)
+                if unlikely(outcome != DONE):
+                    self.refuse_pair(batch, row, a, b, outcome)
+            elif a.kind == NOTHING or b.kind == NOTHING:
+                self.cells[row].kind = NOTHING
+            elif self.operation != SUBTRACT or not subtract_times(a[0], b[0], self.cells + row):
+                self.refuse_pair(batch, row, a, b, DONE)
+        return 0
+
+    cdef int refuse_pair(self, Batch batch, size_t row, const Cell* a, const Cell* b, int outcome) except -1 with gil:
+        if outcome == DONE:
+            cause = f"cannot be worked out for the types {kind_name(a.kind)} and {kind_name(b.kind)}"
+        elif outcome == OVERFLOW:
+            cause = "overflows the 38 digits that a number may have; cast the column to float for a rounded result"
+        else:
+            cause = "divides by zero"
+        return self.refuse(batch, row, a, f"{SIGNS[<int>self.operation]} {abridged(to_object(b))} {cause}".encode())
+
+
+cdef bint subtract_times(Cell a, Cell b, Cell* result) except -1 nogil:
+    """Gives the days between two dates, or the exact seconds between two times. Returns False for anything else."""
+    unwrap_time(&a)
+    unwrap_time(&b)
+    if a.kind != b.kind or not DATE <= a.kind <= ZONED:
+        return False
+    cdef int128_t ticks = (a.ticks - a.zone) - (b.ticks - b.zone)
+    cdef int fraction = a.scale - b.scale, places = 9
+    while places and not fraction % 1000:
+        fraction, places = fraction // 1000, places - 3
+    set_exact(result, INTEGER if a.kind == DATE else DECIMAL, ticks * POWERS_OF_TEN[places] + fraction, places)
+    return True
+
+
+@cython.final
+cdef class FillNull(Node):
+    cdef Node operand, filler
+
+    def __init__(self, label, Node operand not None, Node filler not None):
+        self.operand, self.filler = operand, filler
+
+    cdef int compute(self, Batch batch) except -1 nogil:
+        cdef Cell* values = evaluate(self.operand, batch)
+        cdef Cell* fillers = evaluate(self.filler, batch)
+        cdef size_t i, row
+        for i in range(batch.count):
+            row = batch.rows[i]
+            self.cells[row] = fillers[row] if values[row].kind == NOTHING else values[row]
+        return 0

@@ -1,0 +1,246 @@
+"""Merge joins. A row has the key, the left side's values, and then the right side's."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from mrcore._native.base.bits cimport compare_bytes, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, append, keep, room
+from mrcore._native.keys.key_encoding cimport TAG_NONE, skip_field
+from mrcore._native.rows.sides cimport Side, Sides
+from mrcore._native.rows.sinks cimport Sink
+from mrcore._native.sort.grouping cimport Grouping, next_member
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport Record
+from mrcore._native.values.cells cimport NOTHING, Cell, has_bytes
+
+cdef enum:
+    STEP_ROWS = 1 << 20  # After this many, Python gets a chance to stop the job.
+
+
+cdef class Join:
+    """Is a semi join or an anti join, by itself."""
+
+    cdef Sides sides
+    cdef Side left, right
+    cdef Sink sink
+    cdef bint keeps_matched, keeps_left, keeps_right  # The last two are about rows that have no match.
+    cdef bint in_left, in_right  # That side's rows of the current key are still to be written.
+    cdef Buffer storage
+    cdef Cell* row
+    cdef Cell* right_cells  # This is where they are in the row.
+    cdef size_t key_width, width
+    cdef readonly uint64_t rows_out
+
+    def __init__(self, str how, Side left not None, Side right not None, Sink sink not None):
+        self.sides, self.left, self.right, self.sink = Sides([left, right]), left, right, sink
+        self.keeps_matched, self.keeps_right = how != "anti", how == "outer"
+        self.keeps_left = how not in ("inner", "semi")
+        self.key_width = left.decoder.layout.group_fields
+        self.width = self.key_width + left.width + right.width
+        self.storage = Buffer(self.width * sizeof(Cell))
+        self.row = <Cell*>self.storage.data
+        self.right_cells = self.row + self.key_width + left.width
+
+    def fill(self, Buffer out not None, size_t limit):
+        """Appends output until `out` has `limit` bytes or a step ends. Returns False once there is no more."""
+        cdef bint more = True
+        with nogil:
+            for _ in range(STEP_ROWS):
+                if self.in_left:
+                    self.in_left = self.write_left(out)
+                elif self.in_right:
+                    self.in_right = self.write_right(out)
+                elif not self.next_key():
+                    more = False
+                    self.sink.finish(out)
+                    break
+                if out.size >= limit:
+                    break
+        return more
+
+    cdef inline bint next_key(self) except -1 nogil:
+        if not self.sides.next_key():
+            return False
+        cdef const Record* first = self.left.grouping.merge.record
+        cdef size_t label_size = self.left.grouping.label_size
+        if self.sides.is_matched and has_none(first.key + label_size, first.key + self.left.grouping.key.size):
+            self.sides.is_matched = False
+        self.in_left = self.left.is_present and (self.keeps_matched if self.sides.is_matched else self.keeps_left)
+        self.in_right = self.right.is_present and not self.sides.is_matched and self.keeps_right
+        if self.in_left:
+            self.begin_key()
+        return True
+
+    cdef int begin_key(self) except -1 nogil:
+        return 0
+
+    cdef bint write_left(self, Buffer out) except -1 nogil:
+        """Writes a row, or returns False if the left side has no more of this key."""
+        return self.take_left() and not self.write(out)
+
+    cdef inline bint take_left(self) except -1 nogil:
+        return next_member(self.left.grouping) and not self.take(self.left, self.row + self.key_width)
+
+    cdef inline bint write_right(self, Buffer out) except -1 nogil:
+        if not next_member(self.right.grouping):
+            return False
+        clear(self.row + self.key_width, self.left.width)
+        self.take(self.right, self.right_cells)
+        return not self.write(out)
+
+    cdef inline int take(self, Side side, Cell* values) except -1 nogil:
+        """Puts the side's current key and values in the row."""
+        side.decoder.decode(side.grouping.merge.record, side.width + self.key_width)
+        copy_cells(values, side.decoder.values, side.width)
+        copy_cells(self.row, side.decoder.values + side.width, self.key_width)
+        return 0
+
+    cdef inline int write(self, Buffer out) except -1 nogil:
+        self.rows_out += 1
+        self.sink.write(out, self.row, self.width)
+        return 0
+
+
+cdef inline void copy_cells(Cell* to, const Cell* cells, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        to[i] = cells[i]
+
+
+cdef inline void clear(Cell* cells, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        cells[i].kind = NOTHING
+
+
+cdef inline bint has_none(const uint8_t* field, const uint8_t* end) noexcept nogil:
+    """Looks through some fields of a key, which may descend."""
+    while field < end:
+        if field[0] == TAG_NONE or field[0] == TAG_NONE ^ 0xFF:
+            return True
+        field = skip_field(field, end)
+    return False
+
+
+@cython.final
+cdef class PairJoin(Join):
+    """Pairs each left row with each right row of its key.
+
+    Those are held if they take at most `room` bytes. Otherwise `reopen(key)` gives a merge that starts at them.
+    """
+
+    cdef object reopen
+    cdef size_t room, held_rows, next_held
+    cdef Buffer held  # It has the right rows' cells, which borrow from `arena`.
+    cdef Arena arena
+    cdef bint is_held
+    cdef Grouping again  # It is None unless the right rows are being read again.
+
+    def __init__(self, reopen, size_t room, *join):
+        super().__init__(*join)
+        self.reopen, self.room, self.held, self.arena = reopen, room, Buffer(), Arena()
+
+    cdef int begin_key(self) except -1 nogil:
+        cdef size_t width = self.right.width, i
+        cdef Cell* cells
+        self.held.size = self.held_rows = 0
+        self.arena.reset()
+        self.is_held = True
+        while self.sides.is_matched and self.is_held and next_member(self.right.grouping):
+            self.right.decoder.decode(self.right.grouping.merge.record, width)
+            cells = <Cell*>room(self.held, width * sizeof(Cell))
+            for i in range(width):
+                cells[i] = self.right.decoder.values[i]
+                if has_bytes(cells + i):
+                    cells[i].data = keep(self.arena, cells[i].data, cells[i].size)
+            self.held.size += width * sizeof(Cell)
+            self.held_rows += 1
+            self.is_held = self.held_rows == 1 or self.held.size + self.arena.taken <= self.room
+        if not self.sides.is_matched:
+            clear(<Cell*>room(self.held, width * sizeof(Cell)), width)
+            self.held_rows = 1
+        self.next_held = self.held_rows
+        return 0
+
+    cdef bint write_left(self, Buffer out) except -1 nogil:
+        if unlikely(not self.is_held):
+            return self.write_reread(out)
+        if self.next_held == self.held_rows:
+            if not self.take_left():
+                return False
+            self.next_held = 0
+        copy_cells(self.right_cells, <Cell*>self.held.data + self.next_held * self.right.width, self.right.width)
+        self.next_held += 1
+        return not self.write(out)
+
+    cdef bint write_reread(self, Buffer out) except -1 nogil:
+        if self.again is None or not next_member(self.again):
+            if not self.read_again(self.take_left()):
+                return False
+            next_member(self.again)
+        self.right.decoder.decode(self.again.merge.record, self.right.width)
+        copy_cells(self.right_cells, self.right.decoder.values, self.right.width)
+        return not self.write(out)
+
+    cdef bint read_again(self, bint is_wanted) except -1 with gil:
+        cdef Grouping first = self.right.grouping
+        self.again = None
+        if is_wanted:
+            self.again = Grouping(self.reopen(first.key.data[:first.key.size]), first.label_size, first.fields)
+            self.again.next_group()
+        return is_wanted
+
+
+@cython.final
+cdef class AsOfJoin(Join):
+    """Gives each left row the last right row whose key is not after its own."""
+
+    cdef Buffer last_bytes
+    cdef Record last  # This is a copy of that right row.
+    cdef bint has_last, is_used, is_right_waiting
+
+    def __init__(self, *join):
+        super().__init__(*join)
+        self.last_bytes = Buffer()
+
+    cdef int begin_key(self) except -1 nogil:
+        self.has_last, self.is_right_waiting = False, self.sides.is_matched and next_member(self.right.grouping)
+        return 0
+
+    cdef bint write_left(self, Buffer out) except -1 nogil:
+        if not self.take_left():
+            while self.is_right_waiting:
+                self.right.unmatched += 1
+                self.is_right_waiting = next_member(self.right.grouping)
+            return False
+        cdef const Record* own = self.left.grouping.merge.record
+        self.pass_right_rows(own)
+        if not self.has_last or self.has_no_time(own):
+            self.left.unmatched += self.sides.is_matched
+            clear(self.right_cells, self.right.width)
+            return not self.write(out)
+        if not self.is_used:
+            self.right.decoder.decode(&self.last, self.right.width)
+            self.right.unmatched -= 1
+            self.is_used = True
+        copy_cells(self.right_cells, self.right.decoder.values, self.right.width)
+        return not self.write(out)
+
+    cdef inline int pass_right_rows(self, const Record* own) except -1 nogil:
+        """Each counts as unmatched until it is used."""
+        cdef const Record* other
+        while self.is_right_waiting:
+            other = self.right.grouping.merge.record
+            if compare_bytes(other.key, other.key_size, own.key, own.key_size) > 0:
+                break
+            if not self.has_no_time(other):
+                self.last_bytes.size = 0
+                append(self.last_bytes, other.key, other.key_size + other.value_size)
+                self.last = Record(self.last_bytes.data, other.key_size, other.value_size)
+                self.has_last, self.is_used = True, False
+            self.right.unmatched += 1
+            self.is_right_waiting = next_member(self.right.grouping)
+        return 0
+
+    cdef inline bint has_no_time(self, const Record* record) noexcept nogil:
+        return has_none(record.key + self.left.grouping.key.size, record.key + record.key_size)

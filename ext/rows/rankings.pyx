@@ -1,0 +1,156 @@
+"""Quantiles and distinct counts, from values that come in order."""
+
+cimport cython
+from libc.math cimport floor
+from libc.stdint cimport uint64_t
+
+from mrcore._native.base.bits cimport int128_t
+from mrcore._native.base.memory cimport Arena, append_foreign
+from mrcore._native.keys.key_encoding cimport read_field
+from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.mapper cimport Collector
+from mrcore._native.rows.row_layout cimport Layout
+from mrcore._native.sort.records cimport value_of
+from mrcore._native.values.arithmetic cimport ADD, DONE, MULTIPLY, SUBTRACT, as_double, calculate
+from mrcore._native.values.cells cimport DECIMAL, FLOAT, INTEGER, NOTHING, POWERS_OF_TEN, set_exact, set_float
+from mrcore._native.values.py_values cimport to_cell
+
+from decimal import Decimal
+
+from mrcore.errors import BadSum
+
+cdef enum:
+    QUANTILE_PLACES = 18  # With no more than these, a quantile's place among 2**63 values fits 128 bits.
+
+cdef struct Ranking:
+    size_t fold
+    int column
+    Cell quantile  # It is None for a count of distinct values.
+    double real_quantile
+    uint64_t seen
+    uint64_t low_place  # The quantile lies from the value at this place to the next, by `fraction`.
+    Cell fraction, low, high
+
+
+@cython.final
+cdef class Rankings:
+    def __init__(self, Layout layout not None, rankings):
+        """Each has the place of the fold that counts its values, its column's number, and a quantile or None."""
+        cdef Ranking ranking
+        self.decoder, self.rankings, self.count = RowDecoder(layout), Buffer(), len(rankings)
+        for ranking.fold, ranking.column, quantile in rankings:
+            exact = None if quantile is None else round(Decimal(str(quantile)), QUANTILE_PLACES)
+            to_cell(None if exact is None else Decimal(f"{exact.normalize():f}"), &ranking.quantile, Arena())
+            ranking.real_quantile, ranking.seen = quantile or 0, 0
+            append_foreign(self.rankings, &ranking, sizeof(Ranking))
+
+    cdef int add(self, const Record* record, size_t place, bint is_new, const State* states) except -1 nogil:
+        cdef Ranking* ranking
+        cdef const Cell* value = self.decoder.values + 1
+        cdef Cell column
+        cdef size_t i
+        self.decoder.decode(record, 2)
+        if value.kind == NOTHING:
+            return 0
+        read_field(record.key + place, value_of(record), &column, self.decoder.arena)
+        for i in range(self.count):
+            ranking = <Ranking*>self.rankings.data + i
+            if ranking.column != column.number:
+                continue
+            if ranking.quantile.kind == NOTHING:
+                ranking.seen += is_new
+                continue
+            if not ranking.seen:
+                find_place(ranking, <uint64_t>states[ranking.fold].total.exact.number - 1, value.kind == DECIMAL)
+            # Equal values may be spelled differently, and the first spelling is the one that no combiner drops.
+            if is_new and ranking.seen <= ranking.low_place:
+                ranking.low = value[0]
+            if is_new and ranking.seen <= ranking.low_place + 1:
+                ranking.high = value[0]
+            ranking.seen += <uint64_t>self.decoder.values[0].number
+        return 0
+
+    cdef int finish(self, Cell* folded, size_t* fold_at_hand) except -1 nogil:
+        cdef Ranking* ranking
+        cdef size_t i
+        for i in range(self.count):
+            ranking = <Ranking*>self.rankings.data + i
+            fold_at_hand[0] = ranking.fold
+            if ranking.quantile.kind == NOTHING:
+                set_exact(folded + ranking.fold, INTEGER, ranking.seen, 0)
+            elif ranking.seen:
+                interpolate(ranking, folded + ranking.fold)
+            else:
+                folded[ranking.fold].kind = NOTHING
+            ranking.seen = 0
+        return 0
+
+
+cdef void find_place(Ranking* ranking, uint64_t last_place, bint is_exact) noexcept nogil:
+    cdef double real = last_place * ranking.real_quantile
+    cdef int128_t place = ranking.quantile.number * last_place, unit = POWERS_OF_TEN[ranking.quantile.scale]
+    if not is_exact:
+        ranking.low_place = <uint64_t>real
+        set_float(&ranking.fraction, real - floor(real))
+        return
+    ranking.low_place = <uint64_t>(place // unit)
+    set_exact(&ranking.fraction, DECIMAL, place % unit, ranking.quantile.scale)
+
+
+cdef int interpolate(const Ranking* ranking, Cell* result) except -1 nogil:
+    """Decimals give a decimal, with no more places than it needs. Other numbers give the float that NumPy does."""
+    cdef double low, high, fraction
+    if ranking.fraction.kind == FLOAT or ranking.low.kind == FLOAT or ranking.high.kind == FLOAT:
+        low, high, fraction = as_double(&ranking.low), as_double(&ranking.high), as_double(&ranking.fraction)
+        if not fraction or low == high:
+            set_float(result, low)
+        elif ranking.real_quantile == 0.5:
+            set_float(result, low / 2 + high / 2)
+        else:
+            set_float(result, low + (high - low) * fraction if fraction < 0.5 else high - (high - low) * (1 - fraction))
+        return 0
+    if not ranking.fraction.number:
+        set_exact(result, DECIMAL, ranking.low.number, ranking.low.scale)
+        return 0
+    if (
+        calculate(SUBTRACT, &ranking.high, &ranking.low, result) != DONE
+        or calculate(MULTIPLY, result, &ranking.fraction, result) != DONE
+        or calculate(ADD, result, &ranking.low, result) != DONE
+    ):
+        with gil:
+            raise BadSum("a quantile overflows the 38 digits that a number may have; declare the column as float")
+    while result.scale > max(ranking.low.scale, ranking.high.scale) and not result.number % 10:
+        result.number, result.scale = result.number // 10, result.scale - 1
+    return 0
+
+
+@cython.final
+cdef class SeveralCollectors(Collector):
+    """Makes a record of each row in each collector. Their keys follow one another, and so do their values."""
+
+    cdef list collectors
+    cdef Buffer pointers
+
+    def __init__(self, collectors):
+        cdef void* pointer
+        self.collectors, self.pointers = list(collectors), Buffer()
+        for collector in self.collectors:
+            pointer = <void*><Collector?>collector
+            append_foreign(self.pointers, &pointer, sizeof(pointer))
+
+    def begin(self, input_number, sample):
+        for collector in self.collectors:
+            collector.begin(input_number, sample)
+
+    def finish(self):
+        for collector in self.collectors:
+            collector.finish()
+
+    cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
+        cdef void** collectors = <void**>self.pointers.data
+        cdef size_t i
+        for i in range(self.pointers.size // sizeof(void*)):
+            (<Collector>collectors[i]).collect(batch, keys, values)
+            keys += (<Collector>collectors[i]).layout.key_fields
+            values += (<Collector>collectors[i]).layout.values
+        return 0

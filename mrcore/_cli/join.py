@@ -1,0 +1,34 @@
+"""`mrcore join`."""
+
+import argparse
+from functools import partial
+
+from mrcore._cli import reading, table_commands
+from mrcore._jobs.plan.joins import HOWS
+from mrcore._sort.tables import Key, joining
+from mrcore.errors import JobError
+
+DESCRIPTION = """Join two tables, each CSV, JSON Lines or Parquet. The output has the key, the left's other columns and
+the right's, sorted by the key. CSV is text unless a key has a :TYPE, as for mrcore sort: int, date, nocase and more."""
+KEYS = "COLUMN[=COLUMN][:TYPE],..."
+
+
+def main(arguments: list[str]) -> int:
+    args = make_parser().parse_intermixed_args(arguments)
+    on, paths = [text for texts in args.on for text in texts.split(",")], [args.left, args.right]
+    if any(Key.parse(text).kind == "natural" for text in on):
+        raise JobError(":natural is an order, and no type to match by")
+    return table_commands.write(joining(on, args.how), list(map(reading.FileName, paths)), paths, args)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    formatter = partial(argparse.HelpFormatter, width=100)
+    usage = f"%(prog)s LEFT RIGHT --on {KEYS} [--how HOW] [options]"
+    parser = argparse.ArgumentParser("mrcore join", usage, DESCRIPTION, formatter_class=formatter, allow_abbrev=False)
+    add = parser.add_argument
+    add("left", metavar="LEFT", help="a file, folder, glob or URL, or - for standard input")
+    add("right", metavar="RIGHT", help="the same")
+    add("--on", metavar=KEYS, action="append", required=True, help="the keys; after = comes the right's name for one")
+    add("--how", choices=HOWS, default="inner", help="default: inner. For asof, the last key is the time")
+    table_commands.add_arguments(parser)
+    return parser

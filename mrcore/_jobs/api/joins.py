@@ -1,0 +1,60 @@
+"""Jobs with several inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mrcore._formats.columns import Columns, declare
+from mrcore._jobs.api.job import Job
+from mrcore._jobs.plan.frames import Frames
+from mrcore._jobs.plan.joins import HOWS, as_side, check_side
+from mrcore._jobs.plan.step import COGROUP, NO_STEP_PARTS, Function, Step
+from mrcore.errors import JobError, WrongArgument, abridged
+
+
+def join(left: Job, right: Job, how: str = "inner") -> Job:
+    """Join two inputs on their keys: `join(items, orders).write(["items.csv", "orders.parquet"], "out.csv")`.
+
+    Each side is a job with a `group_by`, which is its key, and no `reduce`. It may end a chain. The result is a job,
+    which takes a list with an input for each side. `how` says which rows it gives:
+
+    - "inner": each pair of a left row and a right row with equal keys. A None in a key matches nothing.
+    - "left" and "outer": also the left rows, or those of both sides, that have no match, with Nones for the other's.
+    - "semi" and "anti": the left rows that have a match, or that have none.
+    - "asof": each left row with the last right row of its key whose `order_by` is not after its own, or else Nones.
+
+    The columns are the key, the left `values` and the right `values`. Those are by default all but the key, and a name
+    that is taken gets `_right`. Rows come by key, then in the left's order, and then in the right's.
+    """
+    if not isinstance(how, str) or how not in HOWS:
+        hint = "; for a right join, swap the sides" if how == "right" else ""
+        raise WrongArgument(f"`how` is one of {', '.join(HOWS)}, and not {abridged(how)}{hint}")
+    return of_sides([left, right], Step(*NO_STEP_PARTS)._replace(how=how))
+
+
+def cogroup(*sides: Job, reduce: Function | Frames, returns: Columns | None = None) -> Job:
+    """Call `reduce(key, rows, other_rows, ...)` for each key that any side has: `cogroup(old, new, reduce=compare)`.
+
+    The sides, and the input that the resulting job takes, are as for `join`. Each side's `values` come as a lazy
+    iterator in its own order, which is empty if it lacks the key. They may be read in any order, or not at all. With
+    `frames(reduce)` each side is a frame. A None in a key is a value like any other. `returns` is as for `Job`.
+    """
+    if not (callable(reduce) or isinstance(reduce, Frames)):
+        raise WrongArgument(f"a cogroup's `reduce` is a function or frames(function), and not {abridged(reduce)}")
+    if not sides:
+        raise JobError("a cogroup needs at least one side")
+    return of_sides(sides, Step(*NO_STEP_PARTS)._replace(how=COGROUP, reduce=reduce, returns=declare(returns)))
+
+
+def of_sides(sides: Sequence[Job], step: Step) -> Job:
+    chains = []
+    for place, side in enumerate(sides):
+        if not isinstance(side, Job):
+            raise WrongArgument(f"a side is a Job with a `group_by`, not {abridged(side)}; inputs are given to `run`")
+        *earlier, last = side._steps
+        if not last.build:
+            check_side(last, step.how)
+        chains.append((*earlier, as_side(last, step.how, step.reduce, place == 1 and step.how in ("semi", "anti"))))
+    job = Job()
+    job._steps = (step._replace(sides=chains),)
+    return job
