@@ -6,7 +6,7 @@ from mrcore._native.base.bits cimport int128_t, likely, unlikely
 from mrcore._native.base.memory cimport Arena
 from mrcore._native.rows.batch cimport Batch
 from mrcore._native.rows.expressions cimport Node, evaluate
-from mrcore._native.values.arithmetic cimport DONE, OVERFLOW, SUBTRACT, Operation, calculate
+from mrcore._native.values.arithmetic cimport DONE, OVERFLOW, SUBTRACT, Operation, calculate, calculate_small
 from mrcore._native.values.cells cimport (
     BOOL,
     DATE,
@@ -45,10 +45,14 @@ cdef class Arithmetic(Node):
         cdef const Cell* a
         cdef const Cell* b
         cdef size_t i, row
+        cdef Cell* cells = self.cells
+        cdef Operation operation = self.operation
         cdef int outcome
         for i in range(batch.count):
             row = batch.rows[i]
             a, b = left + row, right + row
+            if likely(calculate_small(operation, a, b, cells + row)):
+                continue
             if unlikely(self.literal.kind == DECIMAL) and (a.kind == DECIMAL or b.kind == DECIMAL):
                 a, b = &self.literal if a.kind == FLOAT else a, &self.literal if b.kind == FLOAT else b
             if likely(BOOL <= a.kind <= FLOAT and BOOL <= b.kind <= FLOAT):

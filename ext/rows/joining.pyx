@@ -9,7 +9,6 @@ from mrcore._native.keys.key_encoding cimport TAG_NONE, skip_field
 from mrcore._native.rows.sides cimport Side, Sides
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.sort.grouping cimport Grouping, next_member
-from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport Record
 from mrcore._native.values.cells cimport NOTHING, Cell, has_bytes
 
@@ -126,19 +125,19 @@ cdef inline bint has_none(const uint8_t* field, const uint8_t* end) noexcept nog
 cdef class PairJoin(Join):
     """Pairs each left row with each right row of its key.
 
-    Those are held if they take at most `room` bytes. Otherwise `reopen(key)` gives a merge that starts at them.
+    Those are held if they take at most `most_held` bytes. Otherwise `reopen(key)` gives a merge that starts at them.
     """
 
     cdef object reopen
-    cdef size_t room, held_rows, next_held
+    cdef size_t most_held, held_rows, next_held
     cdef Buffer held  # It has the right rows' cells, which borrow from `arena`.
     cdef Arena arena
     cdef bint is_held
     cdef Grouping again  # It is None unless the right rows are being read again.
 
-    def __init__(self, reopen, size_t room, *join):
+    def __init__(self, reopen, size_t most_held, *join):
         super().__init__(*join)
-        self.reopen, self.room, self.held, self.arena = reopen, room, Buffer(), Arena()
+        self.reopen, self.most_held, self.held, self.arena = reopen, most_held, Buffer(), Arena()
 
     cdef int begin_key(self) except -1 nogil:
         cdef size_t width = self.right.width, i
@@ -155,7 +154,7 @@ cdef class PairJoin(Join):
                     cells[i].data = keep(self.arena, cells[i].data, cells[i].size)
             self.held.size += width * sizeof(Cell)
             self.held_rows += 1
-            self.is_held = self.held_rows == 1 or self.held.size + self.arena.taken <= self.room
+            self.is_held = self.held_rows == 1 or self.held.size + self.arena.taken <= self.most_held
         if not self.sides.is_matched:
             clear(<Cell*>room(self.held, width * sizeof(Cell)), width)
             self.held_rows = 1

@@ -4,7 +4,18 @@ from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from mrcore._native.base.bits cimport bytes_below, bytes_equal, double_bits, first_bytes, load64, store64, uint128_t
+from mrcore._native.base.bits cimport (
+    ONES,
+    bytes_below,
+    bytes_equal,
+    double_bits,
+    first_bytes,
+    load64,
+    store64,
+    trailing_zeros,
+    uint128_t,
+    unlikely,
+)
 from mrcore._native.base.memory cimport append, append_byte, append_foreign, room
 from mrcore._native.values.cells cimport (
     BOOL,
@@ -25,6 +36,9 @@ from mrcore._native.values.cells cimport (
     magnitude,
 )
 from mrcore._native.values.py_values cimport to_object
+
+cdef enum:
+    EIGHT_DIGITS = 100_000_000
 
 cdef char[200] DIGIT_PAIRS
 for pair in range(100):
@@ -102,7 +116,42 @@ cdef inline int append_digits(Buffer out, const uint8_t* digits, size_t count) e
     return 0
 
 
+cdef inline uint64_t digits_of(uint64_t number) noexcept nogil:
+    """Returns the eight digits of a number below 10**8, one in each byte. Each step halves the pieces side by side."""
+    cdef uint64_t fours = number // 10000 | number % 10000 << 32
+    cdef uint64_t high = fours * 10486 >> 20 & 0x7F0000007FULL, twos = high | fours - 100 * high << 16
+    high = twos * 103 >> 10 & 0x000F000F000F000FULL
+    return high | twos - 10 * high << 8
+
+
+cdef inline uint8_t* put_digits(uint8_t* p, uint64_t number) noexcept nogil:
+    """Writes a number below 10**8 with no branch, since the lengths of a column's numbers are hard to predict."""
+    cdef uint64_t digits = digits_of(number)
+    cdef int zeros = trailing_zeros(digits | <uint64_t>1 << 56) // 8
+    store64(p, (digits | ONES * c"0") >> 8 * zeros)
+    return p + 8 - zeros
+
+
 cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) except -1 nogil:
+    if unlikely(number >= <uint64_t>EIGHT_DIGITS * EIGHT_DIGITS or scale > 8):
+        return append_long_decimal(out, negative, number, scale)
+    cdef uint64_t whole = <uint64_t>number // <uint64_t>POWERS_OF_TEN[scale] if scale else <uint64_t>number
+    cdef uint8_t* p = room(out, 32)
+    p[0] = c"-"
+    p = put_digits(p + (negative != 0), whole if whole < EIGHT_DIGITS else whole // EIGHT_DIGITS)
+    if whole >= EIGHT_DIGITS:
+        store64(p, digits_of(whole % EIGHT_DIGITS) | ONES * c"0")
+        p += 8
+    if scale:
+        p[0] = c"."
+        whole = digits_of(<uint64_t>number - whole * <uint64_t>POWERS_OF_TEN[scale])
+        store64(p + 1, (whole | ONES * c"0") >> 8 * (8 - scale))
+        p += 1 + scale
+    out.size = p - out.data
+    return 0
+
+
+cdef int append_long_decimal(Buffer out, bint negative, uint128_t number, int scale) except -1 nogil:
     cdef uint8_t[MAX_DIGITS + 10 + 64] spelled
     cdef uint8_t* end = spelled + MAX_DIGITS + 10
     cdef uint8_t* start

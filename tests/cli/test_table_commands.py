@@ -64,6 +64,32 @@ def test_group_equals_duckdb(kind, limits, run):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_medians_and_distinct_counts(kind, run):
+    found = pd.read_csv(io.BytesIO(run(f"group t.{kind} --by city --median qty --count --distinct file")))
+    measures = "median(qty) median_qty, count(*) count, count(DISTINCT file) distinct_file"
+    expected = sql(f"SELECT city, {measures} FROM 't.parquet' GROUP BY 1 ORDER BY 1")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_join(run, tmp_path):
+    (tmp_path / "sizes.csv").write_text("Size;city\n007;small\n150;large\n999;none\n")
+    found = pd.read_csv(io.BytesIO(run("join t.parquet sizes.csv --on qty=size:int --stats")), keep_default_na=False)
+    labels = "(VALUES (7, 'small'), (150, 'large')) s(qty, city_right)"
+    expected = sql(f"SELECT qty, city, file, city_right FROM 't.parquet' JOIN {labels} USING (qty)")
+    assert list(found) == list(expected) and sorted(found.values.tolist()) == sorted(expected.values.tolist())
+    assert re.search(r"right unmatched +1\n", run.errors) and re.search(r"largest left +2,\d+  None", run.errors)
+    assert run("join sizes.csv t.jsonl --on size=qty:int --how anti") == b"size,city\n999,none\n"
+    run("join sizes.csv t.csv --on size=qty:int --how asof -o last.jsonl")
+    assert pd.read_json("last.jsonl", lines=True)["qty"].tolist() == [7, 150, 199]
+    for line, cause in [
+        ("join t.parquet sizes.csv --on qty=size", "can never match, since they hold numbers and text.*id:int"),
+        ("join t.csv sizes.csv --on qty", "sizes.csv.*no column named qty"),
+        ("join t.csv sizes.csv --on city -o sizes.csv", "is an input"),
+    ]:
+        assert run(line, 1) == b"" and re.search(cause, run.errors)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_top_groups_and_first_rows(kind, run):
     run(f"group t.{kind} --by file --sum qty --count --top 3 -o top.parquet")
     expected = sql(

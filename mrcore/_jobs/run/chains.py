@@ -1,5 +1,6 @@
 """A job's steps with their inputs open. A join makes them a tree."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import accumulate, pairwise, zip_longest
@@ -25,8 +26,6 @@ class Chain:
             self.inputs = [open_job_input(self.first, given, conventions, stack)]
         elif not any(side.later for side in self.sides):
             check_keys([one.intake for one in self.inputs])
-        if [path for one in self.inputs for path in one.paths].count("-") > 1 and self.sides:
-            raise JobError("standard input can be read only once, so it can be only one side")
 
 
 def shared_out(given: Any, sides: Sequence[Sequence[Step]]) -> Sequence[Any]:
@@ -35,6 +34,8 @@ def shared_out(given: Any, sides: Sequence[Sequence[Step]]) -> Sequence[Any]:
     if not isinstance(given, list | tuple) or len(given) not in (len(sides), sum(counts)):
         shown = f"{len(given)} were given" if isinstance(given, list | tuple) else f"not {abridged(given)}"
         raise WrongArgument(f"this job takes a list with an input for each of its {len(sides)} sides, and {shown}")
+    if sum(isinstance(one, str | os.PathLike) and os.fspath(one) == "-" for one in given) > 1:
+        raise JobError("standard input can be read only once, so it can be only one side")
     if len(given) == len(sides):
         return given
     parts = [given[start:stop] for start, stop in pairwise([0, *accumulate(counts)])]

@@ -37,6 +37,8 @@ class Result:
     - `warnings`: what may not have been read as it was meant. Each is also given to `warnings.warn`.
     """
 
+    largest_groups: dict[str, list[tuple[Any, int]]] = {}  # noqa: RUF012  # A job replaces it, and never changes it.
+
     def __init__(self) -> None:
         self.paths: list[str] = []
         self.counters = Counter(dict.fromkeys(COUNTERS, 0))
@@ -44,7 +46,6 @@ class Result:
         self.times = dict.fromkeys(("map", "merge", "reduce"), 0.0)
         self.partition_records: list[int] = []
         self.partition_rows: list[int] = []
-        self.largest_groups: dict[str, list[tuple[Any, int]]] = {}
         self.first_skipped: str | None = None
         self.warnings: list[str] = []
 

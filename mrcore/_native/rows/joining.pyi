@@ -14,7 +14,7 @@ class Join:
 @final
 class PairJoin(Join):
     def __init__(
-        self, reopen: Callable[[bytes], Merge], room: int, how: str, left: Side, right: Side, sink: Sink, /
+        self, reopen: Callable[[bytes], Merge], most_held: int, how: str, left: Side, right: Side, sink: Sink, /
     ) -> None: ...
 
 @final
