@@ -288,6 +288,8 @@ cdef class Cast(Node):
         if self.target == TEXT or self.target == BYTES:
             return "is not UTF-8 text"
         cause = "is not a " + TARGET_NAMES.get(self.target, "number")
+        if self.takes_times and text[:1].isdigit() and not self.rules.decimal_mark:
+            return f"{cause}; declare the column as date or datetime if it holds times"
         if self.target == BOOL:
             cause = "is neither true nor false"
         if is_time and self.format is not None:

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from arrow_samples import MAKERS, column, comparable
 
 from mrcore import Csv, InputError, Job, JobError, OutputError, col, count, desc, frames
 
@@ -66,12 +67,39 @@ SMALL = {"k": ["a", "b", "a"], "n": [1, 2, 3]}
         lambda k, frame: frame.groupby("k").agg(total=("n", "sum")),
         lambda k, frame: pl.DataFrame({"k": [k], "total": [frame["n"].sum()]}),
         lambda k, frame: (one for one in [frame[:0].rename(columns={"n": "total"}), {"total": frame.n.sum(), "k": k}]),
+        lambda k, frame: pl.LazyFrame({"k": [k], "total": [frame["n"].sum()]}),
+        lambda k, frame: {"k": [k], "total": [frame["n"].sum()]},
         lambda k, frame: [pa.table({"k": [k], "total": [frame["n"].sum()]})],
     ],
 )
 def test_ways_to_return(function, tmp_path):
     Job(group_by="k", reduce=frames(function)).write(SMALL, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "k,total\na,4\nb,2\n"
+
+
+def test_an_index_of_words_is_kept_and_a_matrix_is_rows():
+    described = Job(values="n", reduce=frames(lambda _, frame: frame.describe()[:2])).rows(SMALL)
+    assert (described.columns, list(described)) == (["index", "n"], [("count", 3), ("mean", 2)])
+    assert list(Job(reduce=frames(lambda _, frame: frame.to_numpy())).rows(SMALL)) == [("a", 1), ("b", 2), ("a", 3)]
+
+
+def test_a_returned_array_may_be_used_again():
+    def scratch(k, frame, memory=np.zeros(1, int)):  # noqa: B008
+        memory[0] = frame["n"].sum()
+        return {"total": memory}
+
+    assert list(Job(group_by="k", reduce=frames(scratch, "numpy")).rows(SMALL)) == [(4,), (2,)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_flat_type_reaches_a_frame_and_comes_back(kind):
+    types = [type for type in MAKERS if kind != "polars" or type not in (pa.decimal256(60, 38), pa.uuid())]
+    table = pa.table({str(type): column(type, 40) for type in types if "-03:30" not in str(type)})
+    sizes = Job(reduce=frames(lambda _, frame: {name: len(frame[name]) for name in table.column_names}, kind))
+    assert list(sizes.rows(table)) == [(40,) * table.num_columns]
+    numbers = table.select(["int64", "uint64", "bool", "timestamp[ns]", "string_view", "decimal128(38, 10)"])
+    found = pa.table(Job(reduce=frames(lambda _, frame: frame, kind)).to_arrow(numbers))
+    assert list(map(comparable, found.columns)) == list(map(comparable, numbers.columns))
 
 
 def test_rows_nothing_and_empty_frames(tmp_path):

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ["batches", "cookbook", "jobs", "keys", "python", "tables"])]
+MANUAL = ["batches", "cookbook", "jobs", "joins", "keys", "python", "tables"]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in MANUAL)]
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
 

@@ -23,11 +23,14 @@ MOST_PIECES = 256  # Each may keep alive the batch that it was cut from, but nei
 def is_frame(result: Any) -> bool:
     """A pandas Series counts too, as one row whose index names its columns."""
     if isinstance(result, dict):
-        return any(getattr(value, "ndim", 0) for value in result.values())
+        lengths = {len(value) if isinstance(value, list) else None for value in result.values()}
+        return any(getattr(value, "ndim", 0) for value in result.values()) or (
+            len(lengths) == 1 and None not in lengths
+        )
     kind = type(result)
-    if hasattr(kind, "iloc") or (is_arrow(result) and (hasattr(kind, "columns") or hasattr(kind, "schema"))):
+    if hasattr(kind, "iloc") or hasattr(kind, "collect_schema") or (is_arrow(result) and hasattr(kind, "schema")):
         return True
-    return bool(getattr(getattr(result, "dtype", None), "names", None) and result.ndim)
+    return getattr(result, "ndim", 0) == 2 or bool(getattr(getattr(result, "dtype", None), "names", ()) and result.ndim)
 
 
 class ReturnedFrames:
@@ -44,6 +47,9 @@ class ReturnedFrames:
             self.has_plain_rows = True
             yield from self.rest() if self._pile else ()
             yield row_of(result) if is_series else result
+            return
+        if getattr(result, "ndim", 0) == 2 and hasattr(result, "dtype"):
+            yield from (row for values in result for row in self.take(tuple(values)))
             return
         frame = with_columns_only(result)
         piece = piece_of(frame) if hasattr(frame, "__len__") else None
@@ -81,14 +87,18 @@ def row_of(series: Any) -> dict[str, Any]:
 
 
 def with_columns_only(frame: Any) -> Any:
-    """A named index becomes the first columns, and a scalar in a dict of arrays is repeated for each row."""
+    """An index of more than labels becomes columns, and a scalar in a dict of arrays is repeated for each row."""
     if hasattr(type(frame), "iloc"):
+        if frame.index.names == [None]:  # Numbers are just the labels that the rows came with.
+            return frame if frame.index.dtype.kind in "iu" or frame.empty else frame.reset_index()
         named = [name for name in frame.index.names if name is not None and name not in frame.columns]
         return frame.reset_index(named) if named else frame
+    if hasattr(type(frame), "collect"):
+        return frame.collect()
     if isinstance(frame, dict):
-        numpy, length = sys.modules["numpy"], next(len(one) for one in frame.values() if getattr(one, "ndim", 0))
+        lengths = {name: len(one) for name, one in frame.items() if getattr(one, "ndim", 0) or isinstance(one, list)}
         return {
-            name: values if getattr(values, "ndim", 0) or isinstance(values, list) else numpy.full(length, values)
+            name: values if name in lengths else sys.modules["numpy"].full(max(lengths.values()), values)
             for name, values in frame.items()
         }
     return frame
