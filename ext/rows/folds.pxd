@@ -5,6 +5,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.sort.records cimport Record
 from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.exact_sums cimport Total
 
@@ -45,3 +46,12 @@ cdef class Folds:
     cdef Buffer pointers
     cdef void** items
     cdef size_t count
+
+
+cdef class Ranker:
+    # It works out the results that need a group's values in order. rankings.pyx has the records' layout.
+
+    # Takes a ranked record, whose key has its column's number at `place`.
+    cdef int add(self, const Record* record, size_t place, bint is_new, const State* states) except -1 nogil
+    # Replaces the counts among a group's folded values with the results, and begins the next group.
+    cdef int finish(self, Cell* folded, size_t* fold_at_hand) except -1 nogil

@@ -35,6 +35,16 @@ cdef class Folds:
             self.items[i] = <void*><Fold?>fold
 
 
+cdef class Ranker:
+    cdef int add(self, const Record* record, size_t place, bint is_new, const State* states) except -1 nogil:
+        with gil:
+            raise NotImplementedError(type(self).__name__)
+
+    cdef int finish(self, Cell* folded, size_t* fold_at_hand) except -1 nogil:
+        with gil:
+            raise NotImplementedError(type(self).__name__)
+
+
 cdef class Sum(Fold):
     cdef Py_ssize_t absorb(self, const Partials* partials, size_t start, Arena arena) except -1 nogil:
         cdef Partials batch = partials[0]

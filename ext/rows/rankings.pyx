@@ -1,18 +1,24 @@
-"""Quantiles and distinct counts, from values that come in order."""
+"""Quantiles and distinct counts, from values that come in order.
+
+A group's records then have one more key field. Where it is 0, they hold the folds, among which is a count of each
+ranked column's values. Those come first, so that a quantile's place is known before its values come. Where it is n, a
+field with a value of the n-th ranked column follows, and the record holds how often that occurs, and the value.
+"""
 
 cimport cython
 from libc.math cimport floor
 from libc.stdint cimport uint64_t
 
 from mrcore._native.base.bits cimport int128_t
-from mrcore._native.base.memory cimport Arena, append_foreign
+from mrcore._native.base.memory cimport Arena, Buffer, append_foreign
 from mrcore._native.keys.key_encoding cimport read_field
 from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.folds cimport Ranker, State
 from mrcore._native.rows.mapper cimport Collector
-from mrcore._native.rows.row_layout cimport Layout
-from mrcore._native.sort.records cimport value_of
+from mrcore._native.rows.row_layout cimport Layout, RowDecoder
+from mrcore._native.sort.records cimport Record, value_of
 from mrcore._native.values.arithmetic cimport ADD, DONE, MULTIPLY, SUBTRACT, as_double, calculate
-from mrcore._native.values.cells cimport DECIMAL, FLOAT, INTEGER, NOTHING, POWERS_OF_TEN, set_exact, set_float
+from mrcore._native.values.cells cimport DECIMAL, FLOAT, INTEGER, NOTHING, POWERS_OF_TEN, Cell, set_exact, set_float
 from mrcore._native.values.py_values cimport to_cell
 
 from decimal import Decimal
@@ -33,7 +39,11 @@ cdef struct Ranking:
 
 
 @cython.final
-cdef class Rankings:
+cdef class Rankings(Ranker):
+    cdef RowDecoder decoder
+    cdef Buffer rankings
+    cdef size_t count
+
     def __init__(self, Layout layout not None, rankings):
         """Each has the place of the fold that counts its values, its column's number, and a quantile or None."""
         cdef Ranking ranking

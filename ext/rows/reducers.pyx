@@ -4,8 +4,7 @@ cimport cython
 
 from mrcore._native.base.memory cimport Arena, append, append_foreign
 from mrcore._native.keys.key_encoding cimport TAG_ZERO
-from mrcore._native.rows.folds cimport Fold, Folds, State
-from mrcore._native.rows.rankings cimport Rankings
+from mrcore._native.rows.folds cimport Fold, Folds, Ranker, State
 from mrcore._native.sort.grouping cimport next_member
 from mrcore._native.sort.records cimport SAME_KEY, Record
 from mrcore._native.values.cells cimport NOTHING, Cell
@@ -72,7 +71,7 @@ cdef class FoldReducer(Reducer):
     """Writes a row for each key. `columns` picks its cells from the values, of which the leading ones are folded."""
 
     cdef Folds folds
-    cdef Rankings rankings  # It is None if no values are ranked.
+    cdef Ranker rankings  # It is None if no values are ranked.
     cdef size_t width
     cdef Buffer states
     cdef Buffer columns, row
@@ -82,7 +81,7 @@ cdef class FoldReducer(Reducer):
     cdef readonly size_t fold_at_hand  # After a BadSum, this tells which fold raised it.
     cdef Arena arena
 
-    def __init__(self, folds, Rankings rankings, columns, *reducer):
+    def __init__(self, folds, Ranker rankings, columns, *reducer):
         cdef size_t column
         super().__init__(*reducer)
         self.folds, self.rankings, self.width = Folds(folds), rankings, len(columns)

@@ -18,7 +18,8 @@ from mrcore._native.rows.sinks import Sink
 from mrcore.hadoop._header import has_magic
 from mrcore.hadoop._key_values import KeyValueText
 from mrcore.hadoop._records import IN_SEQUENCE, locating_faults, with_text_as_bytes
-from mrcore.hadoop._sequence_file import SequenceFile, SequenceTable
+from mrcore.hadoop._sequence_file import SequenceFile
+from mrcore.hadoop._sequence_table import SequenceTable
 
 STEP = 1 << 20
 

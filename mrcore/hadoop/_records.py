@@ -21,7 +21,8 @@ from mrcore._native.rows.expressions import InputColumn
 from mrcore._native.rows.py_rows import SourceRecords
 from mrcore.errors import BadRecord, InputError, OutputError, abridged
 from mrcore.hadoop._outputs import SequenceFileOutput
-from mrcore.hadoop._sequence_file import SequenceFile, SequenceTable
+from mrcore.hadoop._sequence_file import SequenceFile
+from mrcore.hadoop._sequence_table import SequenceTable
 from mrcore.hadoop._writables import Writable
 
 IN_SEQUENCE = Sizing(workers=1, smallest=1 << 20, chunk=1 << 20, exact=True)

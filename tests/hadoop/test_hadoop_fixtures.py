@@ -12,7 +12,7 @@ from mrcore import Job, encode_key, hadoop
 from mrcore._cli.main import main
 from mrcore._formats.base import Conventions
 from mrcore._io.files import InputFile
-from mrcore.hadoop._sequence_file import SequenceSplit
+from mrcore.hadoop._sequence_table import SequenceSplit
 from mrcore.hadoop._stretches import Stretch
 
 FOLDER = Path(os.environ.get("MRCORE_SHARED") or Path(__file__).parents[3] / "shared") / "hadoop"

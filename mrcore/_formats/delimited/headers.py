@@ -268,7 +268,8 @@ class Finder:
 def looks_like_total(row: Sequence[str], before: Sequence[str]) -> bool:
     """Returns True if a row is only numbers, after a word such as Total or below a much fuller row `before`."""
     label, *rest = [field.strip() for field in row if field.strip()] or [""]
-    if re.fullmatch(r"(?i)(grand |sub-?)?(totals?|sum)( \(?[a-z]+\)?)?:?", label):
+    has_word = any(word in label.lower() for word in ("total", "sum"))
+    if has_word and re.fullmatch(r"(?i)(grand |sub-?)?(totals?|sum)( \(?[a-z]+\)?)?:?", label):
         return bool(rest) and all(map(is_number, rest))
     is_sparse = 2 * (len(rest) + 1) < len(row) and all(map(str.strip, before)) and len(before) == len(row)
     return is_sparse and not row[0].strip() and all(map(is_number, [label, *rest]))

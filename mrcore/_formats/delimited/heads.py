@@ -16,7 +16,7 @@ from mrcore.errors import InputError
 
 SAMPLE_ROWS = 100  # The remarks at the top do not count towards this.
 LARGEST_HEAD = 4 << 20  # This is room for a quarter of a million names.
-SEPARATOR_HINT = re.compile(rb'(?i)"?sep=(\\t|[\t -~])"?[,;\t| ]*(?:\r\n?|\n|\Z)')  # Excel obeys such a first line.
+SEPARATOR_HINT = rb'(?i)"?sep=(\\t|[\t -~])"?[,;\t| ]*(?:\r\n?|\n|\Z)'  # Excel obeys such a first line.
 MISSING_WORDS = {word.lower() for word in USUAL_WORDS}
 NUMBER_MARKS = str.maketrans("", "", " +-.,:/()%$€£eETZ")
 
@@ -97,7 +97,8 @@ class Head:
         self.data = file.head()
         self.text_start = self.start = len(codecs.BOM_UTF8) * self.data.startswith(codecs.BOM_UTF8)
         self.hinted_delimiter = None
-        if obeys_hint and (hint := SEPARATOR_HINT.match(self.data, self.start)):
+        may_hint = obeys_hint and b"=" in self.data[self.start : self.start + 5]
+        if may_hint and (hint := re.compile(SEPARATOR_HINT).match(self.data, self.start)):
             self.hinted_delimiter, self.start = hint[1].decode().replace("\\t", "\t"), hint.end()
 
     @property
@@ -117,6 +118,8 @@ class Head:
 
     def _remark_lines(self, comment: str | None) -> list[tuple[int, int]]:
         """Returns the spans of the leading remarks. They are found by line, so a quote cannot swallow the next."""
+        if not comment and not self.data[self.start :].lstrip().startswith(b"#"):
+            return []  # Compiling the pattern takes a millisecond.
         marks = re.escape("#" + (comment or "")).encode()
         line = re.compile(rb"[ \t\r\n]*(?<![ \t])((?!#[,;\t|])[%s][^\r\n]*(?:\r\n?|\n))" % marks)
         lines, at = [], self.start

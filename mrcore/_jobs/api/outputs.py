@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from mrcore._engine.external_sort import read_runs
 from mrcore._formats.column_types import ColumnType
@@ -24,10 +24,12 @@ from mrcore._jobs.run.driver import Driver
 from mrcore._jobs.run.local import rows_in
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.py_rows import PackedRows
-from mrcore._native.rows.reshaping import Rewriter
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import Run
 from mrcore.errors import JobError, OutputError, WrongArgument, abridged
+
+if TYPE_CHECKING:
+    from mrcore._native.rows.reshaping import Rewriter
 
 CHUNK = 256 << 10
 
@@ -87,6 +89,8 @@ class Delivery:
                 yield from ((partition, chunk) for chunk in chunks_of(rewriter))
 
     def _rewriter(self, partition: int) -> Rewriter:
+        from mrcore._native.rows.reshaping import Rewriter
+
         assert self._kept is not None
         keys = len(self._partition_by)
         return Rewriter(

@@ -1,9 +1,11 @@
 """One input of a stage, once it is open: how its rows become records."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mrcore._formats.base import Table
 from mrcore._formats.column_types import ColumnType
@@ -17,12 +19,14 @@ from mrcore._jobs.plan.operators import type_of
 from mrcore._jobs.plan.reducers import REDUCTIONS, MakeFold
 from mrcore._jobs.plan.step import COGROUP, COLUMNS, COLUMNS_LATER, FRAMES, Function, Step, names_in
 from mrcore._jobs.plan.uses import check_uses, in_own_order
-from mrcore._jobs.plan.windows import Window
 from mrcore._native.columns.model import Findings
 from mrcore._native.rows.named_rows import row_type
-from mrcore._native.rows.py_reducer import Call
 from mrcore._native.rows.row_layout import Layout
 from mrcore.errors import JobError
+
+if TYPE_CHECKING:
+    from mrcore._jobs.plan.windows import Window
+    from mrcore._native.rows.py_reducer import Call
 
 
 class Intake:
@@ -42,7 +46,7 @@ class Intake:
         self.group_fields = len(step.group_by)
         self.folds: list[MakeFold] = []
         self.twins: dict[int, tuple[str, int]] = {}  # A fold of untyped text has its column, and a twin for numbers.
-        self.ranked: list[Expression] = []  # Each of these makes a record of its own: see rankings.pxd.
+        self.ranked: list[Expression] = []  # Each of these makes a record of its own: see rankings.pyx.
         self.rankings: list[tuple[int, int, float | None]] = []
         self.window: Window | None = None
         self.values: list[Expression] = []
@@ -136,6 +140,8 @@ class Intake:
         if self.value_names == (WHOLE_ROW,) and not step.reduce:
             self.reduce = partial(spread_rows, step.first.rows if step.first else None)
         if step.window:
+            from mrcore._jobs.plan.windows import Window
+
             self.window = Window(step.group_by, self.values)
             self.values = self.window.values
         if self.reduce or step.how:
@@ -160,6 +166,8 @@ class Intake:
         return Layout(label_size, [key._descending for key in self.keys], self.group_fields, field_of)
 
     def call(self, role: str, function: Function) -> Call:
+        from mrcore._native.rows.py_reducer import Call
+
         has_scalar_values = self.step.has_scalar_values or self.value_names == (WHOLE_ROW,)
         key_kind = None if self.step.has_scalar_key else tuple
         return Call(role, function, key_kind, None if has_scalar_values else row_type(self.value_names))

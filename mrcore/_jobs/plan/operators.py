@@ -16,7 +16,6 @@ from mrcore._native.rows.casing import ChangeCase
 from mrcore._native.rows.casting import Cast
 from mrcore._native.rows.expressions import Constant, Day, InputColumn, IsNull, Node, NoneIfEmpty, Presence
 from mrcore._native.rows.predicates import COMPARISONS, Comparison, Logic, Membership
-from mrcore._native.rows.sort_keys import InputPlace, IsEmpty, NaturalKey, WithoutLineEnd
 from mrcore._native.rows.trial_numbers import TrialNumbers
 
 SIGNS = ("+", "-", "*", "/", "//", "%")
@@ -120,10 +119,10 @@ OPERATORS = {
     "presence": Operator(lambda at: Presence(at.label, at.operands[0]), always(int)),
     "trial": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, False), always(object)),
     "sample": Operator(lambda at: TrialNumbers(at.label, at.operands[0], at.schema.conventions, True), always(object)),
-    "is empty": Operator(lambda at: IsEmpty(at.label, at.operands[0]), always(bool), True),
-    "natural": Operator(lambda at: NaturalKey(at.label, at.operands[0]), always(object)),
-    "without line end": Operator(lambda at: WithoutLineEnd(at.label, at.operands[0]), always(bytes)),
-    "input place": Operator(lambda at: InputPlace(at.label, at.input_number), always(int)),
+    "is empty": Operator(lazily("rows.sort_keys", "IsEmpty", lambda at: at.operands), always(bool), True),
+    "natural": Operator(lazily("rows.sort_keys", "NaturalKey", lambda at: at.operands), always(object)),
+    "without line end": Operator(lazily("rows.sort_keys", "WithoutLineEnd", lambda at: at.operands), always(bytes)),
+    "input place": Operator(lazily("rows.sort_keys", "InputPlace", lambda at: [at.input_number]), always(int)),
     "category place": Operator(category_place, always(int)),
     **{sign: arithmetic(sign) for sign in SIGNS},
     "none if empty": Operator(lambda at: NoneIfEmpty(at.label, at.operands[0]), always(str)),

@@ -19,12 +19,7 @@ from mrcore._jobs.run.functions import Lifecycle
 from mrcore._jobs.run.naming import Naming
 from mrcore._jobs.run.tasks import Work
 from mrcore._native.base.memory import Buffer
-from mrcore._native.rows.py_reducer import CogroupResults, GroupResults
-from mrcore._native.rows.py_results import ResultWriter
-from mrcore._native.rows.rankings import Rankings
 from mrcore._native.rows.reducers import FirstReducer, FoldReducer, Reducer
-from mrcore._native.rows.reshaping import CastingSink
-from mrcore._native.rows.sides import Side, Sides
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._workers.crew import Items, Lane
@@ -108,8 +103,8 @@ class ReduceWork(Work):
         assert isinstance(self.function, Frames)
         return FrameCalls(self.function, self.stage.inputs, self.label_size, self.budget)
 
-    def _naming(self, writer: Writer) -> Naming:
-        if isinstance(writer, ResultWriter) and not self.stage.step.wanted:
+    def _naming(self, writer: Any) -> Naming:
+        if self.stage.inputs[0].reduce and not self.stage.step.wanted:
             return Naming(writer.names, writer.are_all_named)
         return Naming()
 
@@ -117,11 +112,13 @@ class ReduceWork(Work):
         """Also returns what keeps a tally of each side's groups."""
         intake, step, sink = self.stage.inputs[0], self.stage.step, self.format.sink(self.stage.names)
         if step.returns:
+            from mrcore._native.rows.reshaping import CastingSink
+
             returned = object_schema(step.returns, Conventions())
             sink = CastingSink(NodeBuilder(returned, returned.names).columns(), sink)
         if isinstance(step.reduce, Frames):
             results, groups = self._frames.results(merges)
-            return ResultWriter(results, step.wanted, True, sink), groups
+            return self._written(results, sink), groups
         if step.sides:
             return self._joining(task, merges, sink)
         common = merges[0], intake.layout(self.label_size), sink
@@ -131,26 +128,37 @@ class ReduceWork(Work):
             source, names = WindowSource(*common[:2], intake.window.shifts), intake.window.names
             nodes = NodeBuilder(Schema(names, {}, intake.conventions), names).build_all(intake.window.outputs)
             return WindowWriter(source, nodes, intake.window.key_width, self.skips_bad, sink), [source]
-        if intake.reduce:
+        if intake.reduce and not isinstance(intake.reduce, Frames):
+            from mrcore._native.rows.py_reducer import GroupResults
+
             return self._written(GroupResults(intake.call("reduce", intake.reduce), *common[:2]), sink), ()
+        rankings = None
+        if intake.ranked:
+            from mrcore._native.rows.rankings import Rankings
+
+            rankings = Rankings(intake.ranked_layout(self.label_size), intake.rankings)
         if intake.folds:
-            rankings = Rankings(intake.ranked_layout(self.label_size), intake.rankings) if intake.ranked else None
             return FoldReducer([make() for make in intake.folds], rankings, self.stage.places, *common), ()
         return FirstReducer(step.first.rows, *common) if step.first else Reducer(*common), ()
 
-    def _joining(self, task: Range, merges: list[Merge], sink: Sink) -> tuple[Writer, Sequence[Side]]:
+    def _joining(self, task: Range, merges: list[Merge], sink: Sink) -> tuple[Writer, Sequence[Any]]:
+        from mrcore._native.rows.joining import AsOfJoin, Join, PairJoin
+        from mrcore._native.rows.py_reducer import CogroupResults
+        from mrcore._native.rows.sides import Side, Sides
+
         inputs, how = self.stage.inputs, self.stage.step.how
         sides = [Side(merge, intake.layout(self.label_size)) for merge, intake in zip(merges, inputs, strict=True)]
         if self.function and not isinstance(self.function, Frames):
             calls = [intake.call("reduce", self.function) for intake in inputs]
             return self._written(CogroupResults(calls, Sides(sides)), sink), sides
-        from mrcore._native.rows.joining import AsOfJoin, Join, PairJoin
-
         common = how, sides[0], sides[1], sink
         if how in ("semi", "anti", "asof"):
             return (AsOfJoin if how == "asof" else Join)(*common), sides
         return PairJoin(task.side(1).open_at, self.budget.held_matches, *common), sides
 
-    def _written(self, results: Iterator[Any], sink: Sink) -> ResultWriter:
+    def _written(self, results: Iterator[Any], sink: Sink) -> Writer:
+        from mrcore._native.rows.py_results import ResultWriter
+
         step = self.stage.step
-        return ResultWriter(results, step.wanted, step.is_table or bool(step.returns), sink)
+        has_names = step.is_table or bool(step.returns) or isinstance(step.reduce, Frames)
+        return ResultWriter(results, step.wanted, has_names, sink)

@@ -23,7 +23,6 @@ from mrcore._native.rows.expressions import Node
 from mrcore._native.rows.folds import Sum
 from mrcore._native.rows.mapper import Collector, Mapper
 from mrcore._native.rows.named_rows import row_type
-from mrcore._native.rows.py_reducer import combine_rows
 from mrcore._native.rows.py_rows import ObjectSource, Records, SourceRecords
 from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Items, Lane
@@ -105,7 +104,11 @@ class MapWork(Work):
         """It gets a new builder, since a task that was stopped may have left records in the last."""
         intake, first, combine = self.intake, self.intake.step.first, self.intake.step.combine
         layout, table_size = intake.layout(self.partitioner.label_size), self.sort.budget.combiner_table
-        rewrite = combine and partial(combine_rows, intake.call("combine", combine), layout)
+        rewrite = None
+        if combine:
+            from mrcore._native.rows.py_reducer import combine_rows
+
+            rewrite = partial(combine_rows, intake.call("combine", combine), layout)
         keeps_first = first is not None and first.rows <= FIRST_N_LIMIT
         self.sort.drop_builder(lane)
         builder = self.sort.builder(lane, rewrite, has_table=bool(intake.folds) or keeps_first)

@@ -2,8 +2,7 @@ from collections.abc import Sequence
 from typing import final
 
 from mrcore._native.base.memory import Buffer
-from mrcore._native.rows.folds import Fold
-from mrcore._native.rows.rankings import Rankings
+from mrcore._native.rows.folds import Fold, Ranker
 from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
@@ -24,7 +23,7 @@ class FoldReducer(Reducer):
     def __init__(
         self,
         folds: Sequence[Fold],
-        rankings: Rankings | None,
+        rankings: Ranker | None,
         columns: Sequence[int],
         merge: Merge,
         layout: Layout,
