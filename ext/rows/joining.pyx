@@ -10,7 +10,7 @@ from mrcore._native.rows.sides cimport Side, Sides
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.sort.grouping cimport Grouping, next_member
 from mrcore._native.sort.records cimport Record
-from mrcore._native.values.cells cimport NOTHING, Cell, has_bytes
+from mrcore._native.values.cells cimport NOTHING, Cell, copy_cell, has_bytes
 
 cdef enum:
     STEP_ROWS = 1 << 20  # After this many, Python gets a chance to stop the job.
@@ -103,7 +103,7 @@ cdef class Join:
 cdef inline void copy_cells(Cell* to, const Cell* cells, size_t count) noexcept nogil:
     cdef size_t i
     for i in range(count):
-        to[i] = cells[i]
+        copy_cell(to + i, cells + i)
 
 
 cdef inline void clear(Cell* cells, size_t count) noexcept nogil:
@@ -149,7 +149,7 @@ cdef class PairJoin(Join):
             self.right.decoder.decode(self.right.grouping.merge.record, width)
             cells = <Cell*>room(self.held, width * sizeof(Cell))
             for i in range(width):
-                cells[i] = self.right.decoder.values[i]
+                copy_cell(cells + i, self.right.decoder.values + i)
                 if has_bytes(cells + i):
                     cells[i].data = keep(self.arena, cells[i].data, cells[i].size)
             self.held.size += width * sizeof(Cell)

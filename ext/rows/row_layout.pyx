@@ -5,6 +5,7 @@ cimport cython
 from mrcore._native.keys.key_encoding cimport read_field
 from mrcore._native.sort.records cimport value_of
 from mrcore._native.values.cell_packing cimport unpack_cell
+from mrcore._native.values.cells cimport copy_cell
 
 
 @cython.final
@@ -46,5 +47,5 @@ cdef class RowDecoder:
             while fields_read <= self.layout.field_of[i]:
                 key = read_field(key, value_of(record), &self.fields[fields_read], self.arena)
                 fields_read += 1
-            self.values[i] = self.fields[self.layout.field_of[i]]
+            copy_cell(self.values + i, self.fields + self.layout.field_of[i])
         return 0

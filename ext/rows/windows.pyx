@@ -12,7 +12,7 @@ from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.sort.grouping cimport Grouping, next_member
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY
-from mrcore._native.values.cells cimport INTEGER, NOTHING, Cell, has_bytes, set_exact
+from mrcore._native.values.cells cimport INTEGER, NOTHING, Cell, copy_cell, has_bytes, set_exact
 from mrcore._native.values.py_values cimport to_object
 
 from mrcore.errors import InputError, abridged
@@ -131,7 +131,7 @@ cdef class WindowSource(Source):
 
 cdef inline int hold(Cell* to, const Cell* cell, Arena arena) except -1 nogil:
     cdef uint8_t* kept
-    to[0] = cell[0]
+    copy_cell(to, cell)
     if has_bytes(to):
         kept = take(arena, to.size)
         copy(kept, to.data, to.size)

@@ -20,6 +20,9 @@ cdef extern from "values/cell.h" nogil:
 
     const int128_t[39] POWERS_OF_TEN "mr_powers_of_ten"
 
+    void set_number "mr_set_number"(Cell* cell, int128_t number)
+    void copy_cell "mr_copy_cell"(Cell* to, const Cell* fresh)  # This is for a cell that has only just been written.
+
 cdef enum Kind:
     NOTHING  # The value is None.
     BOOL  # `number` is 0 or 1, and `scale` is 0.
@@ -57,7 +60,7 @@ cdef inline uint128_t magnitude(int128_t number) noexcept nogil:
 
 cdef inline void set_exact(Cell* cell, Kind kind, int128_t number, int scale) noexcept nogil:
     cell.kind = kind
-    cell.number = number
+    set_number(cell, number)
     cell.scale = scale
 
 
