@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.base.bits cimport copy, get_varint, prefetch_far, unlikely
+from mrcore._native.base.bits cimport copy, get_varint, prefetch, prefetch_far, unlikely
 from mrcore._native.base.memory cimport append_foreign, room
 from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter
 from mrcore._native.columns.value_unpacking cimport Unpacker
@@ -174,6 +174,10 @@ cdef class RowUnpacker:
                         self.strip.size = filled
                         room(self.strip, size)
                     copy(self.strip.data + filled, value_of(rows.record), size)
+                    # The run's next record is wanted many rows later, and may be longer than the merge fetches.
+                    prefetch(value_of(rows.record) + size + 64)
+                    prefetch(value_of(rows.record) + 2 * size + 64)
+                    prefetch_far(value_of(rows.record) + size + 448)
                     offsets[count] = filled
                     count, filled = count + 1, filled + size
                 for i in range(count):
