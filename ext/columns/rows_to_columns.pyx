@@ -3,10 +3,9 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.base.bits cimport copy, get_varint, prefetch, prefetch_far, unlikely
+from mrcore._native.base.bits cimport unlikely
 from mrcore._native.base.memory cimport append_foreign, room
 from mrcore._native.columns.column_builder cimport NO_ROOM, ColumnWriter
-from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY, append_record, read_record, value_of
 from mrcore._native.values.cell_packing cimport unpack_cell
@@ -16,10 +15,6 @@ from mrcore._native.values.py_values cimport to_object, unwrap_time
 from mrcore._native.columns.model import Built
 from mrcore.errors import OutputError, abridged
 
-cdef enum:
-    STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
-    STRIP_BYTES = 512 << 10
-
 
 def fill_sheaf(Buffer sheaf not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
     """Moves rows until they weigh `room_left`. Returns how many, and the room that is then left.
@@ -27,11 +22,9 @@ def fill_sheaf(Buffer sheaf not None, Merge rows not None, Py_ssize_t room_left,
     A row weighs its packed size and `row_weight`.
     """
     cdef size_t count = 0
-    cdef Record record
     with nogil:
         while room_left > 0 and rows.advance():
-            record = Record(value_of(rows.record), 0, rows.record.value_size)
-            append_record(sheaf, SAME_KEY, &record)
+            append_record(sheaf, SAME_KEY, rows.record)
             room_left -= rows.record.value_size + row_weight
             count += 1
     return count, room_left
@@ -147,75 +140,3 @@ cdef inline bint is_out_of_indices(ColumnWriter writer, const Cell* cell) except
     if writer.dictionary is None or writer.dictionary.values.length < writer.dictionary.limit:
         return is_cramped(writer) and not writer.unpacker.has_room()
     return cell.kind != NOTHING and writer.dictionary.index_of(cell) == NO_ROOM
-
-
-@cython.final
-cdef class RowUnpacker:
-    """Does as a Transposer, for rows whose one cell is a packed struct of all the columns."""
-
-    cdef Unpacker columns
-    cdef Buffer strip
-    cdef public uint64_t rows
-
-    def __init__(self, Unpacker columns not None):
-        self.columns, self.strip = columns, Buffer()
-
-    def add_from(self, Merge rows not None, size_t limit):
-        """Adds records' values until the batch has about `limit` bytes or no room. Returns False at their end."""
-        cdef const uint8_t* starts[STRIP_ROWS]
-        cdef size_t[STRIP_ROWS] offsets
-        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count = 1, filled, size, i
-        with nogil:
-            while count and self.has_room() and self.columns.size() < limit:
-                count = filled = 0
-                while count < most and filled < STRIP_BYTES and rows.advance():
-                    size = rows.record.value_size
-                    if unlikely(filled + size > self.strip.capacity):
-                        self.strip.size = filled
-                        room(self.strip, size)
-                    copy(self.strip.data + filled, value_of(rows.record), size)
-                    # The run's next record is wanted many rows later, and may be longer than the merge fetches.
-                    prefetch(value_of(rows.record) + size + 64)
-                    prefetch(value_of(rows.record) + 2 * size + 64)
-                    prefetch_far(value_of(rows.record) + size + 448)
-                    offsets[count] = filled
-                    count, filled = count + 1, filled + size
-                for i in range(count):
-                    starts[i] = self.packed_in(self.strip.data + offsets[i])
-                self.columns.unpack(starts, count, 1)
-        return count != 0
-
-    cdef inline bint has_room(self) noexcept nogil:
-        return not self.columns.is_cramped or not self.columns.length or self.columns.has_room()
-
-    cdef inline const uint8_t* packed_in(self, const uint8_t* cell) noexcept nogil:
-        cdef uint64_t size
-        return get_varint(cell + 1, &size) if cell[0] != NOTHING else self.columns.null.data
-
-    def add(self, Buffer sheaf not None, size_t offset):
-        cdef const uint8_t* starts[STRIP_ROWS]
-        cdef const uint8_t* p = sheaf.data + offset
-        cdef const uint8_t* end = sheaf.data + sheaf.size
-        cdef size_t most = 1 if self.columns.is_cramped else STRIP_ROWS, count
-        cdef Record record
-        cdef uint32_t novelty
-        with nogil:
-            while p < end and self.has_room():
-                count = 0
-                while p < end and count < most:
-                    prefetch_far(p + 2048)
-                    p = read_record(p, &novelty, &record)
-                    starts[count] = self.packed_in(value_of(&record))
-                    count += 1
-                self.columns.unpack(starts, count, 1)
-        return p - sheaf.data
-
-    @property
-    def size(self):
-        return self.columns.size()
-
-    def built(self):
-        return self.columns.built()
-
-    def clear(self):
-        self.columns.clear()

@@ -12,6 +12,7 @@
 #     LIST_VIEW       the same
 #     FIXED_LIST      0 for null | 1; in both cases followed by `width` items
 #     STRUCTURE       0 for null | 1; in both cases followed by the fields
+#     ROW             the fields alone
 #     SPARSE_UNION    the type code, then that child's value
 #     DENSE_UNION     the same
 #     RUN_ENDS        the run's value. Ends have `width` bytes.
@@ -31,6 +32,7 @@ cpdef enum Form:
     LIST_VIEW
     FIXED_LIST
     STRUCTURE
+    ROW
     SPARSE_UNION
     DENSE_UNION
     RUN_ENDS

@@ -283,9 +283,12 @@ cdef class FixedListPacker(Packer):
 
 @cython.final
 cdef class StructurePacker(Packer):
+    cdef bint is_row
+
     def __init__(self, shape, array):
         cdef Packer field
         super().__init__(shape, array)
+        self.is_row = shape.form == ROW
         for field in self.children:
             self.base_size += field.base_size
             self.varies |= field.varies
@@ -303,7 +306,7 @@ cdef class StructurePacker(Packer):
             for i in range(count):
                 self.pack(start + i, 1, ends, 0)
             return 0
-        for i in range(count):
+        for i in range(0 if self.is_row else count):
             put_byte(ends + i, is_valid(self.validity, first + i))
         for field in range(self.child_count):
             (<Packer>child_of(self, field)).pack(first, count, ends, step)
@@ -428,6 +431,7 @@ PACKERS = {
     LIST_VIEW: ListPacker,
     FIXED_LIST: FixedListPacker,
     STRUCTURE: StructurePacker,
+    ROW: StructurePacker,
     SPARSE_UNION: UnionPacker,
     DENSE_UNION: UnionPacker,
     RUN_ENDS: RunEndsPacker,

@@ -17,6 +17,7 @@ from mrcore._native.columns.value_packing cimport (
     LIST_VIEW,
     NOTHING_AT_ALL,
     RAW,
+    ROW,
     RUN_ENDS,
     SIZED,
     SPARSE_UNION,
@@ -306,6 +307,12 @@ cdef class FixedListUnpacker(Unpacker):
 
 @cython.final
 cdef class StructureUnpacker(Unpacker):
+    cdef bint is_row
+
+    def __init__(self, shape):
+        super().__init__(shape)
+        self.is_row = shape.form == ROW
+
     def buffers(self):
         return [self.validity_bits()]
 
@@ -315,7 +322,7 @@ cdef class StructureUnpacker(Unpacker):
             for _ in range(count):
                 self.unpack(starts, 1, 0)
             return 0
-        for i in range(count):
+        for i in range(0 if self.is_row else count):
             if not next_byte(starts + i):
                 self.mark_null(self.length + i)
         for i in range(self.child_count):
@@ -442,6 +449,7 @@ UNPACKERS = {
     LIST_VIEW: ListUnpacker,
     FIXED_LIST: FixedListUnpacker,
     STRUCTURE: StructureUnpacker,
+    ROW: StructureUnpacker,
     SPARSE_UNION: UnionUnpacker,
     DENSE_UNION: UnionUnpacker,
     RUN_ENDS: RunEndsUnpacker,

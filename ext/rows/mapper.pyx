@@ -41,7 +41,7 @@ cdef class Collector:
         cdef size_t i, row, start
         self.keys.encode(batch, keys)
         if self.layout.values == 1 and self.layout.field_of[0] < 0 and is_all_bytes(batch, values[0]):
-            return collect_bytes(self, batch, values[0])
+            return collect_bytes(self, batch, values[0], False)
         for i in range(batch.count):
             row, start = batch.rows[i], self.keys.starts[i]
             open_label(self)
@@ -67,7 +67,16 @@ cdef inline bint is_all_bytes(Batch batch, const Cell* cells) noexcept nogil:
     return True
 
 
-cdef int collect_bytes(Collector collector, Batch batch, const Cell* values) except -1 nogil:
+@cython.final
+cdef class BareCollector(Collector):
+    """Its one value is bytes, which a record holds with no tag and no size. For None it holds nothing."""
+
+    cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
+        self.keys.encode(batch, keys)
+        return collect_bytes(self, batch, values[0], True)
+
+
+cdef inline int collect_bytes(Collector collector, Batch batch, const Cell* values, bint is_bare) except -1 nogil:
     """Takes the rows of a table sort, each of which is one value. A record's size is then known before it is built."""
     cdef size_t label_size = collector.layout.label_size, i, start, key_size, size
     cdef const uint8_t* keys = collector.keys.bytes.data
@@ -76,13 +85,15 @@ cdef int collect_bytes(Collector collector, Batch batch, const Cell* values) exc
     cdef uint8_t* p
     for i in range(batch.count):
         start, value, size = collector.keys.starts[i], values[batch.rows[i]].data, values[batch.rows[i]].size
+        if is_bare and values[batch.rows[i]].kind != BYTES:
+            size = 0
         key_size = label_size + collector.keys.starts[i + 1] - start
         key = reserve_record(collector.sorter, key_size + LONGEST_HEAD + size)
         prefetch(key + WRITE_AHEAD)
         copy(key + label_size, keys + start, key_size - label_size)
         note_key(collector, key, collector.keys.natural_ends[i] - start, batch.origins[batch.rows[i]])
         key[key_size] = BYTES
-        p = put_varint(key + key_size + 1, size)
+        p = key + key_size if is_bare else put_varint(key + key_size + 1, size)
         copy(p, value, size)
         add_record(collector.sorter, key, key_size, p + size - key)
     return 0

@@ -15,7 +15,7 @@ from mrcore._native.rows.sinks import Sink, TextSink
 if TYPE_CHECKING:
     from mrcore._engine.budget import Budget
     from mrcore._formats.table_outputs import TableOutput
-    from mrcore._native.sort.merge import Merge
+    from mrcore._native.columns.carried_rows import CarriedRows
     from mrcore._workers.crew import Items, Lane
 
 MEMBER = 900_000  # This is one block of bzip2.
@@ -41,9 +41,9 @@ class OutputFormat:
         """`names` are those of the job's output columns, or None if only its Python reducer knows them."""
         return TextSink()
 
-    def carried(self, records: Merge, lane: Lane) -> Items:
-        """Yields the output of records whose values are whole packed rows. Only if it `takes_columns` are there any."""
-        return lane.chunks(records.fill)
+    def carried(self, rows: CarriedRows, lane: Lane) -> Items:
+        """Yields the output of rows that are packed columns. Only if it `takes_columns` are there any."""
+        return lane.chunks(rows.fill)
 
     def threads(self, budget: Budget) -> int:
         """Counts the threads that `part` may use."""

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 
@@ -11,7 +12,7 @@ import polars
 import pyarrow.compute
 import pyarrow.parquet as pq
 import pytest
-from arrow_samples import MAKERS, pa
+from arrow_samples import MAKERS, column, none_first, pa
 from nested_samples import nested_column
 
 from mrcore import InputError, Job, OutputError, Shuffle, col, count, desc, first
@@ -156,6 +157,18 @@ def test_what_python_or_parquet_cannot_hold_is_named(tmp_path):
     with pytest.raises(OutputError, match=r"Parquet cannot hold the output: .*union"):
         Job().write(pa.table({"union": union}), tmp_path / "out.parquet")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("type", [pa.int8(), pa.uint32(), pa.int64(), pa.uint64(), pa.date32()], ids=str)
+def test_a_key_column_comes_back_from_the_key(type, resources, tmp_path):
+    rows = pa.StructArray.from_arrays(
+        [pa.array(range(900)), column(type, 900)], ["n", "k"], mask=column(pa.bool_(), 900).is_null()
+    )
+    wanted = sorted(Job().rows(rows), key=lambda row: none_first(row[1]), reverse=True)
+    job = Job(order_by=desc("k"))
+    assert [tuple(row.values()) for row in pa.table(job.to_arrow(rows, **resources)).to_pylist()] == wanted
+    parts = job.run(rows, tmp_path / "out", format="parquet", reducers=3, **resources).paths
+    assert Counter(tuple(row.values()) for path in parts for row in pq.read_table(path).to_pylist()) == Counter(wanted)
 
 
 def test_every_flat_type_is_carried_inside_a_list():

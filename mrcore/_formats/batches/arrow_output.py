@@ -1,20 +1,18 @@
 """Results as an Arrow stream."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
 from mrcore._formats.batches.building import BatchMaker, Sheaf
+from mrcore._formats.batches.carrying import Carrying
 from mrcore._formats.batches.output import OutputColumns, RowMerges
-from mrcore._formats.batches.shapes import row_shape
 from mrcore._formats.batches.types import describe
 from mrcore._formats.outputs import OutputFormat
 from mrcore._native.columns.arrow_export import export_schema, export_stream, frozen
+from mrcore._native.columns.carried_rows import CarriedRows, RowUnpacker
 from mrcore._native.columns.model import Array, Field
-from mrcore._native.columns.rows_to_columns import RowUnpacker
-from mrcore._native.columns.value_unpacking import unpacker_for
-from mrcore._native.sort.merge import Merge
 from mrcore._workers.crew import Crew, Items, Lane, Product
 
 Batches = Generator[Array, None, None]
@@ -80,7 +78,7 @@ class ArrowStream(Closing):
 
 def stream_of(output: OutputColumns, rows: RowMerges, budget: Budget, on_close: Callable[[], object]) -> ArrowStream:
     schema = output.schema(rows)
-    maker = BatchMaker(schema.children, budget.output_batch, output.is_carried)
+    maker = BatchMaker(schema.children, budget.output_batch, output.carrying)
 
     def build(sheaf: Sheaf, lane: Lane) -> Items:
         yield from maker.build(sheaf, frozen)
@@ -97,17 +95,17 @@ def stream_of(output: OutputColumns, rows: RowMerges, budget: Budget, on_close: 
 class CarriedBatches(OutputFormat):
     """Has each thread that merges records make its own batches of them, which it yields as Products."""
 
-    def __init__(self, fields: Sequence[Field], size: int) -> None:
+    def __init__(self, carrying: Carrying, size: int) -> None:
         super().__init__()
-        self._shape, self._size = row_shape(list(fields)), size
+        self._carrying, self._size = carrying, size
         self._builders: dict[int, RowUnpacker] = {}
 
-    def carried(self, records: Merge, lane: Lane) -> Items:
+    def carried(self, rows: CarriedRows, lane: Lane) -> Items:
         if lane.number not in self._builders:
-            self._builders[lane.number] = RowUnpacker(unpacker_for(self._shape))
+            self._builders[lane.number] = self._carrying.unpacker()
         builder, more = self._builders[lane.number], True
         while more:
-            more = builder.add_from(records, self._size)
+            more = builder.add_from(rows, self._size)
             if (built := builder.built()).length:
                 yield Product(frozen(built), builder.size)
             builder.clear()

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from mrcore._formats.batches.shapes import fixed_size, row_shape, shape_of
+from mrcore._formats.batches.carrying import Carrying
+from mrcore._formats.batches.shapes import fixed_size, shape_of
 from mrcore._formats.batches.types import describe, may_have_faults, storage_of
 from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.carried_rows import RowUnpacker
 from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import NULLABLE, Built, Field
-from mrcore._native.columns.rows_to_columns import RowUnpacker, Transposer, fill_sheaf
+from mrcore._native.columns.rows_to_columns import Transposer, fill_sheaf
 from mrcore._native.columns.value_unpacking import unpacker_for
 from mrcore._native.sort.merge import Merge
 
@@ -26,8 +28,8 @@ class Sheaf(NamedTuple):
 class BatchMaker:
     """One thread cuts sheaves, and any number `build` from them. A sheaf and its batch take about `size` together."""
 
-    def __init__(self, fields: Sequence[Field], size: int, is_carried: bool = False) -> None:
-        self._fields, self._size, self._is_carried = list(fields), size, is_carried
+    def __init__(self, fields: Sequence[Field], size: int, carrying: Carrying | None = None) -> None:
+        self._fields, self._size, self._carrying = list(fields), size, carrying
         self._row_weight = sum(map(fixed_size, fields)) + 1
         self._room, self._rows = size, 0
         self._open = Sheaf(Buffer(), 0)
@@ -61,8 +63,7 @@ class BatchMaker:
         try:
             builder = self._spare_builders.pop()
         except IndexError:
-            is_carried, fields = self._is_carried, self._fields
-            builder = RowUnpacker(unpacker_for(row_shape(fields))) if is_carried else transposer_for(fields)
+            builder = self._carrying.unpacker() if self._carrying else transposer_for(self._fields)
         made, offset, builder.rows = list[Made](), 0, sheaf.rows_before
         while not made or offset < len(sheaf.records):
             offset = builder.add(sheaf.records, offset)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mrcore._formats.batches.shapes import shape_of
 from mrcore._formats.batches.types import describe, format_for
@@ -16,6 +16,9 @@ from mrcore._native.rows.named_rows import arrangement
 from mrcore._native.sort.merge import Merge
 from mrcore.errors import JobError, OutputError, WrongArgument
 
+if TYPE_CHECKING:
+    from mrcore._formats.batches.carrying import Carrying
+
 Shown = TypeVar("Shown")
 RowMerges = Callable[[], Iterable[Merge]]  # Each call gives all the rows, from the start.
 
@@ -24,7 +27,7 @@ class OutputColumns(NamedTuple):
     columns: Sequence[ColumnType] | None  # It is None if not even their number is known.
     metadata: bytes | None = None
     order: Sequence[int] | None = None  # The rows' columns are shown in this order, if it is not theirs.
-    is_carried: bool = False  # Each row is one cell, in which all the columns are packed.
+    carrying: Carrying | None = None  # If it is set, the rows are packed columns and not cells.
 
     def as_asked(self, columns: Any) -> OutputColumns:
         """Applies the names, or the Arrow schema, that the user gave. A name that a column has already finds that."""
@@ -43,7 +46,7 @@ class OutputColumns(NamedTuple):
             by_place[place] if by_place[place].is_sure else known.named(by_place[place].field.name)
             for place, known in enumerate(self.columns)
         ]
-        return OutputColumns(merged, asked.metadata, order, self.is_carried)
+        return OutputColumns(merged, asked.metadata, order, self.carrying)
 
     def shown(self, columns: Sequence[Shown]) -> tuple[Shown, ...]:
         return tuple(columns if self.order is None else map(columns.__getitem__, self.order))

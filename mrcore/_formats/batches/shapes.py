@@ -75,8 +75,8 @@ def sure_shape(field: Field) -> Shape:
 
 
 def row_shape(fields: list[Field]) -> Shape:
-    """A row is packed as a struct that is never null."""
-    return sure_shape(Field(STRUCT, flags=0, children=tuple(fields)))
+    shapes = list(map(sure_shape, fields))
+    return Shape(Form.ROW, 0, shapes, b"".join(sure_shape(one._replace(flags=NULLABLE)).null for one in fields))
 
 
 def fixed_size(field: Field) -> int:

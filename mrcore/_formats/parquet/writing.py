@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from mrcore._engine.budget import MIB, Budget
 from mrcore._formats.batches.building import BatchMaker
+from mrcore._formats.batches.carrying import Carrying
 from mrcore._formats.batches.output import OutputColumns, RowMerges, distinct
 from mrcore._formats.batches.shapes import shape_of
 from mrcore._formats.column_types import NUMPY_OBJECTS, ColumnType
@@ -45,7 +46,8 @@ class ParquetOutput(TableOutput):
             raise JobError(f"Parquet's codecs are {', '.join(COMPRESSIONS)}, and not {self._compression}")
         self._table, self._order = Field(STRUCT), list[tuple[int, bool]]()
         self._object_types: dict[int, Any] = {}
-        self._is_carried, self._known_paths = False, list[str]()
+        self._known_paths: list[str] = []
+        self._carrying: Carrying | None = None
 
     def needs_values(self, columns: Sequence[ColumnType]) -> bool:
         return not all(column.is_sure for column in columns)
@@ -56,7 +58,7 @@ class ParquetOutput(TableOutput):
         format = copy(self)
         format._object_types = {place - start: type for place, type in object_types(fields, rows).items()}
         format._table = Field(STRUCT, "", 0, columns.metadata, tuple(distinct(fields[start:])))
-        format._is_carried = columns.is_carried
+        format._carrying = columns.carrying
         if not format._object_types:
             format._order = [(sum(map(leaves_of, fields[:place])), descends) for place, descends in order]
         return format
@@ -70,7 +72,7 @@ class ParquetOutput(TableOutput):
     @contextmanager
     def part(self, write: Write, threads: int = 1) -> Iterator[Write]:
         size = OBJECT_BATCH * 16 if self._object_types else ROW_GROUP
-        maker, stitcher = BatchMaker(self._table.children, size, self._is_carried), Stitcher(write)
+        maker, stitcher = BatchMaker(self._table.children, size, self._carrying), Stitcher(write)
         is_begun = False
 
         def take(chunk: Buffer) -> None:

@@ -21,10 +21,10 @@ def to_arrow(driver: Driver, columns: Any) -> ArrowStream:
     with ExitStack() as stack:
         stack.enter_context(driver)
         driver.shuffle()
-        if driver.stage.passes_records and driver.options.spark is None:
+        if driver.stage.carrying and driver.options.spark is None:
             warn_of(driver.result, 4)
             schema = (output := driver.output_columns().as_asked(columns)).schema(list)
-            products = driver.output(CarriedBatches(schema.children, driver.sort.budget.output_batch))
+            products = driver.output(CarriedBatches(driver.stage.carrying, driver.sort.budget.output_batch))
             stream = ArrowStream(output, schema, (product.contents for _, product in products), driver.close)
         else:
             stream = stream_of(*run(driver, columns, is_read_twice=False), driver.sort.budget, driver.close)

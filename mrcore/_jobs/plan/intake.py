@@ -25,6 +25,7 @@ from mrcore._native.rows.row_layout import Layout
 from mrcore.errors import JobError
 
 if TYPE_CHECKING:
+    from mrcore._formats.batches.carrying import Carrying
     from mrcore._jobs.plan.windows import Window
     from mrcore._native.rows.py_reducer import Call
 
@@ -66,7 +67,7 @@ class Intake:
         own_keys = [in_own_order(key, rows) for key in self.keys[len(matched) :]]
         self.keys = [*matched, *own_keys, *[constant(0)] * bool(self.ranked)]
         self.stored = self.values  # These are the values as they are read, which `carry` may change.
-        self.is_carried = False
+        self.carrying: Carrying | None = None
         self.findings: Sequence[Findings] = ()  # The map phase finds what frames' values and matched keys are like.
         if step.destination >= FRAMES and not step.map:
             table.gather_categories(self.input_names)
@@ -79,12 +80,16 @@ class Intake:
 
     def carry(self, table: Table) -> None:
         """Has all the values packed into one cell if that can be, and otherwise lets no value be a fault."""
+        from mrcore._formats.batches.carrying import Carrying
         from mrcore._formats.batches.types import may_have_faults
 
-        self.is_carried = self.step.destination == COLUMNS and not self.window
-        self.is_carried &= all(is_as_read(value, table) for value in self.values)
-        if self.is_carried:
-            self.stored = [carried([value._detail for value in self.values], True)]
+        step = self.step
+        is_sort = step.destination == COLUMNS and not (step.window or step.first)
+        if is_sort and all(is_as_read(value, table) for value in self.values):
+            signatures, first = list(map(signature, self.values)), signature(self.keys[0]) if self.keys else None
+            first_key = signatures.index(first) if first in signatures else None
+            self.carrying = Carrying.of([column.field for column in self.columns], first_key)
+            self.stored = [carried([self.values[place]._detail for place in self.carrying.packed], True)]
         else:
             needed = names_in(self.step.where, [*self.keys, *self.step.window])
             self.stored = [

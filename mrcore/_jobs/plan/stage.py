@@ -33,7 +33,7 @@ class Stage:
         is_map = isinstance(self.step.reduce, Frames) and self.step.reduce.is_map
         is_grouped = bool(first.folds or self.step.first or self.step.reduce or self.side_names)
         self.needs_whole_groups = is_grouped and not is_map
-        self.passes_records = first.is_carried and not self.step.first  # No reducer need look at them.
+        self.carrying = first.carrying  # If it is set, no reducer looks at the records.
 
     def order(self) -> list[tuple[int, bool]]:
         """Lists the output columns by which a part's rows are sorted, each with whether it descends."""

@@ -90,7 +90,7 @@ class Driver(Closing):
 
         fields = [column.field for column in self.columns or ()]
         metadata = None if self._chain.sides else self._chain.inputs[0].first_table.metadata_for(fields)
-        return OutputColumns(self.columns, metadata, is_carried=self.stage.inputs[0].is_carried)
+        return OutputColumns(self.columns, metadata, carrying=self.stage.carrying)
 
     def shuffle(self) -> list[Any]:
         """Runs all but the last reduce phase, if that has not been done."""

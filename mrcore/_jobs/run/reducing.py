@@ -69,8 +69,8 @@ class ReduceWork(Work):
         self.lifecycle.set_up()
         yield Begun(task.partition)
         merges, has_told = [task.side(number).open() for number in range(len(self.stage.inputs))], False
-        if self.stage.passes_records:
-            yield from self.format.carried(merges[0], lane)
+        if self.stage.carrying:
+            yield from self.format.carried(self.stage.carrying.rows(merges[0], self.label_size), lane)
             yield from (task.size, Reduced(task.partition, merges[0].records, merges[0].records, Naming()))
             return
         writer, tallies = self._writer(task, merges)

@@ -21,7 +21,7 @@ from mrcore._native.rows.batch import Batch, Source
 from mrcore._native.rows.combiner import FIRST_N_LIMIT, FirstCombiner, FoldCombiner
 from mrcore._native.rows.expressions import Node
 from mrcore._native.rows.folds import Sum
-from mrcore._native.rows.mapper import Collector, Mapper
+from mrcore._native.rows.mapper import BareCollector, Collector, Mapper
 from mrcore._native.rows.named_rows import row_type
 from mrcore._native.rows.py_rows import ObjectSource, Records, SourceRecords
 from mrcore._native.sort.runs import Run
@@ -124,7 +124,7 @@ class MapWork(Work):
             return SeveralCollectors([folding, *(FoldCombiner(table_size, [Sum()], *common) for _ in intake.ranked)])
         if first and keeps_first:
             return FirstCombiner(max(table_size, SMALLEST_TABLE), first.rows, *common)
-        return Collector(*common)
+        return BareCollector(*common) if intake.carrying else Collector(*common)
 
 
 class SplitReading:

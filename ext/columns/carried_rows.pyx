@@ -1,0 +1,132 @@
+"""The rows of a table that is carried through a sort unread.
+
+A record's value is then its row's columns, each packed (value_packing.pxd), or nothing if the whole row is null. Where
+the first key field is a column of whole numbers or dates, that column is left out. It is put back first in the row.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from mrcore._native.base.bits cimport copy, prefetch, prefetch_far, store64, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, room
+from mrcore._native.columns.value_unpacking cimport Unpacker
+from mrcore._native.keys.key_encoding cimport read_field
+from mrcore._native.sort.merge cimport Merge
+from mrcore._native.sort.records cimport SAME_KEY, Record, append_record, read_record, value_of
+from mrcore._native.values.cells cimport NOTHING, Cell
+
+cdef enum:
+    STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
+    STRIP_BYTES = 512 << 10
+    WHOLE_NUMBER = 9  # A packed number takes at most this many bytes.
+
+
+@cython.final
+cdef class CarriedRows:
+    """Reads whole rows from a merge. `null_row` has a packed null for each column that its records hold."""
+
+    cdef Merge records
+    cdef size_t label_size
+    cdef bint has_key_column
+    cdef Buffer null_row, row
+    cdef Arena arena
+
+    def __init__(self, Merge records not None, size_t label_size, bint has_key_column, null_row):
+        self.records, self.label_size, self.has_key_column = records, label_size, has_key_column
+        self.null_row, self.row, self.arena = Buffer(), Buffer(), Arena()
+        self.null_row.extend(null_row)
+
+    def fill(self, Buffer out not None, size_t limit):
+        """Appends them as records with no key, until `out` has `limit` bytes. Returns False at the end."""
+        cdef Record record
+        with nogil:
+            while out.size < limit and self.records.advance():
+                self.row.size = 0
+                self.append_row(self.row)
+                record = Record(self.row.data, 0, self.row.size)
+                append_record(out, SAME_KEY, &record)
+        return self.records.record != NULL
+
+    cdef inline int append_row(self, Buffer out) except -1 nogil:
+        cdef const uint8_t* value = value_of(self.records.record)
+        cdef size_t size = self.records.record.value_size
+        cdef Cell key
+        # The run's next record is wanted many rows later, and may be longer than the merge fetches.
+        prefetch(value + size + 64)
+        prefetch_far(value + size + 448)
+        if unlikely(not size):
+            value, size = self.null_row.data, self.null_row.size
+        cdef uint8_t* p = room(out, WHOLE_NUMBER + size)
+        if self.has_key_column:
+            read_field(self.records.record.key + self.label_size, value_of(self.records.record), &key, self.arena)
+            p[0] = 8 * (key.kind != NOTHING)
+            store64(p + 1, key.ticks)  # A number's low half lies where a date's days do.
+            p += 1 + 8 * (key.kind != NOTHING)
+        copy(p, value, size)
+        out.size = p + size - out.data
+        return 0
+
+
+@cython.final
+cdef class RowUnpacker:
+    """Does as a Transposer, for carried rows. `places` says where each of their columns belongs in a batch."""
+
+    cdef Unpacker columns
+    cdef object places
+    cdef Buffer strip
+    cdef size_t strip_rows
+    cdef public uint64_t rows
+
+    def __init__(self, Unpacker columns not None, places):
+        self.columns, self.places, self.strip = columns, places, Buffer()
+        self.strip_rows = 1 if columns.is_cramped else STRIP_ROWS
+
+    def add_from(self, CarriedRows rows not None, size_t limit):
+        """Adds rows until the batch has about `limit` bytes or no room. Returns False at their end."""
+        cdef const uint8_t* starts[STRIP_ROWS]
+        cdef size_t[STRIP_ROWS] offsets
+        cdef size_t count = 1, i
+        with nogil:
+            while count and self.has_room() and self.columns.size() < limit:
+                count = self.strip.size = 0
+                while count < self.strip_rows and self.strip.size < STRIP_BYTES and rows.records.advance():
+                    offsets[count] = self.strip.size
+                    rows.append_row(self.strip)
+                    count += 1
+                for i in range(count):
+                    starts[i] = self.strip.data + offsets[i]
+                self.columns.unpack(starts, count, 1)
+        return count != 0
+
+    def add(self, Buffer sheaf not None, size_t offset):
+        cdef const uint8_t* starts[STRIP_ROWS]
+        cdef const uint8_t* p = sheaf.data + offset
+        cdef const uint8_t* end = sheaf.data + sheaf.size
+        cdef size_t count
+        cdef Record record
+        cdef uint32_t novelty
+        with nogil:
+            while p < end and self.has_room():
+                count = 0
+                while p < end and count < self.strip_rows:
+                    prefetch_far(p + 2048)
+                    p = read_record(p, &novelty, &record)
+                    starts[count] = value_of(&record)
+                    count += 1
+                self.columns.unpack(starts, count, 1)
+        return p - sheaf.data
+
+    cdef inline bint has_room(self) noexcept nogil:
+        return not self.columns.is_cramped or not self.columns.length or self.columns.has_room()
+
+    @property
+    def size(self):
+        return self.columns.size()
+
+    def built(self):
+        built = self.columns.built()
+        by_place = dict(zip(self.places, built.children))
+        return built._replace(children=[by_place[place] for place in range(len(by_place))])
+
+    def clear(self):
+        self.columns.clear()
