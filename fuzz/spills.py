@@ -39,6 +39,8 @@ def try_seed(seed, folder):
     ]
     starts = [bytes([256 * number // partitions]) for number in range(1, partitions)]
     resources = {"raw": True, "memory": rng.choice(["64K", "100K"]), "threads": 1, "tmp": folder}
+    if rng.random() < 0.5:
+        resources["compress_spills"], pairs = True, [(key, value[:9] * (len(value) // 9)) for key, value in pairs]
     expected = [[] for _ in range(partitions)]
     for pair in sorted(pairs, key=lambda pair: pair[0]):
         expected[pair[0][0] * partitions // 256].append(pair)

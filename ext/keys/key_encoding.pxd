@@ -33,7 +33,7 @@ from mrcore._native.values.cells cimport (
 )
 
 cdef enum:
-    END = 0x00  # This byte ends text, bytes or a tuple.
+    END = 0x00  # This byte ends text, bytes, a tuple or a list.
     ESCAPE = 0x01  # In text and bytes, 00 is written 01 01 and 01 is written 01 02.
 
     TAG_NONE = 0x01
@@ -46,10 +46,17 @@ cdef enum:
     TAG_DATE = 0x58
     TAG_TIMESTAMP = 0x59
     TAG_INSTANT = 0x5A
+    TAG_DURATION = 0x5B
+    TAG_CLOCK = 0x5C  # This is a time of day.
+    TAG_ZONED_CLOCK = 0x5D
+    TAG_UUID = 0x5E
     TAG_TUPLE = 0x60
+    TAG_LIST = 0x61
     DESCENDING = 0x80  # This bit is set in the tag of a field whose bytes are all inverted.
 
     SECONDS_BITS = 39  # A time is stored as seconds since 1970, plus 2 to this power.
+    SPAN_SIZE = 10  # A duration or a time of day takes this many bytes after its tag.
+    UUID_SIZE = 16
 
     SHORT_TEXT = 32
     SHORT_FIELD = SHORT_TEXT + 2

@@ -182,7 +182,7 @@ cdef const uint8_t* skip_nested(const uint8_t* p, const uint8_t* end, int depth)
         return p + 1 if p else NULL
     if TAG_ZERO - LONG_NUMBER <= tag <= TAG_ZERO + LONG_NUMBER:
         return read_number(p, end, &number)
-    if tag == TAG_TUPLE:
+    if tag == TAG_TUPLE or tag == TAG_LIST:
         p += 1
         while p and p < end and p[0] != END ^ flip:
             p = skip_nested(p, end, depth + 1)
@@ -191,6 +191,8 @@ cdef const uint8_t* skip_nested(const uint8_t* p, const uint8_t* end, int depth)
         p += 5
     elif tag == TAG_TIMESTAMP or tag == TAG_INSTANT:
         p += 10
+    elif TAG_DURATION <= tag <= TAG_UUID:
+        p += 1 + (UUID_SIZE if tag == TAG_UUID else SPAN_SIZE)
     elif tag == TAG_NONE or tag == TAG_NAN or tag == TAG_ZERO - INFINITE or tag == TAG_ZERO + INFINITE:
         p += 1
     else:

@@ -15,12 +15,15 @@ from mrcore._native.keys.key_encoding cimport (
     MAX_NESTING,
     TAG_BYTES,
     TAG_DATE,
+    TAG_DURATION,
     TAG_INSTANT,
+    TAG_LIST,
     TAG_NAN,
     TAG_NONE,
     TAG_TEXT,
     TAG_TIMESTAMP,
     TAG_TUPLE,
+    TAG_UUID,
     TAG_ZERO,
     Number,
     append_plain_string,
@@ -29,6 +32,7 @@ from mrcore._native.keys.key_encoding cimport (
     read_number,
     skip_field,
 )
+from mrcore._native.keys.rare_fields cimport rare_field, rare_value
 from mrcore._native.values.cells cimport FIRST_DAY, LAST_DAY, set_float
 from mrcore._native.values.number_parsing cimport MAX_KEY_EXPONENT
 from mrcore._native.values.py_values cimport from_numpy, int_to_cell, time_to_cell, to_cell, to_object, utf8_of
@@ -111,7 +115,7 @@ cdef int append_nested(Buffer out, object value, int depth) except -1:
         set_float(&cell, value)
         append_field(out, &cell, False)
         return cell.real != floor(cell.real) and not isnan(cell.real)
-    elif depth >= MAX_NESTING and (kind is desc or isinstance(value, tuple)):
+    elif depth >= MAX_NESTING and (kind is desc or isinstance(value, (tuple, list))):
         raise ValueError(f"a key is nested more than {MAX_NESTING} deep")
     elif kind is tuple or isinstance(value, tuple) and orders_as(kind, tuple):
         faithful = kind is tuple
@@ -132,6 +136,13 @@ cdef int append_nested(Buffer out, object value, int depth) except -1:
         time_to_cell(value, &cell)
         append_field(out, &cell, False)
         return kind is date or kind is datetime and value.tzinfo is None and not value.fold
+    elif isinstance(value, list) and orders_as(kind, list):
+        faithful = kind is list
+        append_byte(out, TAG_LIST)
+        for item in <list>value:
+            faithful &= append_nested(out, item, depth + 1)
+        append_byte(out, END)
+        return faithful
     else:
         append_other(out, value, depth)
         return 0
@@ -154,11 +165,12 @@ cdef int append_other(Buffer out, object value, int depth) except -1:
         return append_nested(out, float.__float__(value), depth)
     if isinstance(value, bytes) and orders_as(kind, bytes):
         return append_nested(out, bytes(memoryview(value)), depth)
+    if (field := rare_field(value)) is not None:
+        return append_foreign(out, <char*>field, len(field))
     plain = from_numpy(value)
     if type(plain) is kind:
-        raise WrongArgument(
-            f"a key cannot hold a {kind.__name__}; it takes None, numbers, str, bytes, dates, tuples and desc()"
-        )
+        known = "None, numbers, str, bytes, dates, times, timedeltas, UUIDs, tuples, lists and desc()"
+        raise WrongArgument(f"a key cannot hold a {kind.__name__}; it takes {known}")
     return append_nested(out, plain, depth)
 
 
@@ -221,15 +233,19 @@ cdef object read_object_field(const uint8_t** p, const uint8_t* end, uint8_t fli
     cdef Cell cell
     cdef Number number
     cdef list items
+    cdef const uint8_t* body
     if tag & DESCENDING:
         return desc(read_object_field(p, end, ~flip, scratch))
-    if tag == TAG_TUPLE:
+    if tag == TAG_TUPLE or tag == TAG_LIST:
         items = []
         p[0] += 1
         while p[0][0] != END ^ flip:
             items.append(read_object_field(p, end, flip, scratch))
         p[0] += 1
-        return tuple(items)
+        return tuple(items) if tag == TAG_TUPLE else items
+    if TAG_DURATION <= tag <= TAG_UUID:
+        body, p[0] = p[0] + 1, skip_field(p[0], end)
+        return rare_value(tag, unflipped(body, p[0], flip))
     if tag == TAG_NAN or tag == TAG_ZERO - INFINITE or tag == TAG_ZERO + INFINITE:
         p[0] += 1
         return NAN if tag == TAG_NAN else INFINITY if tag > TAG_ZERO else -INFINITY
@@ -284,8 +300,8 @@ def encode_key(key):
     """Encode a key as bytes that compare as the key does.
 
     A tuple's items are the key's fields, and anything else is a key of one field. A field is None, a bool, int, float,
-    Decimal or NumPy scalar, a str, bytes, date or datetime, a nested tuple, or `desc` of one of these; any other type
-    raises TypeError. The bytes are the same in every release, so they can be stored.
+    Decimal or NumPy scalar, a str, bytes, date, datetime, time, timedelta or UUID, a nested tuple or list, or `desc` of
+    one of these; any other type raises TypeError. The bytes are the same in every release, so they can be stored.
     """
     cdef Buffer out = Buffer()
     append_object_key(out, key)

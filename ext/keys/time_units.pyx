@@ -19,9 +19,9 @@ cdef class TimeUnits:
     cdef int check(self, object value, size_t place) except -1:
         if type(value) is desc:
             return self.check((<desc>value).value, place)
-        if isinstance(value, tuple):
+        if isinstance(value, (tuple, list)):
             place *= 1000003  # This gives the fields of a tuple places of their own.
-            for item in <tuple>value:
+            for item in value:
                 place += 1
                 self.check(item, place)
         elif not isinstance(value, (float, str, int)) and "numpy" in modules:

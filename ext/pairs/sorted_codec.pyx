@@ -14,6 +14,7 @@ from mrcore._native.keys.time_units cimport TimeUnits
 from mrcore._native.sort.py_cursors cimport ItemCodec, breathe
 from mrcore._native.sort.records cimport Record, value_of
 from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_record
+from mrcore._native.values.catalog cimport Catalog
 from mrcore._native.values.py_values cimport pack_object, unpack_object
 
 
@@ -22,14 +23,14 @@ cdef class RecordCodec(ItemCodec):
     cdef object key, order
     cdef uint8_t flip
     cdef bint keeps_keys
-    cdef list named_tuples
+    cdef Catalog catalog
     cdef Arena scratch
     cdef TimeUnits units
 
     def __init__(self, key, order, bint reverse, bint keeps_keys):
         self.key, self.order, self.flip, self.keeps_keys = key, order, 0xFF * reverse, keeps_keys
         self.group_fields = 1
-        self.named_tuples, self.scratch, self.units = [], Arena(), TimeUnits()
+        self.catalog, self.scratch, self.units = Catalog(), Arena(), TimeUnits()
 
     def feed(self, Sorter sorter not None, records):
         cdef size_t start
@@ -49,9 +50,9 @@ cdef class RecordCodec(ItemCodec):
             if self.keeps_keys:
                 append_byte(sorter.records, not faithful)
                 if not faithful:
-                    pack_object(sorter.records, key, self.named_tuples)
+                    pack_object(sorter.records, key, self.catalog)
             if not (faithful and key is record):
-                pack_object(sorter.records, record, self.named_tuples)
+                pack_object(sorter.records, record, self.catalog)
             end_record(sorter)
             breathe()
 
@@ -60,12 +61,12 @@ cdef class RecordCodec(ItemCodec):
         if record.value_size == <size_t>self.keeps_keys:
             return self.first_field(record)
         if self.keeps_keys and value_of(record)[0]:
-            unpack_object(&p, self.named_tuples)
-        return unpack_object(&p, self.named_tuples)
+            unpack_object(&p, self.catalog)
+        return unpack_object(&p, self.catalog)
 
     cdef object natural_key(self, const Record* record, size_t size):
         cdef const uint8_t* p = value_of(record) + 1
-        return unpack_object(&p, self.named_tuples) if value_of(record)[0] else self.first_field(record)
+        return unpack_object(&p, self.catalog) if value_of(record)[0] else self.first_field(record)
 
     cdef inline object first_field(self, const Record* record):
         cdef const uint8_t* p = record.key

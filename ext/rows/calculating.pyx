@@ -54,7 +54,10 @@ cdef class Arithmetic(Node):
             if likely(calculate_small(operation, a, b, cells + row)):
                 continue
             if unlikely(self.literal.kind == DECIMAL) and (a.kind == DECIMAL or b.kind == DECIMAL):
-                a, b = &self.literal if a.kind == FLOAT else a, &self.literal if b.kind == FLOAT else b
+                if a.kind == FLOAT:
+                    a = &self.literal
+                if b.kind == FLOAT:
+                    b = &self.literal
             if likely(BOOL <= a.kind <= FLOAT and BOOL <= b.kind <= FLOAT):
                 outcome = calculate(self.operation, a, b, self.cells + row)
                 if unlikely(outcome != DONE):

@@ -3,13 +3,15 @@
 #     run   = block... | uint64 offset of each block
 #     block = uint64 checksum of the rest | uint32 size of its records | uint32 its number | record...
 #
-# With the index stored in the run, a spilled run costs a few words of memory however long it is.
+# With the index stored in the run, a spilled run costs a few words of memory however long it is. In a compressed run
+# (compression.pxd), blocks go by the offsets at which they are stored, and records by those that they would have had.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from mrcore._native.base.bits cimport unlikely
 from mrcore._native.base.memory cimport Buffer
+from mrcore._native.sort.compression cimport Compressor
 from mrcore._native.sort.records cimport Record, append_record
 from mrcore._native.sort.spill_file cimport SpillFile, Window
 
@@ -21,7 +23,9 @@ cdef class Run:
     cdef Buffer memory
     cdef readonly SpillFile file
     cdef readonly uint64_t offset  # The run starts here in the file.
-    cdef readonly uint64_t size  # This counts the bytes of the blocks, without the index.
+    cdef readonly uint64_t size  # This counts the bytes of the blocks before any compression.
+    cdef uint64_t index_offset
+    cdef bint is_compressed
     cdef readonly uint64_t blocks
     cdef readonly uint64_t records
     cdef readonly uint64_t largest_block
@@ -38,6 +42,7 @@ cdef class RunWriter:
     cdef Run run
     cdef Buffer out  # This holds the run so far or, for a file, the part not yet written.
     cdef Buffer index
+    cdef Compressor compressor  # This is None unless the run is compressed.
     cdef size_t block_start  # This is an offset in `out`.
     cdef uint64_t written
 
@@ -57,7 +62,8 @@ cdef class RunReader(BlockSource):
     cdef Run run
     cdef Window window
     cdef Buffer block
-    cdef uint64_t next_offset, start, stop, limit
+    cdef uint64_t next_offset, limit  # These are offsets of stored bytes.
+    cdef uint64_t next_record, start, stop  # These are offsets of records.
 
     cdef int load_block(self) except -1 nogil
     cdef int fetch(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil

@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memmove
 
 from mrcore._native.base.bits cimport compare_bytes, load32, load64, store32, store64
 from mrcore._native.base.memory cimport append_foreign, room
+from mrcore._native.sort.compression cimport PLAIN_START, expand
 from mrcore._native.sort.records cimport MAX_HEADER, read_record
 
 from collections import namedtuple
@@ -37,26 +38,28 @@ def size_bound(uint64_t record_bytes):
     return record_bytes + (record_bytes // (BLOCK_SIZE - BLOCK_HEADER) + 2) * (BLOCK_HEADER + 8)
 
 
-def spilled_run(SpillFile file not None, offset, size, blocks, records, largest_block):
+def spilled_run(SpillFile file not None, offset, size, blocks, records, largest_block, index_offset, is_compressed):
     cdef Run run = Run.__new__(Run)
     run.file, run.offset, run.size = file, offset, size
     run.blocks, run.records, run.largest_block = blocks, records, largest_block
+    run.index_offset, run.is_compressed = index_offset, is_compressed
     return run
 
 
 @cython.final
 cdef class Run:
     def __reduce__(self):
-        return spilled_run, (self.file, self.offset, self.size, self.blocks, self.records, self.largest_block)
+        sizes = self.size, self.blocks, self.records, self.largest_block, self.index_offset
+        return spilled_run, (self.file, self.offset, *sizes, self.is_compressed)
 
     @property
     def stored_size(self):
-        return self.size + 8 * self.blocks
+        return self.index_offset + 8 * self.blocks
 
     @property
     def end(self):
         """Returns the position after the last record."""
-        return position(self.size, self.size)
+        return position(self.index_offset, self.size)
 
     def discard(self, uint64_t start, uint64_t size):
         """Frees the space of a range that nothing will read again. Returns True if that had to wait for a disk."""
@@ -81,8 +84,8 @@ cdef class Run:
 
     cdef int locate_block(self, uint64_t number, uint64_t* offset) except -1 nogil:
         cdef uint32_t[4] header
-        self.read(<uint8_t*>offset, self.size + 8 * number, 8)
-        if offset[0] > self.size - BLOCK_HEADER:
+        self.read(<uint8_t*>offset, self.index_offset + 8 * number, 8)
+        if offset[0] > self.index_offset - BLOCK_HEADER:
             return self.damaged()
         self.read(<uint8_t*>header, offset[0], BLOCK_HEADER)
         return 0 if header[3] == <uint32_t>number else self.damaged()
@@ -90,14 +93,22 @@ cdef class Run:
     cdef int peek_key(self, uint64_t number, size_t limit, Buffer into, Record* first) except -1 nogil:
         cdef uint64_t offset
         cdef uint32_t novelty
-        self.read(<uint8_t*>&offset, self.size + 8 * number, 8)
-        if offset > self.size - BLOCK_HEADER:
+        self.read(<uint8_t*>&offset, self.index_offset + 8 * number, 8)
+        if offset > self.index_offset - BLOCK_HEADER:
             return self.damaged()
-        cdef size_t size = min(<uint64_t>(BLOCK_HEADER + MAX_HEADER + limit), self.size - offset)
+        cdef size_t size = min(<uint64_t>(BLOCK_HEADER + MAX_HEADER + limit), self.index_offset - offset)
         self.read(room(into, size), offset, size)
         read_record(into.data + BLOCK_HEADER, &novelty, first)
         first.key_size = min(first.key_size, limit)
-        if load32(into.data + 12) != <uint32_t>number or first.key + first.key_size > into.data + size:
+        if load32(into.data + 12) != <uint32_t>number:
+            return self.damaged()
+        if self.is_compressed and first.key + first.key_size > into.data + BLOCK_HEADER + PLAIN_START:
+            with gil:
+                reader = reader_of_block(self, offset)
+                read_record(reader.block.data + BLOCK_HEADER, &novelty, first)
+                first.key_size = min(first.key_size, limit)
+                first.key = <uint8_t*>memcpy(room(into, first.key_size), first.key, first.key_size)
+        elif first.key + first.key_size > into.data + size:
             return self.damaged()
         return 0
 
@@ -109,8 +120,8 @@ cdef class Run:
 
 @cython.final
 cdef class RunWriter:
-    def __init__(self, SpillFile file, size_t bound=0):
-        """With no file the run stays in memory, and `bound` is the most it will take."""
+    def __init__(self, SpillFile file, size_t bound=0, bint compresses=False):
+        """With no file the run stays in memory, `bound` is the most it will take, and it is never compressed."""
         self.run = Run.__new__(Run)
         self.run.file = file
         self.index = Buffer()
@@ -118,7 +129,8 @@ cdef class RunWriter:
             self.out = Buffer(bound)
         else:
             self.out = Buffer(WRITE_SIZE + 2 * BLOCK_SIZE)
-            self.run.offset = file.size
+            self.run.offset, self.run.is_compressed = file.size, compresses
+            self.compressor = Compressor() if compresses else None
         self.out.size = BLOCK_HEADER
 
     def finish(self):
@@ -126,7 +138,7 @@ cdef class RunWriter:
             if self.out.size > self.block_start + BLOCK_HEADER:
                 self.close_block()
             self.out.size = self.block_start
-            self.run.size = self.written + self.out.size
+            self.run.index_offset = self.written + self.out.size
             append_foreign(self.out, self.index.data, self.index.size)
             if self.run.file is None:
                 self.out.reallocate(self.out.size)
@@ -137,6 +149,9 @@ cdef class RunWriter:
         return self.run
 
     cdef int close_block(self) except -1 nogil:
+        cdef size_t plain_size = self.out.size - self.block_start
+        if self.compressor is not None:
+            self.compressor.compress(self.out, self.block_start + BLOCK_HEADER, self.run.size)
         cdef uint8_t* block = self.out.data + self.block_start
         cdef size_t size = self.out.size - self.block_start
         cdef uint64_t offset = self.written + self.block_start, end
@@ -144,7 +159,8 @@ cdef class RunWriter:
         store32(block + 12, self.run.blocks)
         append_foreign(self.index, &offset, 8)
         self.run.blocks += 1
-        self.run.largest_block = max(self.run.largest_block, size)
+        self.run.size += plain_size
+        self.run.largest_block = max(self.run.largest_block, size, plain_size)
         if self.run.file is not None:
             store64(block, checksum(block + 8, size - 8))
             end = self.run.file.size + self.out.size
@@ -178,7 +194,8 @@ cdef class RunReader(BlockSource):
         self.run = run
         self.next_offset, self.start = start
         stop_block, self.stop = stop
-        self.limit = min(run.size, self.stop if stop_block == self.stop else stop_block + run.largest_block)
+        cdef bint stops_between_blocks = stop_block == self.stop and not run.is_compressed
+        self.limit = min(run.index_offset, stop_block if stops_between_blocks else stop_block + run.largest_block)
         self.block = Buffer(0 if run.file is None else min(run.largest_block, <uint64_t>USUAL_BLOCK))
         if run.file is not None and window:
             self.window = Window(run.file, window)
@@ -186,18 +203,21 @@ cdef class RunReader(BlockSource):
     cdef int next_block(self, const uint8_t** start, const uint8_t** end) except -1 nogil:
         cdef uint64_t offset = self.next_offset
         cdef const uint8_t* block
-        if max(offset, self.start) >= self.stop:
+        if max(self.next_record, self.start) >= self.stop:
             if self.window is not None:
                 self.window.release()
             return 0
         if self.run.file is None:
             block = self.run.memory.data + offset
+            self.next_record = self.next_offset = offset + BLOCK_HEADER + load32(block + 8)
         else:
             self.load_block()
-            block = self.block.data
-        self.next_offset += BLOCK_HEADER + load32(block + 8)
+            self.next_offset += self.block.size
+            if self.run.is_compressed:
+                expand(self.block, BLOCK_HEADER, &offset)
+            block, self.next_record = self.block.data, offset + self.block.size
         start[0] = block + (max(offset + BLOCK_HEADER, self.start) - offset)
-        end[0] = block + (min(self.next_offset, self.stop) - offset)
+        end[0] = block + (min(self.next_record, self.stop) - offset)
         return 1
 
     cdef int load_block(self) except -1 nogil:
@@ -216,6 +236,7 @@ cdef class RunReader(BlockSource):
         if size > got:
             self.block.size = got
             self.fetch(room(self.block, size - got), offset + got, size - got)
+        self.block.size = size
         return 0 if load64(self.block.data) == checksum(self.block.data + 8, size - 8) else self.damaged()
 
     cdef int fetch(self, uint8_t* to, uint64_t offset, size_t size) except -1 nogil:
@@ -225,6 +246,15 @@ cdef class RunReader(BlockSource):
 
     cdef int damaged(self) except -1 with gil:
         return self.run.damaged()
+
+
+cdef RunReader reader_of_block(Run run, uint64_t offset):
+    """Returns a reader that has read and checked one block."""
+    cdef RunReader reader = RunReader(run, (offset, 0), run.end, 0)
+    cdef const uint8_t* start
+    cdef const uint8_t* end
+    reader.next_block(&start, &end)
+    return reader
 
 
 @cython.final
@@ -244,7 +274,10 @@ cdef class RunSearch:
         cdef uint64_t offset
         self.run.locate_block(number, &offset)
         self.passed = number
-        return position(offset, offset)
+        if not self.run.is_compressed:
+            return position(offset, offset)
+        reader = reader_of_block(self.run, offset)
+        return position(offset, reader.next_record - reader.block.size)
 
     def resume_at(self, place):
         """Passes what lies before a record's position, of which at most one block is then looked at."""
@@ -266,11 +299,12 @@ cdef class RunSearch:
                 self.run.locate_block(self.passed - 1, &block)
                 reader.next_offset = block
                 offset = pass_records(reader, wanted, after_equal)
-            if offset == reader.next_offset:
+            if offset == reader.next_record:
+                block = reader.next_offset
                 # This block's first key was only peeked at, and whoever stops here will not read it.
                 if offset != self.checked:
                     reader.next_block(&start, &end)
-                block = self.checked = offset
+                self.checked = offset
         return position(block, offset)
 
     cdef int pass_blocks(self, Buffer wanted, bint after_equal, Buffer head) except -1 nogil:
@@ -306,7 +340,7 @@ cdef int64_t pass_records(RunReader reader, Buffer wanted, bint after_equal) exc
         if compare_bytes(record.key, record.key_size, wanted.data, wanted.size) >= after_equal:
             break
         p = record.key + record.key_size + record.value_size
-    return reader.next_offset - (end - p)
+    return reader.next_record - (end - p)
 
 
 @cython.final

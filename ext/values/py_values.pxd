@@ -4,6 +4,7 @@
 from libc.stdint cimport uint8_t
 
 from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.values.catalog cimport Catalog
 from mrcore._native.values.cells cimport Cell
 
 cdef enum:
@@ -29,10 +30,10 @@ cdef bint int_to_cell(object value, Cell* cell) except -1
 # Returns the plain Python value of a NumPy scalar. Anything else is returned as it is.
 cdef object from_numpy(object value)
 
-# Packs any picklable value, so that it unpacks as the same type. `named_tuples` lists the classes of named tuple met so
-# far, which spares pickling them. It must be None if the bytes may leave the process.
-cdef int pack_object(Buffer out, object value, list named_tuples) except -1
-cdef object unpack_object(const uint8_t** p, list named_tuples)
+# Packs any picklable value, so that it unpacks as the same type. The catalog must be None if the bytes may leave the
+# process. Named tuples, dataclasses, enums and time zones with rules are then pickled.
+cdef int pack_object(Buffer out, object value, Catalog catalog) except -1
+cdef object unpack_object(const uint8_t** p, Catalog catalog)
 
 
 cdef extern from "Python.h":

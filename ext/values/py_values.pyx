@@ -1,13 +1,25 @@
-"""Python values in native form. Plain ones and tuples of them are written natively; the rest is pickled."""
+"""Python values in native form. Plain ones and records of them are written natively; the rest is pickled."""
 
 from cpython cimport datetime as dt
+from cpython.list cimport PyList_AsTuple
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject, PyObject_GenericSetAttr
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint64_t
 
 from mrcore._native.base.bits cimport get_varint, load32, put_varint
 from mrcore._native.base.memory cimport append_foreign, keep, room
+from mrcore._native.values.catalog cimport (
+    CONSTANT,
+    FROM_DICT,
+    FROM_ITEMS,
+    FROM_SLOTS,
+    FROM_UUID,
+    NOT_ENTERED,
+    OPAQUE,
+    Form,
+)
 from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 from mrcore._native.values.cells cimport (
     BOOL,
@@ -43,14 +55,29 @@ dt.import_datetime()
 cdef enum:
     # These tags continue those of cell_packing.pxd. Each is followed by a varint: a count, an index or a size.
     TUPLE = 32
-    NAMED_TUPLE = 33
+    INSTANCE = 33  # The catalog has its Form, and its parts follow.
     DECIMAL_TEXT = 34
     PICKLE = 35  # JSON_TEXT and FOREIGN come next.
+    LIST = 38
+    DICT = 39
+    ENTRY = 40  # The value is in the catalog.
+    LOCAL_TIME = 41  # The varint is twice its zone's number in the catalog, plus its fold. A TIMESTAMP follows.
 
-    MAX_DEPTH = 32  # Deeper tuples are left to pickle, which guards its own recursion.
-    MAX_NAMED_TUPLES = 64
+    MAX_DEPTH = 32  # Deeper values are left to pickle, which guards its own recursion.
+    LONGEST_NAME = 100  # A longer key of a dict is hardly a field's name.
+    # Pickle writes an object only once, however often a value holds it. So it gets the large values, and those in
+    # which a list, dict or dataclass comes twice.
+    MAX_MUTABLES = 64
+    MAX_MUTABLE_SIZE = 64 << 10
+
+cdef struct Mutables:
+    # These are the outermost list, dict or dataclass that is being packed, and those met within it so far.
+    PyObject* met[MAX_MUTABLES]
+    int count
+    size_t start  # The outermost one starts here in the output.
 
 cdef object INTEGER_LIMIT = 10 ** int(MAX_DIGITS)
+cdef object new_object = object.__new__
 cdef object pickle = None
 cdef object decode_json = None
 
@@ -65,21 +92,32 @@ cdef bint int_to_cell(object value, Cell* cell) except -1:
     return True
 
 
+cdef inline int64_t days_of(object day) noexcept:
+    return days_since_1970(dt.date_year(day), dt.date_month(day), dt.date_day(day))
+
+
+cdef inline int64_t seconds_in(object span) noexcept:
+    return <int64_t>dt.timedelta_days(span) * DAY + dt.timedelta_seconds(span)
+
+
+cdef inline void set_clock_time(object time, Cell* cell) noexcept:
+    """Converts a datetime as if it had no zone."""
+    cdef int second = dt.datetime_hour(time) * 3600 + dt.datetime_minute(time) * 60 + dt.datetime_second(time)
+    set_time(cell, TIMESTAMP, days_of(time) * DAY + second, dt.datetime_microsecond(time) * 1000)
+
+
 cdef int time_to_cell(object value, Cell* cell) except -1:
-    cdef int64_t days = days_since_1970(dt.date_year(value), dt.date_month(value), dt.date_day(value))
     if not dt.PyDateTime_Check(value):
-        set_time(cell, DATE, days, 0)
+        set_time(cell, DATE, days_of(value), 0)
         return 0
-    cdef int second = dt.datetime_hour(value) * 3600 + dt.datetime_minute(value) * 60 + dt.datetime_second(value)
-    set_time(cell, TIMESTAMP, days * DAY + second, dt.datetime_microsecond(value) * 1000)
+    set_clock_time(value, cell)
     if not dt.PyDateTime_CheckExact(value):
         if value != value:  # Only pandas' NaT differs from itself.
             cell.kind = NOTHING
             return 0
         cell.scale += getattr(value, "nanosecond", 0)
     if dt.datetime_tzinfo(value) is not None and (offset := value.utcoffset()) is not None:
-        cell.kind = ZONED
-        cell.zone = dt.timedelta_days(offset) * DAY + dt.timedelta_seconds(offset)
+        cell.kind, cell.zone = ZONED, seconds_in(offset)
     return 0
 
 
@@ -209,7 +247,11 @@ cdef object to_object(const Cell* cell):
     if cell.kind == OBJECT:
         p = cell.data
         return load_foreign(p[:cell.size]) if p[0] == FOREIGN else unpack_object(&p, None)
-    return to_time(cell)
+    return to_time(cell, fixed_zone(cell.zone) if cell.kind == ZONED else None, False)
+
+
+cdef inline object fixed_zone(int seconds):
+    return dt.timezone_new(dt.timedelta_new(0, seconds, 0))
 
 
 def foreign_prefix(bytes pickled_function):
@@ -223,15 +265,14 @@ cdef object load_foreign(bytes packed):
     return load_shared(packed[5:start])(packed[start:])
 
 
-cdef object to_time(const Cell* cell):
+cdef object to_time(const Cell* cell, object zone, bint fold):
     cdef int64_t days = cell.ticks if cell.kind == DATE else day_of(cell.ticks)
     cdef CivilDate day = civil_date(days)
     if cell.kind == DATE:
         return dt.date_new(day.year, day.month, day.day)
     cdef int second = cell.ticks - days * DAY
-    zone = timezone(timedelta(seconds=cell.zone)) if cell.kind == ZONED else None
     time = dt.datetime_new(
-        day.year, day.month, day.day, second // 3600, second // 60 % 60, second % 60, cell.scale // 1000, zone
+        day.year, day.month, day.day, second // 3600, second // 60 % 60, second % 60, cell.scale // 1000, zone, fold
     )
     return nanotime(time, cell.scale % 1000) if cell.scale % 1000 else time
 
@@ -248,51 +289,144 @@ cdef inline int append_sized(Buffer out, uint8_t tag, const void* data, size_t s
     return append_foreign(out, data, size)
 
 
-cdef int pack_object(Buffer out, object value, list named_tuples) except -1:
-    return pack_nested(out, value, named_tuples, 0)
+cdef int pack_object(Buffer out, object value, Catalog catalog) except -1:
+    cdef Mutables mutables
+    mutables.count = 0
+    return pack_part(out, value, catalog, &mutables, 0)
 
 
-cdef int pack_nested(Buffer out, object value, list named_tuples, int depth) except -1:
-    global pickle
+cdef inline bint pack_part(Buffer out, object value, Catalog catalog, Mutables* mutables, int depth) except -1:
+    """Returns False if the value lies within a mutable one, all of which must be pickled instead."""
     cdef Cell cell
-    cdef type kind = type(value)
-    cdef bytes data
-    if kind is str:
+    if type(value) is str:
         owner = utf8_of(value, &cell)
         append_sized(out, TEXT, cell.data, cell.size)
         del owner
-    elif isinstance(value, tuple) and depth < MAX_DEPTH and (kind is tuple or name_tuple(out, kind, named_tuples)):
-        append_tag(out, TUPLE, len(<tuple>value))
-        for item in <tuple>value:
-            pack_nested(out, item, named_tuples, depth + 1)
     elif plain_to_cell(value, &cell):
         pack_cell(out, &cell)
-    elif kind is bytes:
-        append_sized(out, BYTES, <char*>value, len(<bytes>value))
-    elif kind is Decimal:
-        data = str(value).encode()
-        append_sized(out, DECIMAL_TEXT, <char*>data, len(data))
-    else:
+    elif not mutables.count:
+        return pack_or_pickle(out, value, catalog, mutables, depth)
+    elif not pack_natively(out, value, catalog, mutables, depth):
+        return False
+    return not mutables.count or out.size - mutables.start < MAX_MUTABLE_SIZE
+
+
+cdef bint pack_or_pickle(Buffer out, object value, Catalog catalog, Mutables* mutables, int depth) except -1:
+    global pickle
+    cdef size_t start = out.size
+    cdef bytes data
+    mutables.start = start
+    if not pack_natively(out, value, catalog, mutables, depth):
         if pickle is None:
             from mrcore._native.values import pickling as pickle
-        data = pickle.dump_value(value)
+        out.size, data = start, pickle.dump_value(value)
         append_sized(out, PICKLE, <char*>data, len(data))
-    return 0
-
-
-cdef bint name_tuple(Buffer out, type kind, list named_tuples) except -1:
-    """Writes the class of a named tuple that has no state beyond its items. Returns False if it wrote nothing."""
-    if named_tuples is None:
-        return False
-    if kind not in named_tuples:
-        if len(named_tuples) == MAX_NAMED_TUPLES or kind.__dictoffset__ or not hasattr(kind, "_make"):
-            return False
-        named_tuples.append(kind)
-    append_tag(out, NAMED_TUPLE, named_tuples.index(kind))
+    mutables.count = 0
     return True
 
 
-cdef object unpack_object(const uint8_t** p, list named_tuples):
+cdef bint pack_natively(Buffer out, object value, Catalog catalog, Mutables* mutables, int depth) except -1:
+    cdef type kind = type(value)
+    cdef bytes data
+    if depth >= MAX_DEPTH:
+        return False
+    if kind is tuple:
+        return pack_items(out, TUPLE, value, catalog, mutables, depth)
+    if kind is dict:
+        return is_new(mutables, value) and pack_dict(out, value, catalog, mutables, depth)
+    if kind is list:
+        return is_new(mutables, value) and pack_items(out, LIST, value, catalog, mutables, depth)
+    if kind is datetime:
+        return pack_local_time(out, value, catalog)
+    if kind is bytes or kind is Decimal:
+        data = value if kind is bytes else str(value).encode()
+        append_sized(out, <int>BYTES if kind is bytes else <int>DECIMAL_TEXT, <char*>data, len(data))
+        return True
+    return catalog is not None and pack_instance(out, value, catalog.form_of(kind), catalog, mutables, depth)
+
+
+cdef inline bint is_new(Mutables* mutables, object value) noexcept:
+    cdef int i
+    for i in range(mutables.count):
+        if mutables.met[i] == <PyObject*>value:
+            return False
+    if mutables.count == MAX_MUTABLES:
+        return False
+    mutables.met[mutables.count] = <PyObject*>value
+    mutables.count += 1
+    return True
+
+
+cdef bint pack_items(Buffer out, uint8_t tag, object items, Catalog catalog, Mutables* mutables, int depth) except -1:
+    cdef tuple fixed = PyList_AsTuple(items) if tag == LIST else <tuple>items
+    append_tag(out, tag, len(fixed))
+    for item in fixed:
+        if not pack_part(out, item, catalog, mutables, depth + 1):
+            return False
+    return True
+
+
+cdef bint pack_dict(Buffer out, dict items, Catalog catalog, Mutables* mutables, int depth) except -1:
+    append_tag(out, DICT, len(items))
+    for key, value in items.items():
+        if not (pack_name(out, key, catalog) or pack_part(out, key, catalog, mutables, depth + 1)):
+            return False
+        if not pack_part(out, value, catalog, mutables, depth + 1):
+            return False
+    return True
+
+
+cdef inline bint pack_name(Buffer out, object key, Catalog catalog) except -1:
+    if catalog is None or type(key) is not str or len(<str>key) > LONGEST_NAME:
+        return False
+    return pack_entry(out, catalog.enter(key, key))
+
+
+cdef inline bint pack_entry(Buffer out, Py_ssize_t number) except -1:
+    if number != NOT_ENTERED:
+        append_tag(out, ENTRY, number)
+    return number != NOT_ENTERED
+
+
+cdef bint pack_local_time(Buffer out, object value, Catalog catalog) except -1:
+    cdef Cell cell
+    cdef Py_ssize_t number
+    zone = dt.datetime_tzinfo(value)
+    set_clock_time(value, &cell)
+    # Parsing makes a new timezone for each time, so one that is only an offset is not entered in the catalog.
+    if type(zone) is timezone and not dt.datetime_fold(value) and len(arguments := zone.__getinitargs__()) == 1:
+        if dt.timedelta_microseconds(arguments[0]):
+            return False
+        cell.kind, cell.zone = ZONED, seconds_in(arguments[0])
+    elif catalog is None or (number := catalog.enter(<size_t><void*>zone, zone)) == NOT_ENTERED:
+        return False
+    else:
+        append_tag(out, LOCAL_TIME, 2 * number + dt.datetime_fold(value))
+    pack_cell(out, &cell)
+    return True
+
+
+cdef bint pack_instance(Buffer out, object value, Form form, Catalog catalog, Mutables* mutables, int depth) except -1:
+    if form.build == OPAQUE:
+        return False
+    if form.build == CONSTANT:
+        return pack_entry(out, catalog.enter(<size_t><void*>value, value))
+    append_tag(out, INSTANCE, form.number)
+    if form.build == FROM_ITEMS:
+        return pack_items(out, TUPLE, value, catalog, mutables, depth)
+    if form.build == FROM_UUID:
+        return pack_natively(out, value.int.to_bytes(16), catalog, mutables, depth)
+    if not is_new(mutables, value):
+        return False
+    if form.build == FROM_DICT:
+        return pack_dict(out, value.__dict__, catalog, mutables, depth)
+    for name in form.slots:
+        if not pack_part(out, getattr(value, name, value), catalog, mutables, depth + 1):  # An unset slot fails.
+            return False
+    return True
+
+
+cdef object unpack_object(const uint8_t** p, Catalog catalog):
     global pickle
     cdef Cell cell
     cdef uint8_t tag = p[0][0]
@@ -304,12 +438,21 @@ cdef object unpack_object(const uint8_t** p, list named_tuples):
     if tag == TUPLE:
         items = PyTuple_New(number)
         for i in range(number):
-            item = unpack_object(p, named_tuples)
+            item = unpack_object(p, catalog)
             Py_INCREF(item)
             PyTuple_SET_ITEM(items, i, item)
         return items
-    if tag == NAMED_TUPLE:
-        return tuple.__new__(named_tuples[number], unpack_object(p, named_tuples))
+    if tag == ENTRY:
+        return catalog.entries[number]
+    if tag == DICT:
+        return unpack_dict(p, number, {}, catalog)
+    if tag == INSTANCE:
+        return unpack_instance(p, catalog.entries[number], catalog)
+    if tag == LIST:
+        return [unpack_object(p, catalog) for i in range(number)]
+    if tag == LOCAL_TIME:
+        p[0] = unpack_cell(p[0], &cell)
+        return to_time(&cell, catalog.entries[number >> 1], number & 1)
     p[0] += number
     if tag == DECIMAL_TEXT:
         return Decimal(text_of(p[0] - number, number))
@@ -318,6 +461,29 @@ cdef object unpack_object(const uint8_t** p, list named_tuples):
     if pickle is None:
         from mrcore._native.values import pickling as pickle
     return pickle.load_value((p[0] - number)[:number])
+
+
+cdef inline dict unpack_dict(const uint8_t** p, uint64_t count, dict items, Catalog catalog):
+    for _ in range(count):
+        key = unpack_object(p, catalog)
+        items[key] = unpack_object(p, catalog)
+    return items
+
+
+cdef object unpack_instance(const uint8_t** p, Form form, Catalog catalog):
+    cdef uint64_t count
+    if form.build == FROM_ITEMS:
+        return tuple.__new__(form.kind, unpack_object(p, catalog))
+    if form.build == FROM_UUID:
+        return form.kind(None, unpack_object(p, catalog))
+    value = new_object(form.kind)
+    if form.build == FROM_SLOTS:
+        for name in form.slots:
+            PyObject_GenericSetAttr(value, name, unpack_object(p, catalog))
+    else:
+        p[0] = get_varint(p[0] + 1, &count)
+        unpack_dict(p, count, value.__dict__, catalog)
+    return value
 
 
 cdef object load_json(str text):

@@ -18,6 +18,7 @@ def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("mrcore mrjob", description="Run an unchanged mrjob script.", allow_abbrev=False)
     parser.add_argument("--memory", metavar="SIZE", help="such as 256M; a quarter of the machine's by default")
     parser.add_argument("--tmp", metavar="DIR", help="for spill files")
+    parser.add_argument("--compress-spills", action="store_true", help="for a small or slow disk")
     parser.add_argument("script", metavar="SCRIPT.py")
     parser.add_argument("rest", metavar="ARGS", nargs=argparse.REMAINDER, help="the script's own; see SCRIPT.py --help")
     options = parser.parse_args(arguments)
@@ -25,14 +26,14 @@ def main(arguments: list[str]) -> int:
     if not os.path.isfile(options.script):
         raise InputError(f"{options.script}: no such script")
     with ForkServer() as server:  # first, so that it imports mrjob while we do
-        replace_runners(memory, options.tmp, server)
+        replace_runners(memory, options.tmp, options.compress_spills, server)
         sys.argv = [options.script, *options.rest]
         sys.path.insert(0, os.path.dirname(os.path.realpath(options.script)))
         runpy.run_path(os.path.abspath(options.script), run_name="__main__")
     return 0
 
 
-def replace_runners(memory: int | None, tmp: str | None, server: ForkServer) -> None:
+def replace_runners(memory: int | None, tmp: str | None, compress_spills: bool, server: ForkServer) -> None:
     with pyspark_unloaded():
         from mrcore.mrjob._runner import MRJob, Settings, runner_class
 
@@ -43,7 +44,7 @@ def replace_runners(memory: int | None, tmp: str | None, server: ForkServer) -> 
         return execute(job)
 
     MRJob.execute = noted_execute
-    MRJob._runner_class = lambda job: runner_class(job, Settings(memory, tmp, server, job in executed))
+    MRJob._runner_class = lambda job: runner_class(job, Settings(memory, tmp, compress_spills, server, job in executed))
 
 
 @contextmanager

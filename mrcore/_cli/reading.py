@@ -65,7 +65,12 @@ def add_resources(parser: "argparse.ArgumentParser") -> "argparse._ArgumentGroup
     add("--memory", metavar="SIZE", help="the budget, such as 256M (default: a quarter of memory)")
     add("--threads", metavar="N", type=int, help="default: one for each core")
     add("--tmp", metavar="DIR", help="the folder for spills (default: TMPDIR)")
+    add("--compress-spills", action="store_true", help="for a small or slow disk")
     return group
+
+
+def resources_in(args: "argparse.Namespace") -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("memory", "threads", "tmp", "compress_spills")}
 
 
 def keywords(values_of: Callable[[Flag], list[str] | None]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ other:
   -z, --zero-terminated          lines end with NUL
   -S, --buffer-size=SIZE         the memory budget, such as 256M or 25% (the default)
   -T, --temporary-directory=DIR  spill here, not in $TMPDIR
+      --compress-spills          for a small or slow disk
       --parallel=N               use N threads, not one for each core
 
 tables, by named columns (with -f -g -n -r -s -o -S -T and --parallel):
@@ -74,7 +75,10 @@ def main(arguments: list[str]) -> int:
         import_command("sort_tables").sort_table(paths, options, budget)
         return 0
     order, inputs = options.order(), [whole_input(path) for path in paths]
-    with ExternalSort(budget, tmp, checked=False) as sort, open_output(options.one("o"), spill_folder(tmp)) as output:
+    with (
+        ExternalSort(budget, tmp, "compress-spills" in options, checked=False) as sort,
+        open_output(options.one("o"), spill_folder(tmp)) as output,
+    ):
         (merge_lines if "m" in options else sort_lines)(inputs, order, sort, output)
     return 0
 

@@ -15,6 +15,7 @@ from mrcore.errors import JobError
 SUPPORTED = {
     "buffer-size=": "S:",
     "check": "c",
+    "compress-spills": "",
     "field-separator=": "t:",
     "general-numeric-sort": "g",
     "help": "",

@@ -26,6 +26,7 @@ DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
 def sort_table(paths: list[str], options: SortOptions, budget: Budget) -> None:
     keys = [parse_key(text, options) for text in options.all("k")]
     settings: Any = {"memory": budget.total, "threads": budget.workers, "tmp": options.spill_folder()}
+    settings["compress_spills"] = "compress-spills" in options
     settings |= {"delimiter": options.separator().decode("latin-1") or None}
     settings |= reading.keywords(lambda flag: options.all(flag.name))
     records = CsvRecords("no-header" not in options, options.one("escape")) if "csv" in options else None

@@ -34,7 +34,7 @@ def main(words: list[str]) -> int:
         print(f"mrcore: {describe(error)}", file=sys.stderr)
         return NOT_LAUNCHED
     try:
-        with ExternalSort(budget, arguments.one("tmp")) as sort:
+        with ExternalSort(budget, arguments.one("tmp"), arguments.has("compress-spills")) as sort:
             counters = run_job(plan, paths, sort, overwrite)
     except TaskFailed as failure:
         if failure.log and not plan.verbose:

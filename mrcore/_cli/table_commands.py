@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def write(job: Job, inputs: Any, paths: Sequence[str], args: argparse.Namespace) -> int:
-    options = reading.keywords_in(args) | {"memory": args.memory, "threads": args.threads, "tmp": args.tmp}
+    options = reading.keywords_in(args) | reading.resources_in(args)
     options |= {"overwrite": True, "defuse_formulas": args.defuse_formulas}
     output_options.check_output(args.output, paths, overwrite=True)
     with warnings.catch_warnings(action="ignore", category=Caution):

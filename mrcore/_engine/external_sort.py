@@ -31,9 +31,16 @@ class ExternalSort(Closing):
     A pickled sort borrows the same spill files, in a process that has inherited the descriptors from `share`.
     """
 
-    def __init__(self, budget: Budget, tmp: str | os.PathLike[str] | None = None, *, checked: bool = True) -> None:
+    def __init__(
+        self,
+        budget: Budget,
+        tmp: str | os.PathLike[str] | None = None,
+        compress_spills: bool = False,
+        *,
+        checked: bool = True,
+    ) -> None:
         """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
-        self.budget, self._store = budget, Store(budget, tmp, checked=checked)
+        self.budget, self._store = budget, Store(budget, tmp, compress_spills, checked=checked)
         self.share, self.release = self._store.share, self._store.release
         self._runs: list[Run] = []
         self._builders: dict[int, RunBuilder] = {}

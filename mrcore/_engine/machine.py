@@ -8,7 +8,8 @@ SPARE_DESCRIPTORS = 16
 
 
 def machine_memory() -> int:
-    limits = cgroup_settings("memory.max") + cgroup_settings("memory.limit_in_bytes", "memory")
+    limits = cgroup_settings("memory.max") + cgroup_settings("memory.high")
+    limits += cgroup_settings("memory.limit_in_bytes", "memory")
     host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min([host, *(int(limit) for limit in limits if limit.isdigit())])
 
@@ -16,6 +17,9 @@ def machine_memory() -> int:
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quotas = [setting.split() for setting in cgroup_settings("cpu.max")]
+    quotas += map(
+        list, zip(*(cgroup_settings(f"cpu.cfs_{name}_us", "cpu") for name in ("quota", "period")), strict=False)
+    )
     return min([cores, *(-(-int(quota) // int(period)) for quota, period in quotas if quota.isdigit())])
 
 

@@ -20,9 +20,16 @@ class Store(Closing):
     A pickled store borrows the same files, in a process that has inherited their descriptors.
     """
 
-    def __init__(self, budget: Budget, folder: str | os.PathLike[str] | None = None, *, checked: bool = True) -> None:
+    def __init__(
+        self,
+        budget: Budget,
+        folder: str | os.PathLike[str] | None = None,
+        compresses: bool = False,
+        *,
+        checked: bool = True,
+    ) -> None:
         """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
-        self.budget = budget
+        self.budget, self._compresses = budget, compresses
         self.folder = spill_folder(folder)
         self.own_lane = budget.workers
         self.is_shared = False
@@ -71,7 +78,7 @@ class Store(Closing):
         # The lane's last run may have come from a worker. A file that was cut is not written over, or one run's
         # blocks would pass for another's.
         file.size = max(file.size, os.fstat(file.descriptor).st_size)
-        return RunWriter(file)
+        return RunWriter(file, 0, self._compresses)
 
     def release(self, runs: Iterable[Run]) -> None:
         """Gives back the room of runs that nothing will read again. The caller drops its references."""

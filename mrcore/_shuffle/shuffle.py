@@ -52,7 +52,7 @@ class Shuffle(Closing):
 
     `combine(key, values)` yields values to stand in for some of one whole key's values, and may run any number of
     times. With `raw=True` keys and values are bytes that are sorted and returned as they are; `group_fields` then needs
-    keys from `encode_key`. `memory`, `threads` and `tmp` are as for `mrcore.sorted`.
+    keys from `encode_key`. `memory`, `threads`, `tmp` and `compress_spills` are as for `mrcore.sorted`.
     """
 
     def __init__(
@@ -68,6 +68,7 @@ class Shuffle(Closing):
         memory: int | str | None = None,
         threads: int | None = None,
         tmp: str | os.PathLike[str] | None = None,
+        compress_spills: bool = False,
     ) -> None:
         if total_order + (split_keys is not None) + (partitioner is not None) > 1:
             raise ValueError("give at most one of total_order, split_keys and partitioner")
@@ -90,7 +91,7 @@ class Shuffle(Closing):
         self._codec = (RawCodec if raw else PairCodec)(
             labels, field_count(group_fields), KeySample() if total_order else None
         )
-        self._sort = ExternalSort(Budget(memory, threads), tmp)
+        self._sort = ExternalSort(Budget(memory, threads), tmp, compress_spills)
         self._rewrite = partial(self._codec.combine, combine) if combine else None
         self._filling: Sorter | None = self._sort.own_sorter(self._rewrite)  # It is None once no more may be added.
         self._calls_python = bool(combine or partitioner)

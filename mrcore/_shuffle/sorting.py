@@ -30,17 +30,20 @@ def sorted(
     memory: int | str | None = None,
     threads: int | None = None,
     tmp: Folder | None = None,
+    compress_spills: bool = False,
 ) -> Cursor[T]:
     """As the builtin, in the same stable order, but within `memory` and returning an iterator.
 
     Records are anything picklable, and come back as equal copies of the same type. A key is None, a number, str, bytes,
-    date, datetime, a tuple of those or `desc` of one. None sorts first, and NaN after all numbers.
+    date, datetime, time, timedelta, UUID, a tuple or list of those, or `desc` of one. None sorts first, and NaN after
+    all numbers.
 
     `memory` is bytes or a size such as "256M", by default a quarter of the machine's. What does not fit goes to
     files in `tmp`, by default TMPDIR, which are freed when the iterator ends, is closed or is dropped.
+    `compress_spills` makes them smaller, at a cost in time unless that disk is slow.
     """
     codec = RecordCodec(key, None, reverse, False)
-    return Cursor(*sort_records(iterable, codec, Budget(memory, threads), tmp))
+    return Cursor(*sort_records(iterable, codec, Budget(memory, threads), tmp, compress_spills))
 
 
 def groupby(
@@ -52,6 +55,7 @@ def groupby(
     memory: int | str | None = None,
     threads: int | None = None,
     tmp: Folder | None = None,
+    compress_spills: bool = False,
 ) -> Groups[Any, T]:
     """An iterator of (key, records) for each distinct key, ascending. The input need not be sorted.
 
@@ -59,15 +63,15 @@ def groupby(
     be left early, and ends when the next group is asked for. Keys and the other arguments are as for `sorted`.
     """
     codec = RecordCodec(key, order, False, True)
-    return Groups(*sort_records(iterable, codec, Budget(memory, threads), tmp))
+    return Groups(*sort_records(iterable, codec, Budget(memory, threads), tmp, compress_spills))
 
 
 def sort_records(
-    records: Iterable[Any], codec: RecordCodec, budget: Budget, tmp: Folder | None
+    records: Iterable[Any], codec: RecordCodec, budget: Budget, tmp: Folder | None, compress_spills: bool
 ) -> tuple[Merge, RecordCodec, Callable[[], None], int]:
     """Sorts the records, and returns the arguments of a cursor over them."""
     with ExitStack() as on_failure:
-        sort = on_failure.enter_context(ExternalSort(budget, tmp))
+        sort = on_failure.enter_context(ExternalSort(budget, tmp, compress_spills))
         codec.feed(sort.own_sorter(in_background=True), records)
         runs = sort.finish()
         return runs.whole().open(), codec, on_failure.pop_all().close, runs.spills

@@ -30,9 +30,10 @@ Runs a Hadoop Streaming job on this machine.
   --memory SIZE        such as 256M; a quarter of the machine's by default
   --threads N          tasks at a time; one for each core by default
   --tmp FOLDER         for spill files
+  --compress-spills    for a small or slow disk
   --overwrite          replace an earlier job's output
 """
-SWITCHES = {"lazyOutput", "verbose", "overwrite", "help", "h", "info"}
+SWITCHES = {"lazyOutput", "verbose", "overwrite", "compress-spills", "help", "h", "info"}
 TAKE_SEVERAL = {"input", "file"}
 TAKE_ONE = {
     *("output", "mapper", "combiner", "reducer", "numReduceTasks", "partitioner", "inputformat", "outputformat", "io"),

@@ -29,6 +29,7 @@ from mrcore.mrjob._step import StepRun
 class Settings(NamedTuple):
     memory: int | str | None
     tmp: str | os.PathLike[str] | None
+    compress_spills: bool
     server: ForkServer | None = None  # It is set if one was started early.
     is_script: bool = False  # Running the job's file as __main__ is what runs the job.
 
@@ -93,7 +94,9 @@ class Runner(LocalMRJobRunner):  # type: ignore[misc]
         inputs = list(self._input_paths_for_step(step_num))
         try:
             with (
-                ExternalSort(self._budget, self.settings.tmp or self._opts["local_tmp_dir"]) as sort,
+                ExternalSort(
+                    self._budget, self.settings.tmp or self._opts["local_tmp_dir"], self.settings.compress_spills
+                ) as sort,
                 staged_folder(local_path(self._output_dir_for_step(step_num)), True, inputs) as self._staging[step_num],
             ):
                 StepRun(self, step_num, sort).run_on(inputs)

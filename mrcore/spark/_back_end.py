@@ -57,7 +57,8 @@ class _SparkBackEnd(BackEnd[Exchanged]):
 
     @cached_property
     def scratch(self) -> Scratch:
-        return Scratch(Budget(task_memory(self.context, self.options.memory)).total, self.options.tmp)
+        memory = Budget(task_memory(self.context, self.options.memory)).total
+        return Scratch(memory, self.options.tmp, self.options.compress_spills)
 
     def shuffle(self, source: JobInput, is_last: bool, sides: int) -> tuple[Exchanged, MapAccount]:
         """Splits begin on guesses, which hold nearly always. But a Python function is never shown a wrong one."""

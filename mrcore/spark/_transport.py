@@ -31,11 +31,12 @@ class Scratch(NamedTuple):
 
     memory: int | str
     tmp: Path | None = None
+    compress_spills: bool = False
 
     def sort(self) -> ExternalSort:
         folders = [folder for folder in os.environ.get("SPARK_LOCAL_DIRS", "").split(",") if folder]
         tmp = self.tmp or (folders[os.getpid() % len(folders)] if folders else None)
-        return ExternalSort(Budget(self.memory, 1), tmp)
+        return ExternalSort(Budget(self.memory, 1), tmp, self.compress_spills)
 
 
 def send(sender: int, runs: SortedRuns) -> Iterator[tuple[int, bytes]]:

@@ -64,9 +64,10 @@ def read_records(ranges):
 
 @pytest.mark.parametrize(("memory", "threads"), [("64K", 1), ("256K", 3), ("2M", 2), ("1G", 2)])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_equals_a_stable_sort(shape, memory, threads, tmp_path):
+@pytest.mark.parametrize("compresses", [False, True])
+def test_equals_a_stable_sort(shape, memory, threads, compresses, tmp_path):
     records = make_records(shape, 20_000)
-    with Store(Budget(memory, threads), tmp_path) as store:
+    with Store(Budget(memory, threads), tmp_path, compresses) as store:
         runs = build_runs(records, store)
         assert any(run.file for run in runs) or memory in ("2M", "1G")
         assert read_records(cut_ranges(runs, store.budget)) == sorted(records, key=itemgetter(0))

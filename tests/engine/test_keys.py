@@ -1,10 +1,11 @@
 import random
 import re
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 from random_values import key_maker, rank
@@ -17,7 +18,8 @@ WORKED = re.findall(r"^\| `(.+)` \| `([0-9A-F ]+)` \|$", PAGE, re.MULTILINE)
 
 def test_the_worked_bytes():
     names = {"Decimal": Decimal, "date": date, "datetime": datetime, "UTC": UTC, "desc": desc}
-    assert len(WORKED) == 17
+    names |= {"time": time, "timedelta": timedelta, "UUID": UUID}
+    assert len(WORKED) == 21
     for source, digits in WORKED:
         key = eval(source, names)
         assert encode_key(key).hex(" ").upper() == digits

@@ -1,9 +1,10 @@
 """Seeded values of every kind that a key may hold, and their order in plain Python."""
 
 import math
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
+from uuid import UUID
 
 from mrcore import desc
 
@@ -45,6 +46,22 @@ def day(chance):
     return date.fromordinal(chance.choice([1, 719162, 719163, 736330, 3652059]))
 
 
+def span(chance):
+    return chance.choice([timedelta.min, timedelta.max, timedelta(*(chance.randint(-1, 1) for _ in range(3)))])
+
+
+def clock(chance):
+    return time(chance.choice([0, 1, 23]), chance.choice([0, 59]), microsecond=chance.randrange(2))
+
+
+def zoned_clock(chance):
+    return clock(chance).replace(tzinfo=timezone(timedelta(hours=chance.choice([-23, -1, 0, 1, 23]))))
+
+
+def identifier(chance):
+    return UUID(int=chance.choice([0, 1, 255, 2**127, 2**128 - 1, chance.getrandbits(128)]))
+
+
 def key_maker(chance, depth=0):
     """A function that makes keys of one random shape, so that any two can be compared."""
     shape = chance.random()
@@ -53,8 +70,9 @@ def key_maker(chance, depth=0):
         return lambda: desc(inner())
     if shape < 0.6 and depth < 3:
         parts = [key_maker(chance, depth + 1) for _ in range(chance.randint(1, 3))]
-        return lambda: tuple(part() for part in parts[: chance.choice([None, None, -1])])
-    kind = chance.choice([number, number, text, text, moment, instant, data, day])
+        kind = chance.choice([tuple, tuple, list])
+        return lambda: kind(part() for part in parts[: chance.choice([None, None, -1])])
+    kind = chance.choice([number, text] * 3 + [moment, instant, data, day, span, clock, zoned_clock, identifier])
     return lambda: None if chance.random() < 0.05 else kind(chance)
 
 
@@ -73,7 +91,7 @@ def rank(key):
     """The key as the builtin can sort it: None first, and NaN after all numbers."""
     if isinstance(key, desc):
         return Reversed(rank(key.value))
-    if isinstance(key, tuple):
+    if isinstance(key, tuple | list):
         return tuple(map(rank, key))
     if isinstance(key, int | float | Decimal):
         if key != key:

@@ -122,8 +122,8 @@ def test_a_damaged_block_is_refused():
 def test_misuse_is_an_error_and_never_a_short_answer():
     with Shuffle(memory="64K") as shuffle:
         shuffle.extend((n, n) for n in range(9000))
-        with pytest.raises(TypeError, match="list"):
-            shuffle.add([1], 1)
+        with pytest.raises(TypeError, match="set"):
+            shuffle.add({1}, 1)
         pairs = shuffle.partition(0)
         assert len(everything(shuffle)) == 9000
         with pytest.raises(ValueError, match="once a partition has been read"):

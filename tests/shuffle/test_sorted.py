@@ -76,9 +76,9 @@ def test_numpy_scalars_and_subclasses_sort_by_value():
     assert repr(found) == repr([values[place] for place in (3, 2, 5, 6, 1, 0, 4, 7)])
 
 
-@pytest.mark.parametrize("key", [[1], {1}, Box(1), 1j, ("a", desc([1]))])
+@pytest.mark.parametrize("key", [{1: 1}, {1}, Box(1), 1j, ("a", desc([{1}]))])
 def test_another_type_of_key_is_named(key):
-    with pytest.raises(TypeError, match=r"a key cannot hold a (list|set|Box|complex)"):
+    with pytest.raises(TypeError, match=r"a key cannot hold a (dict|set|Box|complex)"):
         mrcore.sorted([key])
 
 

@@ -174,6 +174,7 @@ class Job:
         - `reducers`: the number of parts. Keys are hashed to them, unless `total_order` asks for parts that are sorted
           end to end, or `partitioner` is one from `mrcore.hadoop`.
         - `memory` ("256M"; by default a quarter of the machine's), `threads`, and `tmp`, the folder for spills.
+        - `compress_spills`: for a small or slow disk.
         - `encoding`, `decimal_mark` ("." or ","), `date_order` ("dmy" or "mdy"), `date_format` (as for `Column`) and
           `time_zone` (for times that have none) describe the input. So do `delimiter`, `quote`, `comment`, `trim`,
           `ragged` and `null`, which are as for `Csv`.

@@ -56,7 +56,8 @@ class Driver(Closing):
         with ExitStack() as on_error:
             on_error.push(self._stack)
             tmp = options.tmp if options.spark is None else None  # On a cluster, that folder is the executors'.
-            self.sort = self._stack.enter_context(ExternalSort(Budget(options.memory, options.threads), tmp))
+            budget = Budget(options.memory, options.threads)
+            self.sort = self._stack.enter_context(ExternalSort(budget, tmp, options.compress_spills))
             self.back_end = back_end(options, self._stack, self.sort)
             if kinds:
                 self.back_end.prepare(self._libraries, 0)  # A worker then imports them while the input is opened.

@@ -22,6 +22,7 @@ class RunOptions(TypedDict, total=False):
     memory: int | str | None
     threads: int | None
     tmp: Path | None
+    compress_spills: bool
     encoding: str | None
     delimiter: str | None
     quote: str | None
@@ -46,6 +47,7 @@ class Options(NamedTuple):
     memory: int | str | None = None
     threads: int | None = None
     tmp: Path | None = None
+    compress_spills: bool = False
     skip_bad_records: bool = False
     progress: bool = False
     spark: Any = None

@@ -12,7 +12,16 @@ START: Position
 
 def size_bound(record_bytes: int) -> int: ...
 def checksum_of(data: Buffer) -> int: ...
-def spilled_run(file: SpillFile, offset: int, size: int, blocks: int, records: int, largest_block: int) -> Run: ...
+def spilled_run(
+    file: SpillFile,
+    offset: int,
+    size: int,
+    blocks: int,
+    records: int,
+    largest_block: int,
+    index_offset: int,
+    is_compressed: bool,
+) -> Run: ...
 
 @final
 class Run:
@@ -44,7 +53,7 @@ class RunSearch:
 
 @final
 class RunWriter:
-    def __init__(self, file: SpillFile | None, bound: int = 0) -> None: ...
+    def __init__(self, file: SpillFile | None, bound: int = 0, compresses: bool = False) -> None: ...
     def finish(self) -> Run: ...
 
 class BlockSource: ...
