@@ -5,7 +5,8 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.errno cimport EINTR, errno
 from libc.string cimport memmove
-from posix.unistd cimport pread
+from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open as open_descriptor
+from posix.unistd cimport close, pread
 
 from mrcore._native.base.memory cimport room
 
@@ -68,3 +69,16 @@ cdef class ByteReader:
 
     cdef int failed(self, int error) except -1 with gil:
         raise InputError(f"{self.name}: {os.strerror(error) if error else 'the file shrank while it was being read'}")
+
+
+def read_whole(path, size_t size):
+    """Returns a small file's bytes, or None unless it has that `size` and can be read. It frees the GIL only once."""
+    cdef bytes name = os.fsencode(path)
+    cdef const char* raw_name = name
+    cdef Buffer data = Buffer(size + 1)
+    cdef Py_ssize_t got = -1
+    with nogil:
+        if (descriptor := open_descriptor(raw_name, O_RDONLY | O_CLOEXEC)) >= 0:
+            got = pread(descriptor, data.data, size + 1, 0)
+            close(descriptor)
+    return data.data[:size] if got == <Py_ssize_t>size else None

@@ -51,6 +51,11 @@ cdef class Buffer:
         finally:
             PyBuffer_Release(&view)
 
+    def swap(self, Buffer other not None):
+        self.data, self.size, self.capacity, other.data, other.size, other.capacity = (
+            other.data, other.size, other.capacity, self.data, self.size, self.capacity
+        )
+
     def clear(self, size_t keep):
         """Empties the buffer, and gives its memory back if that is more than `keep` bytes."""
         self.size = 0

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint64_t, uintptr_t
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.columns.column_reading cimport Reader
 from mrcore._native.columns.column_storage cimport bit_at
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.values.cells cimport NOTHING
 
 from mrcore._native.columns.column_reading import FAULTS
@@ -46,7 +46,7 @@ cdef class ColumnSource(Source):
         while self.at == self.stop:
             if not self.next_piece():
                 return 0
-        cdef size_t count = min(self.stop - self.at, <size_t>BATCH_ROWS)
+        cdef size_t count = min(self.stop - self.at, batch.capacity)
         for column in range(self.width):
             reader = (<void**>self.pointers.data)[column]
             count = (<Reader>reader).read(self.at, count, column_of(batch, column), batch.arena, &kinds)

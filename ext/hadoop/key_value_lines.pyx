@@ -9,7 +9,7 @@ from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unrea
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.hadoop.writables cimport MAX_RECORD
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, set_bytes
 
 from mrcore.errors import BadRecord, abridged
@@ -37,7 +37,7 @@ cdef class KeyValueSource(Source):
         cdef uint64_t before = position(self.reader)
         cdef size_t rows = 0, left, size
         cdef const uint8_t* p
-        while rows < BATCH_ROWS and position(self.reader) < self.stop:
+        while rows < batch.capacity and position(self.reader) < self.stop:
             p, left = unread(self.reader), min(<uint64_t>unread_size(self.reader), self.stop - position(self.reader))
             size = line_size(p, left)
             # Two bytes of a line end must be in view, to tell CR from CRLF.
@@ -68,11 +68,13 @@ cdef class KeyValueSource(Source):
             else:
                 set_bytes(cell, BYTES if pick & AS_BYTES else TEXT, p, key_size)
             if cell.kind == TEXT and not is_utf8(cell.data, cell.size):
-                cell.kind = NOTHING
-                with gil:
-                    shown = abridged(cell.data[:cell.size])
-                    batch.reject(row, f"{shown} is not UTF-8; name its encoding with --encoding")
+                reject_encoding(batch, row, cell)
         return 0
+
+
+cdef int reject_encoding(Batch batch, size_t row, Cell* cell) except -1 with gil:
+    cell.kind = NOTHING
+    return batch.reject(row, f"{abridged(cell.data[:cell.size])} is not UTF-8; name its encoding with --encoding")
 
 
 cdef inline size_t line_size(const uint8_t* p, size_t left) noexcept nogil:

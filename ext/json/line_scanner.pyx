@@ -33,7 +33,7 @@ from mrcore._native.json.key_tree cimport (
     walk_avx2,
     walk_portable,
 )
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.values.cells cimport BYTES, INTEGER, MAX_DIGITS, NOTHING, TEXT, Cell, set_bytes, set_exact
 from mrcore._native.values.number_parsing cimport plain_digits
 from mrcore._native.values.py_values cimport text_of
@@ -111,7 +111,7 @@ cdef class LineScanner(Source):
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
         cdef uint64_t before = position(self.reader)
         cdef size_t rows = 0
-        while rows < BATCH_ROWS and position(self.reader) < self.stop:
+        while rows < batch.capacity and position(self.reader) < self.stop:
             if position(self.reader) == self.window_end:
                 if batch.arena.taken > BATCH_BYTES or not self.open_window(rows == 0):
                     break

@@ -10,6 +10,8 @@ from mrcore._native.values.cells cimport Cell
 
 cdef enum:
     BATCH_ROWS = 128  # A few columns of this many cells fit the first-level cache.
+    FEWEST_ROWS = 8
+    BATCH_CELLS = 1 << 15  # A batch of very many columns has fewer rows, so as not to pass this many cells by much.
 
 
 @cython.final
@@ -17,6 +19,7 @@ cdef class Batch:
     # Cells borrow from the source or from `arena`, and are valid until the source's next read.
     cdef Buffer cells
     cdef size_t width
+    cdef size_t capacity  # A source gives at most this many rows at a time.
     cdef Arena arena
     # An origin says where a row is in its input, as an offset or a row number. Origins ascend.
     cdef uint64_t[BATCH_ROWS] origins
@@ -51,7 +54,7 @@ cdef class Source:
 
 
 cdef inline Cell* column_of(Batch batch, size_t column) noexcept nogil:
-    return <Cell*>batch.cells.data + column * BATCH_ROWS
+    return <Cell*>batch.cells.data + column * batch.capacity
 
 
 cdef inline int settle(Batch batch) except -1 nogil:

@@ -9,8 +9,9 @@ from mrcore.errors import BadRecord
 @cython.final
 cdef class Batch:
     def __init__(self, size_t width, bint skips_bad_rows):
-        self.cells = Buffer(width * BATCH_ROWS * sizeof(Cell))
         self.width = width
+        self.capacity = min(max(BATCH_CELLS // (width + 1), <size_t>FEWEST_ROWS), <size_t>BATCH_ROWS)
+        self.cells = Buffer(width * self.capacity * sizeof(Cell))
         self.arena = Arena()
         self.skips_bad_rows = skips_bad_rows
         self.clues = {}

@@ -4,7 +4,8 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from mrcore._native.base.memory cimport Buffer
+from mrcore._native.base.bits cimport unlikely
+from mrcore._native.base.memory cimport Buffer, room
 from mrcore._native.rows.batch cimport Batch
 from mrcore._native.values.cells cimport Cell
 
@@ -40,6 +41,8 @@ cdef class Nodes:
 cdef inline Cell* evaluate(Node node, Batch batch) except NULL nogil:
     """Returns the node's cells, which stay valid until the batch is next loaded. A row that fails is rejected."""
     if node.serial != batch.serial:
+        if unlikely(not node.cells):
+            node.cells = <Cell*>room(node.storage, batch.capacity * sizeof(Cell))
         node.compute(batch)
         node.serial = batch.serial
     return node.cells

@@ -23,9 +23,7 @@ from mrcore.errors import abridged
 
 cdef class Node:
     def __cinit__(self, str label, *arguments, **options):
-        self.label = label
-        self.storage = Buffer(BATCH_ROWS * sizeof(Cell))
-        self.cells = <Cell*>self.storage.data
+        self.label, self.storage = label, Buffer()
 
     cdef int compute(self, Batch batch) except -1 nogil:
         with gil:
@@ -61,7 +59,7 @@ cdef class InputColumn(Node):
     cdef size_t column
 
     def __init__(self, label, size_t column):
-        self.column = column
+        self.column, self.cells = column, <Cell*>self.storage.data  # It needs no cells of its own.
 
     cdef int compute(self, Batch batch) except -1 nogil:
         self.cells = column_of(batch, self.column)
@@ -73,7 +71,7 @@ cdef class Constant(Node):
     cdef Arena arena
 
     def __init__(self, label, value):
-        self.arena = Arena()
+        self.arena, self.cells = Arena(), <Cell*>room(self.storage, BATCH_ROWS * sizeof(Cell))
         to_cell(value, self.cells, self.arena)
         for row in range(1, BATCH_ROWS):
             self.cells[row] = self.cells[0]

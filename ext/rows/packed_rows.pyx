@@ -43,7 +43,7 @@ cdef class ParcelSource(Source):
     cdef Py_ssize_t read(self, Batch batch) except -1 nogil:
         cdef const uint8_t* p = self.parcel.data + self.at
         cdef size_t rows = 0, column
-        while rows < BATCH_ROWS and p < self.parcel.data + self.parcel.size:
+        while rows < batch.capacity and p < self.parcel.data + self.parcel.size:
             batch.origins[rows] = self.first_number + self.progress + rows
             if p[0]:
                 with gil:

@@ -5,7 +5,7 @@ from cpython.iterator cimport PyIter_Check
 from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.memory cimport Buffer, room
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
+from mrcore._native.rows.batch cimport Batch, Source, column_of, settle
 from mrcore._native.rows.expressions cimport Nodes
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport value_of
@@ -156,7 +156,7 @@ cdef class ObjectSource(Source):
 
     cdef Py_ssize_t read_rows(self, Batch batch) except -1:
         cdef size_t rows = 0, column
-        while rows < BATCH_ROWS and batch.arena.taken < BATCH_BYTES:
+        while rows < batch.capacity and batch.arena.taken < BATCH_BYTES:
             row = self.next_row()
             if row is END:
                 break

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.memory cimport Arena, append_byte, append_foreign, keep
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY, Record, append_record, value_of
 from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
@@ -85,7 +85,7 @@ cdef class PackedSource(Source):
         cdef const uint8_t* end
         cdef Cell spare
         cdef size_t rows = 0, fields, i
-        while rows < BATCH_ROWS and batch.arena.taken < BATCH_BYTES and self.records.advance():
+        while rows < batch.capacity and batch.arena.taken < BATCH_BYTES and self.records.advance():
             p = keep(batch.arena, value_of(self.records.record), self.records.record.value_size)
             end = p + self.records.record.value_size
             self.progress += end - p

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.bits cimport copy, unlikely
 from mrcore._native.base.memory cimport Arena, Buffer, append_foreign, room, take
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of
+from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.rows.expressions cimport Nodes
 from mrcore._native.rows.row_layout cimport Layout, RowDecoder
 from mrcore._native.rows.sinks cimport Sink
@@ -61,7 +61,7 @@ cdef class WindowSource(Source):
             self.slide()
             self.read_block()
         cdef size_t stride = self.stride, ready = self.held_rows - self.next_row - (0 if self.has_ended else self.ahead)
-        cdef size_t count = min(ready, <size_t>BATCH_ROWS), column, row
+        cdef size_t count = min(ready, batch.capacity), column, row
         cdef const Cell* first = <Cell*>self.held.data + self.next_row * stride
         cdef Cell* cells
         for column in range(self.width):

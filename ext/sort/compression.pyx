@@ -48,9 +48,11 @@ cdef int expand(Buffer block, size_t start, uint64_t* offset) except -1 nogil:
     block.size -= TRAILER
     offset[0] = load64(block.data + block.size)
     cdef size_t end = start + load32(block.data + block.size + sizeof(uint64_t))
-    if block.size < end:
-        with gil:
-            frame = block.data[start + PLAIN_START:block.size]
-            block.resize(end)
-            codec().decompress_into(frame, memoryview(block)[start + PLAIN_START:])
+    return expand_frame(block, start + PLAIN_START, end) if block.size < end else 0
+
+
+cdef int expand_frame(Buffer block, size_t start, size_t end) except -1 with gil:
+    frame = block.data[start:block.size]
+    block.resize(end)
+    codec().decompress_into(frame, memoryview(block)[start:])
     return 0

@@ -103,14 +103,8 @@ cdef class Run:
         if load32(into.data + 12) != <uint32_t>number:
             return self.damaged()
         if self.is_compressed and first.key + first.key_size > into.data + BLOCK_HEADER + PLAIN_START:
-            with gil:
-                reader = reader_of_block(self, offset)
-                read_record(reader.block.data + BLOCK_HEADER, &novelty, first)
-                first.key_size = min(first.key_size, limit)
-                first.key = <uint8_t*>memcpy(room(into, first.key_size), first.key, first.key_size)
-        elif first.key + first.key_size > into.data + size:
-            return self.damaged()
-        return 0
+            return expand_key(self, offset, limit, into, first)
+        return self.damaged() if first.key + first.key_size > into.data + size else 0
 
     cdef int damaged(self) except -1 with gil:
         if self.file is not None:
@@ -255,6 +249,15 @@ cdef RunReader reader_of_block(Run run, uint64_t offset):
     cdef const uint8_t* end
     reader.next_block(&start, &end)
     return reader
+
+
+cdef int expand_key(Run run, uint64_t offset, size_t limit, Buffer into, Record* first) except -1 with gil:
+    cdef RunReader reader = reader_of_block(run, offset)
+    cdef uint32_t novelty
+    read_record(reader.block.data + BLOCK_HEADER, &novelty, first)
+    first.key_size = min(first.key_size, limit)
+    first.key = <uint8_t*>memcpy(room(into, first.key_size), first.key, first.key_size)
+    return 0
 
 
 @cython.final

@@ -1,5 +1,7 @@
 """Delimited text, read exactly. A quote opens a quoted field only at a field's start; elsewhere it is a character."""
 
+from libc.string cimport memchr
+
 from mrcore._native.base.memory cimport Buffer, append_byte, take
 from mrcore._native.values.cells cimport TEXT, set_bytes
 from mrcore._native.values.number_parsing cimport is_blank, trim
@@ -23,6 +25,8 @@ cdef inline const uint8_t* skip_padding(const uint8_t* p, const uint8_t* end, Di
 cdef inline const uint8_t* skip_quoted(const uint8_t* p, const uint8_t* end, DialectBytes dialect) noexcept nogil:
     """Skips from after an opening quote to after its closing one. Returns `end` or beyond if there is none."""
     while p < end:
+        if not dialect.escape and not (p := <const uint8_t*>memchr(p, dialect.quote, end - p)):
+            return end
         if p[0] == dialect.quote:
             if p + 1 == end or p[1] != dialect.quote:
                 return p + 1
@@ -142,11 +146,22 @@ cdef size_t line_size(const uint8_t* start, const uint8_t* end) noexcept nogil:
     return min(p + (2 if p + 1 < end and p[0] == c"\r" and p[1] == c"\n" else 1), end) - start
 
 
-def count_line_ends(Buffer text not None):
-    """Returns the number of line ends. LF, CRLF and a lone CR each count once."""
-    cdef const uint8_t* p = text.data
-    cdef size_t count = 0, at
+def count_line_ends(Buffer text not None, bint counts_returns=True):
+    """Returns the number of line ends. LF, CRLF and perhaps a lone CR each count once."""
+    cdef size_t count
+    if text.size < 64 << 10:  # Another thread would take the GIL for longer than this needs.
+        return line_ends_in(text.data, text.size, counts_returns)
     with nogil:
-        for at in range(1, text.size):
-            count += (p[at - 1] == c"\n") | (p[at - 1] == c"\r") & (p[at] != c"\n")
-    return count + (text.size and (p[text.size - 1] == c"\n" or p[text.size - 1] == c"\r"))
+        count = line_ends_in(text.data, text.size, counts_returns)
+    return count
+
+
+cdef size_t line_ends_in(const uint8_t* p, size_t size, uint8_t returns) noexcept nogil:
+    cdef size_t count = 0, start = 0, at
+    cdef uint8_t some
+    while start + 1 < size:
+        some = 0  # A count that fits a byte lets the compiler use narrow lanes.
+        for at in range(start, min(start + 192, size - 1)):
+            some += (p[at] == c"\n") | returns & (p[at] == c"\r") & (p[at + 1] != c"\n")
+        count, start = count + some, start + 192
+    return count + (size != 0 and (p[size - 1] == c"\n" or returns != 0 and p[size - 1] == c"\r"))

@@ -38,17 +38,17 @@ cdef class RowShape:
     cdef int check_inner_line(
         self, Batch batch, const uint8_t* start, const uint8_t* line_feed, const uint8_t* end, uint64_t origin
     ) except -1 nogil:
+        if self.has_noted_quote or self.columns < 2:
+            return 0
         cdef const uint8_t* after = <const uint8_t*>memchr(line_feed + 1, c"\n", end - line_feed - 1)
         cdef const uint8_t* before = line_feed
-        if self.has_noted_quote or self.columns < 2 or not self.is_row(line_feed + 1, after if after else end):
+        if not self.is_row(line_feed + 1, after if after else end):
             return 0
         while before > start and (before - 1)[0] != c"\n":
             before -= 1
         if self.is_row(before, line_feed):
             self.has_noted_quote = True
-            with gil:
-                cause = "a quoted field spans lines that look like rows; use --quote none if quotes are plain text"
-                batch.note(("doubt", "stray quote", ""), origin + (before - start), cause)
+            note_stray_quote(batch, origin + (before - start))
         return 0
 
     cdef bint is_row(self, const uint8_t* start, const uint8_t* end) noexcept nogil:
@@ -79,3 +79,8 @@ cdef class RowShape:
         if first_byte == c"#":
             remedy = "--comment '#' passes over comments"
         return f"{cause}; {remedy}, and --skip-bad-records leaves such rows out"
+
+
+cdef int note_stray_quote(Batch batch, uint64_t origin) except -1 with gil:
+    cause = "a quoted field spans lines that look like rows; use --quote none if quotes are plain text"
+    return batch.note(("doubt", "stray quote", ""), origin, cause)

@@ -6,16 +6,18 @@ else (a stray quote, an empty line, a very long or a bad row) is left to the exa
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr
+from libc.string cimport memchr, memset
 
 from mrcore._native.base.bits cimport load64, trailing_zeros, unlikely
 from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
 from mrcore._native.base.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
 from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.base.utf8 cimport is_utf8
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Source, column_of, settle
+from mrcore._native.rows.batch cimport Batch, Source, column_of, settle
 from mrcore._native.text.exact_reader cimport CUT_SHORT, WHOLE, DialectBytes, Outcome, Row, line_size, read_row, unquote
+from mrcore._native.text.recoding cimport Recoder, recoder_for
 from mrcore._native.text.row_shapes cimport BOM, RowShape, ends_in_delimiter
+from mrcore._native.text.row_starts cimport late_row_start, likely_row_start
 from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
 from mrcore._native.values.number_parsing cimport is_blank
 
@@ -49,9 +51,8 @@ cdef enum:
     EXACT_ROWS = 8  # This many rows are read exactly before the kernel is tried again.
     # A row is held whole, so without a limit an unclosed quote could pull the rest of the file into memory.
     MAX_ROW = 64 << 20
-    # A guessed row start is believed if GUESS_ROWS rows after it fit. At least this many bytes are read to judge that.
-    GUESS_SPAN = 128 << 10
-    GUESS_ROWS = 8
+    GUESS_SPAN = 448 << 10  # This many bytes are read to guess where a row starts.
+    LONGEST_SKIP = 1 << 20  # Every worker may be skipping the same endless line.
     SKIP_STEP = 16 << 20
     # Only the wanted separators are located if a row has at least this many times as many fields.
     SPARSE_FROM = 2
@@ -91,7 +92,8 @@ cdef class Scanner(Source):
     cdef size_t next_row, window_rows
     cdef bint plain, has_quotes, has_returns, has_translations
     cdef int exact_rows  # This many rows are still to be read by the exact reader.
-    cdef bint ends_in_line_end
+    cdef bint ends_in_line_end, is_lost
+    cdef Recoder recoder  # This is None if the text is UTF-8.
     cdef readonly uint64_t comment_lines, header_lines  # These count the lines that were passed over.
 
     def __init__(self, ByteReader reader not None, shape, picks, uint64_t stop):
@@ -100,10 +102,10 @@ cdef class Scanner(Source):
         cdef uint32_t separator
         cdef size_t fields = shape.columns + shape.has_end_delimiter
         self.reader, self.shape, self.fields, self.stop = reader, RowShape(shape), fields, stop
-        self.dialect = self.shape.dialect
-        for byte in range(256):  # Files that were joined may each have a byte order mark.
-            is_doubtful = byte <= c" " or byte in (self.dialect.delimiter, self.dialect.comment, BOM & 0xFF)
-            self.doubtful_starts[byte] = is_doubtful or shape.has_end_delimiter
+        self.dialect, self.recoder = self.shape.dialect, recoder_for(shape.encoding) if shape.encoding else None
+        memset(self.doubtful_starts, True, 256 if shape.has_end_delimiter else c" " + 1)
+        self.doubtful_starts[self.dialect.delimiter] = self.doubtful_starts[self.dialect.comment] = True
+        self.doubtful_starts[BOM & 0xFF] = True  # Files that were joined may each have a byte order mark.
         self.skips_empty_rows = fields > 1 and not shape.dialect.keeps_empty_rows
         self.picks, self.labels = Buffer(), []
         for pick.field, is_text, label in picks:
@@ -123,47 +125,38 @@ cdef class Scanner(Source):
 
     @property
     def position(self):
-        """Returns the offset at which the next row starts."""
-        return min(position(self.reader), self.reader.size)
+        """Returns the offset at which the next row starts, or -1 if the scanner is lost."""
+        return -1 if self.is_lost else min(position(self.reader), self.reader.size)
 
     def guess_row_start(self):
-        """Moves past a line end, to where rows seem to start. Only a reader that arrives from before can be sure."""
+        """Moves past a line end, to where rows seem to start. Only a reader that arrives from before can be sure.
+
+        If it finds no line end soon, the scanner is lost and reads nothing.
+        """
         cdef const uint8_t* p
-        cdef const uint8_t* end
         with nogil:
-            self.skip_line()
-            self.fill(GUESS_SPAN)
-            p = unread(self.reader)
-            end = p + unread_size(self.reader)
-            while (self.dialect.quote or self.dialect.escape) and p < end and not self.seems_row_start(p, end):
-                p += line_size(p, end)
-            if p < end:
+            if self.skip_line():
+                self.fill(GUESS_SPAN)
+                p = likely_row_start(unread(self.reader), unread(self.reader) + unread_size(self.reader), self.shape)
                 self.reader.at = p - self.reader.buffer.data
+            else:
+                self.is_lost, self.stop = True, 0
 
-    cdef int skip_line(self) except -1 nogil:
-        """Skips a line without holding all of it in memory. It gives up after MAX_ROW bytes."""
-        cdef uint64_t limit = position(self.reader) + MAX_ROW
+    cdef bint skip_line(self) except -1 nogil:
+        cdef uint64_t limit = position(self.reader) + LONGEST_SKIP
         cdef size_t size
-        while True:
-            self.fill(GUESS_SPAN)
+        while position(self.reader) < limit:
+            self.fill(WINDOW)
             size = line_size(unread(self.reader), unread(self.reader) + unread_size(self.reader))
-            if size < unread_size(self.reader) or self.reader.exhausted or position(self.reader) > limit:
+            if size < unread_size(self.reader) or self.reader.exhausted:
                 self.reader.at += size
-                return 0
+                return True
             self.reader.at += size - 1  # The last byte may be a line end, or half of one.
+        return False
 
-    cdef bint seems_row_start(self, const uint8_t* p, const uint8_t* end) noexcept nogil:
-        cdef Row row
-        cdef Outcome outcome
-        cdef int rows
-        for rows in range(GUESS_ROWS):
-            outcome = read_row(p, end, self.dialect, NULL, 0, &row)
-            if outcome != WHOLE:
-                return outcome == CUT_SHORT and rows > 0
-            if row.filled and not self.shape.fits(&row):
-                return False
-            p += row.size
-        return True
+    def expect_headers(self):
+        """Has it leave no clue if a line repeats the header."""
+        self.shape.has_noted_header = True
 
     def skip_rows(self):
         """Passes over a few megabytes of rows, good or bad. Returns False once `stop` is reached."""
@@ -180,7 +173,9 @@ cdef class Scanner(Source):
         cdef Found found
         cdef uint16_t* ends = <uint16_t*>self.separators.data
         cdef Outcome outcome
+        cdef const uint8_t* text = self.reader.buffer.data
         with nogil:
+            self.reader.at = late_row_start(text, text + self.reader.buffer.size, self.dialect) - text
             while True:
                 found = self.find_separators(min(unread_size(self.reader), self.window_size), ends, 0)
                 # The kernel would take a quote or an escape in a comment for a real one.
@@ -306,7 +301,7 @@ cdef class Scanner(Source):
         return self.skips_empty_rows
 
     cdef Py_ssize_t cut_rows(self, Batch batch) except -1 nogil:
-        cdef size_t fields = self.fields, rows = min(self.window_rows - self.next_row, <size_t>BATCH_ROWS), row, column
+        cdef size_t fields = self.fields, rows = min(self.window_rows - self.next_row, batch.capacity), row, column
         cdef const uint16_t* ends = <uint16_t*>self.separators.data + self.next_row * fields
         cdef uint64_t origin = self.reader.base + self.window_at
         for row in range(rows):
@@ -326,6 +321,8 @@ cdef class Scanner(Source):
             for row in range(rows):
                 start, end = <uint16_t>(ends[row * fields] + 1), ends[(row + 1) * fields] + 1
                 set_bytes(&cells[row], pick.kind, text + start, end - start)
+                if self.recoder is not None:
+                    self.recoder.recode(batch, row, &cells[row])
             return 0
         ends += pick.field
         cdef bint is_last = <size_t>pick.field + 1 == fields
@@ -356,7 +353,9 @@ cdef class Scanner(Source):
         """Turns a field as it was written into its value."""
         cdef Cell* cell = column_of(batch, column) + row
         unquote(cell, self.dialect, batch.arena)
-        if cell.kind == TEXT and not is_utf8(cell.data, cell.size):
+        if self.recoder is not None:
+            self.recoder.recode(batch, row, cell)
+        elif cell.kind == TEXT and not is_utf8(cell.data, cell.size):
             self.reject_encoding(batch, row, column)
         return 0
 
@@ -428,12 +427,15 @@ cdef class Scanner(Source):
             set_bytes(&column_of(batch, column)[number], pick.kind if good else NOTHING, text + start, end - start)
             if good and pick.field != RAW_ROW:
                 self.unquote_field(batch, number, column)
+            elif good and self.recoder is not None:
+                self.recoder.recode(batch, number, column_of(batch, column) + number)
         if not good:
             with gil:
                 return batch.reject(number, self.shape.fault(outcome, row, text[0]))
-        for end in range(row.size - 1):
-            if text[end] == c"\n":
-                self.shape.check_inner_line(batch, text, text + end, text + row.size, position(self.reader))
+        cdef const uint8_t* inner = text
+        while not self.shape.has_noted_quote and (inner := <uint8_t*>memchr(inner, c"\n", text + row.size - 1 - inner)):
+            self.shape.check_inner_line(batch, text, inner, text + row.size, position(self.reader))
+            inner += 1
         return 0
 
     cdef int fail_unfinished_row(self) except -1 with gil:

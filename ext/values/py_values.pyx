@@ -123,10 +123,12 @@ cdef int time_to_cell(object value, Cell* cell) except -1:
 
 cdef int unwrap_time(Cell* cell) except -1 nogil:
     if cell.kind == OBJECT and cell.data[0] != FOREIGN and cell.data[0] != JSON_TEXT:
-        with gil:
-            if isinstance(value := to_object(cell), datetime):
-                time_to_cell(value, cell)
+        unwrap_object(cell)
     return 0
+
+
+cdef int unwrap_object(Cell* cell) except -1 with gil:
+    return time_to_cell(value, cell) if isinstance(value := to_object(cell), datetime) else 0
 
 
 cdef object from_numpy(object value):

@@ -77,7 +77,7 @@ def main(arguments: list[str]) -> int:
     order, inputs = options.order(), [whole_input(path) for path in paths]
     with (
         ExternalSort(budget, tmp, "compress-spills" in options, checked=False) as sort,
-        open_output(options.one("o"), spill_folder(tmp)) as output,
+        open_output(options.one("o"), spill_folder(tmp), budget.workers) as output,
     ):
         (merge_lines if "m" in options else sort_lines)(inputs, order, sort, output)
     return 0

@@ -38,7 +38,9 @@ def sort_table(paths: list[str], options: SortOptions, budget: Budget) -> None:
             if target and is_url(target):
                 write = stack.enter_context(writing_to(target))
             else:
-                write = stack.enter_context(open_output(target, spill_folder(options.spill_folder()))).write
+                write = stack.enter_context(
+                    open_output(target, spill_folder(options.spill_folder()), budget.workers)
+                ).write
             driver = stack.enter_context(job._driver(list(map(reading.FileName, paths)), settings))
             Delivery(driver, format).to_file(write)
     except InputError as error:

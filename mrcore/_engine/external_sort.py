@@ -9,8 +9,9 @@ from itertools import islice
 
 from mrcore._closing import Closing
 from mrcore._engine.budget import Budget
-from mrcore._engine.merging import STEP, merge_workers, narrow, narrow_on
+from mrcore._engine.merging import STEP, gather, merge_workers, narrow, narrow_on
 from mrcore._engine.ranges import SMALLEST_WINDOW, GroupPrefix, cut_ranges, partition_ranges, whole
+from mrcore._engine.ranges import Pace as Pace
 from mrcore._engine.ranges import Range as Range
 from mrcore._engine.run_building import BackgroundRunBuilder, Combine, RunBuilder
 from mrcore._engine.store import Store
@@ -122,12 +123,16 @@ class ExternalSort(Closing):
             runs.append(self._store.finish(writer, size))
         return runs
 
-    def finish(self, split_keys: Sequence[bytes] = (), sides: int = 1) -> SortedRuns:
-        """Ends the input. Each split key starts a partition. Several `sides` may be merged at once."""
+    def finish(self, split_keys: Sequence[bytes] = (), sides: int = 1, partitions: int = 1) -> SortedRuns:
+        """Ends the input. Each split key starts a partition. Several `sides` may be merged at once.
+
+        If the runs are later to be cut at other keys, `partitions` says into how many.
+        """
         self.seal()
         runs, self._runs, self._builders = self._runs, [], {}
         spills = sum(run.file is not None for run in runs)
-        return SortedRuns(narrow(runs, self._store, sides), self, split_keys, spills)
+        runs = gather(narrow(runs, self._store, sides), self._store, max(partitions, len(split_keys) + 1))
+        return SortedRuns(runs, self, split_keys, spills)
 
     def finish_on(self, lane: Lane, runs: list[Run]) -> Generator[int, None, SortedRuns]:
         """Does as `finish` for one task's own runs, as steps of that task."""
@@ -163,9 +168,11 @@ class SortedRuns:
         """Yields one range for each partition, even if it is empty."""
         return partition_ranges(self._runs, self._budget, split_keys)
 
-    def ranges(self, group_prefix: GroupPrefix | None = None, only: int | None = None) -> Iterator[Range]:
+    def ranges(
+        self, group_prefix: GroupPrefix | None = None, only: int | None = None, pace: Pace | None = None
+    ) -> Iterator[Range]:
         """Cuts all partitions, or `only` one, into ranges for many cores. A `group_prefix` keeps groups whole."""
-        return map(self._with_sides, cut_ranges(self._runs, self._budget, self.split_keys, group_prefix, only))
+        return map(self._with_sides, cut_ranges(self._runs, self._budget, self.split_keys, group_prefix, only, pace))
 
     def merge(
         self,

@@ -2,8 +2,9 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from itertools import pairwise
 
-from mrcore._engine.budget import MIB, Budget
+from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._engine.ranges import SMALLEST_WINDOW, whole
 from mrcore._engine.store import Store
 from mrcore._native.sort.merge import MAX_FAN_IN
@@ -11,6 +12,7 @@ from mrcore._native.sort.runs import Run
 from mrcore._workers.crew import Crew, Items, Lane
 
 STEP = 8 * MIB  # A merge can be stopped after each step.
+SEEK_COST = 32 * KIB  # Finding a place in a spilled run takes as long as merging this many bytes.
 
 
 def narrow(runs: list[Run], store: Store, sides: int = 1) -> list[Run]:
@@ -18,14 +20,28 @@ def narrow(runs: list[Run], store: Store, sides: int = 1) -> list[Run]:
 
     Only neighbours are merged, which keeps equal keys in order, and only as many as must be, which spares the disk.
     """
+    while groups := next_pass(runs, store.budget.reading_for(sides)):
+        runs = merge_each(groups, store)
+    return runs
 
+
+def gather(runs: list[Run], store: Store, partitions: int) -> list[Run]:
+    """Merges spilled runs once more, if that costs less than seeking every partition in each of them."""
+    size = sum(run.size for run in runs)
+    if not any(run.file for run in runs) or (len(runs) - 1) * (partitions - 1) * SEEK_COST < 2 * size:
+        return runs
+    count = min(size // (partitions * SEEK_COST) + 1, store.budget.workers)
+    ends = [len(runs) * number // count for number in range(count + 1)]
+    return merge_each([runs[start:stop] for start, stop in pairwise(ends) if start < stop], store)
+
+
+def merge_each(groups: list[list[Run]], store: Store) -> list[Run]:
     def merge(group: list[Run], lane: Lane) -> Items:
         yield (yield from as_one_run(group, store, lane))
 
-    while groups := next_pass(runs, store.budget.reading_for(sides)):
-        with closing(Crew(merge_workers(runs, store.budget), store.budget.backlog).run(merge, groups)) as merged:
-            runs = list(merged)
-    return runs
+    workers = min(merge_workers(group, store.budget) for group in groups)
+    with closing(Crew(workers, store.budget.backlog).run(merge, groups)) as merged:
+        return list(merged)
 
 
 def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None, list[Run]]:

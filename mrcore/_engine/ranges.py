@@ -70,6 +70,17 @@ class Cut(NamedTuple):
         ]
 
 
+class Pace:
+    """Sizes ranges whose output may be far larger than they are, since a worker stalls once its backlog is full."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._backlog = budget.backlog
+        self.largest = 0.0  # Until a range has been seen, each is as small as can be.
+
+    def note(self, size: float, output: int) -> None:
+        self.largest = size * self._backlog / max(output, 1)
+
+
 def whole(runs: Sequence[Run], budget: Budget) -> Range:
     return Range(0, [Slice(run, START, run.end) for run in runs], window_for(runs, budget))
 
@@ -98,31 +109,35 @@ def cut_ranges(
     split_keys: Sequence[bytes] = (),
     group_prefix: GroupPrefix | None = None,
     only: int | None = None,
+    pace: Pace | None = None,
 ) -> Iterator[Range]:
     """Yields the ranges that hold records, in order, of all partitions or `only` one. A split key starts a partition.
 
     With `group_prefix`, no group is divided. The runs must be few enough for one merge: see `merging.narrow`.
     """
-    cuts = sample_cuts(runs, budget, group_prefix)
+    cuts = chosen_cuts(runs, budget, group_prefix, pace)
+    cut = next(cuts, None)
     bounds: list[Cut | None] = [Cut(b""), *map(Cut, split_keys), None]
     window = window_for(runs, budget)
-    cuts.reverse()
     starts, searches = None, [RunSearch(run) for run in runs]
     for partition, (low, high) in enumerate(pairwise(bounds)):
-        inner = []
-        while cuts and (high is None or cuts[-1] < high):
-            inner.append(cuts.pop())
         if low is None or only not in (None, partition):
             continue
-        starts = starts or low.positions(searches)
-        for cut in [*inner, high]:
-            stops = cut.positions(searches) if cut else [run.end for run in runs]
+        starts, is_done = starts or low.positions(searches), False
+        while cut and cut < low:
+            cut = next(cuts, None)
+        while not is_done:
+            is_done = cut is None or (high is not None and cut >= high)
+            end = high if is_done else cut
+            stops = end.positions(searches) if end else [run.end for run in runs]
             if slices := between(runs, starts, stops):
                 yield Range(partition, slices, window)
-            starts = stops
+            starts, cut = stops, cut if is_done else next(cuts, None)
 
 
-def sample_cuts(runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix | None) -> list[Cut]:
+def chosen_cuts(
+    runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix | None, pace: Pace | None
+) -> Iterator[Cut]:
     """Chooses cuts from the first keys of evenly spaced blocks.
 
     A range should repay the search for its ends in every run, yet fit a worker's backlog, so that no worker waits long
@@ -132,7 +147,7 @@ def sample_cuts(runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix |
     range_size = max(min(max(len(runs) * BYTES_PER_RUN, 2 * MIB), budget.backlog), len(runs) * 32 * KIB)
     range_size = min(range_size, max(size // (4 * budget.workers), 128 * KIB))
     if size <= range_size or budget.workers == 1:
-        return []
+        return
     samples = min(size // range_size * SAMPLES_PER_RANGE, MOST_SAMPLES, blocks)
     step, limit = blocks // samples, max(SAMPLE_MEMORY // samples, 128)
     cuts = []
@@ -145,4 +160,7 @@ def sample_cuts(runs: Sequence[Run], budget: Budget, group_prefix: GroupPrefix |
                 cuts.append(Cut(key, number, block) if len(key) < limit else Cut(key))
     cuts.sort()
     every = max(len(cuts) * range_size // size, SAMPLES_PER_RANGE if samples == MOST_SAMPLES else 1)
-    return list(dict.fromkeys(cuts[every::every]))
+    at = last = 0
+    while (at := at + (min(max(int(pace.largest * len(cuts) / size), 1), every) if pace else every)) < len(cuts):
+        if not last or cuts[at] != cuts[last]:
+            yield cuts[last := at]

@@ -26,6 +26,7 @@ class Sizing(NamedTuple):
     chunk: int  # A split that is held in memory has about this many.
     later: int = 0  # The inputs that follow have this many.
     exact: bool = False  # No split may start on a guess.
+    may_join: bool = False  # Small files may be read as one, since no sample depends on their rows' origins.
 
     def offsets(self, start: int, size: int) -> list[int]:
         """Cuts from `start` to `size`. Splits shrink toward the end of all input, so that workers finish together."""
@@ -61,6 +62,7 @@ class Clue(NamedTuple):
     side: str
     text: str
     is_mapped: bool = False  # It is of a row that a `map` function gave.
+    input_number: int | None = None  # This is set if its task has read several inputs.
 
     @classmethod
     def doubt(cls, place: int | str, subject: str, text: str) -> "Clue":
@@ -99,6 +101,22 @@ class Split(ABC):
         return self
 
 
+class Precedent(ABC):
+    """What a job's first file has shown, by which others like it are read at less cost."""
+
+    @abstractmethod
+    def open(self, file: Input, wanted: Sequence[Name]) -> "Table | None":
+        """Returns None if the file is not alike."""
+
+    @abstractmethod
+    def may_join(self, data: bytes) -> bool:
+        """Tells whether a file of these bytes may be `joined` with others."""
+
+    @abstractmethod
+    def joined(self, names: Sequence[str], files: Sequence[bytes]) -> Split:
+        """Makes one split of several files. It stands for them only if its clues `are_plain`: see audit.py."""
+
+
 class Table(ABC):
     """One input, as a format has understood it."""
 
@@ -122,6 +140,9 @@ class Table(ABC):
     def can_carry(self, name: Name) -> bool:
         """Tells whether the column may be read as Carried."""
         return False
+
+    def precedent(self, is_only_format: bool) -> Precedent | None:
+        return None
 
     def gather_categories(self, names: Sequence[Name]) -> None:  # noqa: B027
         """Has these columns' types hold their dictionaries' values, by the time that the splits have been made."""
@@ -165,9 +186,15 @@ class Format(ABC):
 
 
 def open_table(
-    formats: Sequence[Format], file: Input, wanted: Sequence[Name], conventions: Conventions
+    formats: Sequence[Format],
+    file: Input,
+    wanted: Sequence[Name],
+    conventions: Conventions,
+    precedent: Precedent | None,
 ) -> Table | None:
     """Opens the file in the first of the formats that fits."""
+    if precedent and (table := precedent.open(file, wanted)):
+        return table
     for format in formats[:-1]:
         try:
             return format._open(file, wanted, conventions)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from mrcore._formats.base import Clue, Format, Mismatch, Schema, Sizing, Split, Table
+from mrcore._formats.chunks import Chunk, chunks_of
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import RECORD, Columns, Name, describe_missing, loosely, spellings, typed
 from mrcore._formats.conventions import Conventions
@@ -171,24 +172,18 @@ class JsonTable(Table):
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         if isinstance(self.file, InputStream):
-            return self._chunks(self.file, sizing.chunk)
+            chunks = chunks_of(self.file, self.layout.start, sizing, LINE_LIMIT, whole_lines, False)
+            return (JsonChunkSplit(self.layout, chunk) for chunk in chunks if chunk.data)
         offsets = sizing.offsets(self.layout.start, self.file.size)
         return (JsonFileSplit(self.file, self.layout, *ends) for ends in pairwise(offsets))
 
-    def _chunks(self, stream: InputStream, size: int) -> Iterator[Split]:
-        start, line = self.layout.start, 1
-        data = bytearray(stream.read(size)[start:])
-        while True:
-            if cut := data.rfind(b"\n") + 1:
-                yield JsonChunkSplit(stream.name, self.layout, bytes(memoryview(data)[:cut]), start, line)
-                start, line = start + cut, line + data.count(b"\n")
-                del data[:cut]
-            # A line past the limit ends the job when it is scanned, so there is no need to read on.
-            if len(data) > LINE_LIMIT or not (more := stream.read(max(size, len(data) // 4))):
-                break
-            data += more
-        if data:
-            yield JsonChunkSplit(stream.name, self.layout, bytes(data), start, line)
+
+def whole_lines(text: Buffer) -> int:
+    view = memoryview(text)
+    for stop in range(len(view), 0, -HEAD_SIZE):
+        if found := bytes(view[(start := max(stop - HEAD_SIZE, 0)) : stop]).rfind(b"\n") + 1:
+            return start + found
+    return 0
 
 
 class JsonSplit(Split):
@@ -226,18 +221,13 @@ class JsonFileSplit(JsonSplit):
 
 
 class JsonChunkSplit(JsonSplit):
-    """Whole lines from a stream, in which they begin at `start`."""
-
-    def __init__(self, name: str, layout: JsonLayout, data: bytes, start: int, first_line: int) -> None:
-        super().__init__(layout, start)
-        self.name, self.data, self.first_line = name, data, first_line
+    def __init__(self, layout: JsonLayout, chunk: Chunk) -> None:
+        super().__init__(layout, chunk.start)
+        self.chunk = chunk
 
     @contextmanager
     def open(self, names: Sequence[Name]) -> Iterator[LineScanner]:
-        buffer, stop = Buffer(len(self.data) + 1), self.start + len(self.data)
-        buffer.extend(self.data)
-        yield self.layout.scanner(ByteReader(self.name, buffer, self.start, stop), names, stop)
+        yield self.layout.scanner(self.chunk.reader(), names, self.chunk.stop)
 
     def locate(self, origin: int) -> str:
-        line = self.first_line + self.data.count(b"\n", 0, origin - self.start)
-        return f"{self.name}, line {line}"
+        return self.chunk.locate(origin)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import accumulate, count, islice
+from itertools import accumulate, count
+from operator import itemgetter
 from typing import Any
 
 from mrcore._engine.external_sort import read_runs
@@ -56,20 +57,40 @@ class IterableTable(Table):
 
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Items are pickled as they come, which measures them. Splits start small, to share out even a few."""
-        from mrcore._native.values.pickling import dump_with_code
-
-        number, bundle_size = 1, 1
+        number = 1
         for made in count():
             bundles: list[bytes] = []
             first, room, stop = number, sizing.chunk, number + (1 << min(made // sizing.workers, 30))
-            while room > 0 and number < stop and (items := list(islice(self.items, min(bundle_size, stop - number)))):
-                bundles.append(dump_with_code(items))
-                number += len(items)
-                room -= len(bundles[-1])
-                bundle_size = min(max(len(items) * sizing.chunk // 8 // len(bundles[-1]), 1), LARGEST_BUNDLE)
+            while room > 0 and number < stop:
+                if not (bundle := Bundle(self.items, min(LARGEST_BUNDLE, stop - number), room)).count:
+                    break
+                bundles.append(b"".join(bundle.pieces))
+                number, room = number + bundle.count, room - len(bundles[-1])
             if not bundles:
                 return
             yield BundleSplit(self.schema, bundles, first)
+
+
+class Bundle:
+    """The pickle of a list of at most `most` items. They are drawn while it is written, until it fills its `room`."""
+
+    def __init__(self, items: Iterator[Any], most: int, room: int) -> None:
+        from mrcore._native.values.pickling import dump_with_code_to
+
+        self.pieces: list[bytes] = []
+        self._room, self._tickets, numbers = room, [None] * most, count()
+        self._items = map(itemgetter(1), zip(self._tickets, items, numbers, strict=False))
+        dump_with_code_to(self, self)
+        self.count = next(numbers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (), None, self._items
+
+    def write(self, piece: bytes) -> None:
+        self.pieces.append(bytes(piece))
+        self._room -= len(self.pieces[-1])
+        if self._room <= 0:
+            self._tickets.clear()
 
 
 class BundleSplit(ObjectSplit):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any
 
-from mrcore._formats.base import Format, Sizing, Split, Table, open_table
+from mrcore._formats.base import Format, Precedent, Sizing, Split, Table, open_table
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Column, Name, Titles, typed
 from mrcore._formats.conventions import Conventions
@@ -31,6 +31,9 @@ class PartitionedTable(Table):
             else self._table.own_type(name)
         )
 
+    def precedent(self, is_only_format: bool) -> Precedent | None:
+        return self._table.precedent(is_only_format)
+
     def gather_categories(self, names: Sequence[Name]) -> None:
         self._table.gather_categories(self.schema.stored(names))
 
@@ -45,6 +48,7 @@ def open_partitioned(
     file: Input,
     wanted: Sequence[Name],
     conventions: Conventions,
+    precedent: Precedent | None,
     levels: Levels,
     numbers: set[str],
 ) -> Table | None:
@@ -53,7 +57,7 @@ def open_partitioned(
     asked = [*wanted, *formats[-1].columns, *formats[-1].types]
     others = {name: levels[at][1] for name in asked if isinstance(name, str) and (at := titles.find(name)) is not None}
     narrowed = [without(format, others) for format in formats]
-    table = open_table(narrowed, file, [name for name in wanted if name not in others], conventions)
+    table = open_table(narrowed, file, [name for name in wanted if name not in others], conventions, precedent)
     if table is None:
         return None
     own: dict[Name, Any] = {name: value for name, value in levels if name not in table.schema.names}

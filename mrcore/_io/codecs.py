@@ -26,6 +26,7 @@ LARGEST_CHUNK = 64 << 20
 class Codec(ABC):
     # At most this many compressors run at once. Their memory comes out of what is allowed on top of the budget.
     most_compressors = 4
+    expander_size = 0  # Expanding a usual file takes about this much memory, if that is more than a little.
 
     def __init__(self, name: str, hadoop_name: str, suffix: str) -> None:
         self.name, self.suffix = name, suffix
@@ -108,7 +109,7 @@ class Deflate(Streams):
 
 
 class BZip2(Streams):
-    most_compressors = 2
+    most_compressors, expander_size = 2, 4 << 20
 
     @cached_property
     def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
@@ -118,6 +119,8 @@ class BZip2(Streams):
 
 
 class Zstandard(Streams):
+    expander_size = 8 << 20
+
     @cached_property
     def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:
         if sys.version_info >= (3, 14):
@@ -130,7 +133,7 @@ class Zstandard(Streams):
 
 
 class Xz(Streams):
-    most_compressors = 1
+    most_compressors, expander_size = 1, 9 << 20
 
     @cached_property
     def library(self) -> tuple[Callable[[Bytes], bytes], Callable[[], Any], type[Exception]]:

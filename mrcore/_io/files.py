@@ -8,7 +8,8 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import cache
 from typing import Any, BinaryIO
 
 from mrcore._io.codecs import Codec, Zip, codec_of_file
@@ -22,6 +23,7 @@ Path = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 HEAD_SIZE = 256 << 10
 SIGNATURE_SIZE = 512
+PIPE_SIZE = 1 << 20  # Linux allows this much to any user.
 SEQUENCE_MAGIC = b"SEQ\x06"
 
 
@@ -86,8 +88,8 @@ def is_hidden(path: str) -> bool:
 class InputFile:
     """A file that can be read at any offset, by any worker. It holds no descriptor, so there may be thousands."""
 
-    def __init__(self, path: str, size: int) -> None:
-        self.name, self.path = path, absolute(path)  # a worker may have another working folder
+    def __init__(self, name: str, size: int, path: str | None = None) -> None:
+        self.name, self.path = name, path or absolute(name)  # A worker may have another working folder.
         self.size = size
 
     def head(self, size: int = HEAD_SIZE) -> bytes:
@@ -104,17 +106,40 @@ class InputFile:
             data.resize(file.readinto(memoryview(data)))
         return data
 
+    def reader(self, start: int) -> AbstractContextManager[ByteReader]:
+        return self._reader(start)
+
     @contextmanager
-    def reader(self, start: int) -> Iterator[ByteReader]:
+    def _reader(self, start: int) -> Iterator[ByteReader]:
         with open_to_read(self.path) as file:
             yield ByteReader(self.name, file if is_url(self.path) else file.fileno(), start, self.size)
+
+
+class HeldFile(InputFile):
+    """A small file that has been read whole."""
+
+    def __init__(self, name: str, path: str, data: bytes) -> None:
+        super().__init__(name, len(data), path)
+        self._data = data
+
+    def head(self, size: int = HEAD_SIZE) -> bytes:
+        return self._data[:size]
+
+    def read(self, start: int, stop: int) -> Buffer:
+        (data := Buffer(stop - start + 1)).extend(self._data[start:stop])
+        return data
+
+    def reader(self, start: int) -> AbstractContextManager[ByteReader]:
+        return nullcontext(ByteReader(self.name, self.read(start, self.size), start, self.size))
 
 
 class InputStream:
     """Bytes that come once and in order: from a pipe, or through a decoder."""
 
-    def __init__(self, name: str, stream: BinaryIO, encoding: str | None = None) -> None:
-        self.name = name
+    stored: InputFile | None = None  # If it only recodes a file that has a byte for each character, this is that file.
+
+    def __init__(self, name: str, stream: io.BufferedIOBase, encoding: str | None = None) -> None:
+        self.name, self.encoding = name, encoding
         self._stream = stream
         self._decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
         self._first_bytes = stream.read(SIGNATURE_SIZE)
@@ -135,6 +160,16 @@ class InputStream:
         """About `size` bytes, from the start of the head on. Empty only at the end."""
         data, self._unread = self.head() if self._unread else b"", False
         return data or self._read(size)
+
+    def add_to(self, data: Buffer, size: int) -> bool:
+        """Does as `read`, to the end of a buffer. Returns False at the end of the stream."""
+        held = len(data)
+        if self._unread or self._decoder or self._undecoded:
+            data.extend(self.read(size))
+        else:
+            data.resize(held + size)
+            data.resize(held + self._stream.readinto(memoryview(data)[held:]))
+        return len(data) > held
 
     def _read(self, size: int) -> bytes:
         data, self._undecoded = self._undecoded + self._stream.read(size), b""
@@ -179,20 +214,49 @@ Input = InputFile | InputStream
 
 
 @contextmanager
-def open_input(path: str, encoding: str | None = None) -> Iterator[Input]:
-    """A file with a codec's suffix is expanded, and text in another encoding than UTF-8 recoded, as it is read."""
-    codec, recodes = codec_of_file(path), encoding is not None and not is_utf8(encoding)
+def open_input(name: str, encoding: str | None = None, folder: str | None = None) -> Iterator[Input]:
+    """A file with a codec's suffix is expanded, and text in another encoding than UTF-8 recoded, as it is read.
+
+    A worker gives the `folder` in which the name holds.
+    """
+    path = name if folder is None or is_url(name) else os.path.join(folder, name)
+    codec, recodes = codec_of_file(name), encoding is not None and not is_utf8(encoding)
     if (codec or recodes) and is_sequence_file(path):
-        codec, recodes = None, False  # such files are often named for the codec inside them
-    if path != STANDARD_INPUT and not recodes and not codec and (size := regular_size(path)):
-        yield InputFile(path, size)
+        codec, recodes = None, False  # Such files are often named for the codec inside them.
+    size = 0 if codec else regular_size(path)
+    if size and not recodes:
+        yield InputFile(name, size, absolute(path))
         return
     with ExitStack() as stack:
-        stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open_to_read(path))
-        name = "standard input" if path == STANDARD_INPUT else path
+        stream: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open_to_read(path))
+        widen_pipe(stream)
+        name = "standard input" if path == STANDARD_INPUT else name
         if codec:
             stream = io.BufferedReader(Expanded(name, stream, codec))
-        yield InputStream(name, stream, encoding if recodes else None)
+        opened = InputStream(name, stream, encoding if recodes else None)
+        if size and encoding and has_single_bytes(encoding):
+            opened.stored = InputFile(name, size, absolute(path))
+        yield opened
+
+
+def widen_pipe(stream: BinaryIO) -> None:
+    """A pipe that holds more is emptied with fewer calls. Nothing else is changed by this."""
+    import fcntl
+
+    with suppress(OSError, AttributeError):
+        fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
+
+
+@cache
+def has_single_bytes(encoding: str) -> bool:
+    """Tells whether each byte is a character of its own, and ASCII's bytes are just ASCII's characters."""
+    decoder = codecs.getincrementaldecoder(encoding)
+    with suppress(UnicodeError):
+        letters = [decoder("replace").decode(bytes([byte])) for byte in range(256)]
+        known = [letter for letter in letters[128:] if letter != "\ufffd"]
+        is_plain = all(len(letter) == 1 and not letter.isascii() for letter in known) and len(set(known)) == len(known)
+        return is_plain and letters[:128] == list(map(chr, range(128)))
+    return False
 
 
 def is_sequence_file(path: str) -> bool:

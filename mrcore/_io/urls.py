@@ -101,7 +101,9 @@ def url_size(url: str) -> int:
 
 def open_to_read(path: str, buffer_size: int = READ_AHEAD) -> io.BufferedReader:
     """Opens a path or a URL. For a URL, `buffer_size` is the least that one request asks for."""
-    return io.BufferedReader(StoredFile(path), buffer_size) if is_url(path) else open(path, "rb")
+    if is_url(path):
+        return io.BufferedReader(StoredFile(path), buffer_size)
+    return io.BufferedReader(io.FileIO(path))
 
 
 def create(path: str) -> BinaryIO:

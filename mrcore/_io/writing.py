@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from mrcore._engine.machine import spill_folder
 from mrcore._io.codecs import Write
 from mrcore._io.failures import naming
+from mrcore._io.outputs import FEWEST_SHARING, file_output
 from mrcore._io.urls import create, is_url
 from mrcore._native.base.memory import Buffer
 
@@ -20,19 +21,30 @@ Encoder = Callable[[Write], AbstractContextManager[Write]]  # It turns one file'
 
 
 @contextmanager
-def new_file(path: str) -> Iterator[Write]:
+def new_file(path: str, threads: int = 1) -> Iterator[Write]:
     """Creates a file in a staging folder. It is unbuffered, so that every error names the folder."""
     with naming_folder(path):
         file = create(path)
     try:
-        yield partial(write_all, file, path)
+        if threads < FEWEST_SHARING or is_url(path):
+            yield partial(write_all, file, path)
+        else:
+
+            def write(data: Any) -> None:
+                with naming_folder(path):
+                    output.write(data)
+
+            with file_output(file.fileno(), path, threads, syncs=False) as output:
+                yield write
+                with naming_folder(path):
+                    output.finish()
     finally:
         with naming_folder(path):  # A network file system may report a full disk only now.
             file.close()
 
 
 @contextmanager
-def writing_to(target: str | os.PathLike[str] | BinaryIO) -> Iterator[Write]:
+def writing_to(target: str | os.PathLike[str] | BinaryIO, threads: int = 1) -> Iterator[Write]:
     """Writes to a stream, or to a file that appears or changes only if the block succeeds."""
     if isinstance(target, str) and is_url(target):
         from mrcore._io.url_staging import staged_file
@@ -42,7 +54,7 @@ def writing_to(target: str | os.PathLike[str] | BinaryIO) -> Iterator[Write]:
     elif isinstance(target, str | os.PathLike):
         from mrcore._io.output_file import open_output
 
-        with open_output(os.fspath(target), spill_folder(None)) as output:
+        with open_output(os.fspath(target), spill_folder(None), threads) as output:
             yield output.write
     else:
         yield partial(write_all, target, None)
@@ -55,11 +67,13 @@ def write_chunks(chunks: Iterable[Buffer], file: AbstractContextManager[Write], 
             write(chunk)
 
 
-def write_parts(chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], encoder: Encoder) -> set[int]:
+def write_parts(
+    chunks: Iterable[tuple[int, Buffer]], paths: Sequence[str], encoder: Encoder, threads: int = 1
+) -> set[int]:
     """Gives every partition its file, and returns the numbers of those that had no chunks."""
     unused = set(range(len(paths)))
     for number, group in groupby(chunks, itemgetter(0)):
-        write_chunks((chunk for _, chunk in group), new_file(paths[number]), encoder)
+        write_chunks((chunk for _, chunk in group), new_file(paths[number], threads), encoder)
         unused.remove(number)
     for number in unused:
         write_chunks((), new_file(paths[number]), encoder)

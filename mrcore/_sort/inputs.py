@@ -78,8 +78,6 @@ class LineRange(NamedTuple):
             for at in range(offset, min(offset + RECORD_LIMIT + CHUNK, stop), CHUNK):
                 if (found := os.pread(descriptor, CHUNK, at).find(terminator)) >= 0:
                     return min(at + found + 1, stop)
-        if stop > offset + RECORD_LIMIT:
-            raise self.too_long(offset)
         return stop
 
     def too_long(self, offset: int) -> InputError:

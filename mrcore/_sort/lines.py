@@ -7,7 +7,7 @@ from itertools import groupby
 
 from mrcore._engine.budget import KIB
 from mrcore._engine.external_sort import ExternalSort, Range
-from mrcore._io.output_file import Output
+from mrcore._io.outputs import Output
 from mrcore._native.base.memory import Buffer
 from mrcore._native.lines.line_records import LineSequence, SortedLines, collect_lines
 from mrcore._native.sort.merge import MAX_FAN_IN, Merge

@@ -95,7 +95,8 @@ class StreamingJob(PipedJob):
 
         runs, paths = sort.finish(plan.partitioner.split_keys()), list(map(self._path, range(plan.reducers)))
         with closing(runs.merge(lines, runs.ranges())) as items:
-            unused = write_parts(numbered(items), paths, partial(plan.output_format.part, threads=sort.budget.workers))
+            encoder = partial(plan.output_format.part, threads=sort.budget.workers)
+            unused = write_parts(numbered(items), paths, encoder, sort.budget.workers)
         for number in unused if plan.lazy_output else ():
             os.remove(paths[number])
         self.count("Reduce input records", runs.records)

@@ -28,6 +28,7 @@ Progress = Callable[[int], object]
 
 DONE = object()
 SIGNAL_CHECK_SECONDS = 0.2  # A signal that reaches another thread, or comes just before a wait, ends no wait.
+RECRUITING_SECONDS = 0.02
 
 
 class Stopped(BaseException):
@@ -45,6 +46,10 @@ class Product:
 
     def __len__(self) -> int:
         return self.size
+
+
+class Outbox(SimpleQueue[Any]):
+    is_whole = False  # Its task has ended.
 
 
 class Lane:
@@ -109,6 +114,11 @@ class Crew:
     def __init__(self, size: int, backlog: int) -> None:
         self.size, self.backlog = size, backlog
         self.cancelled = threading.Event()  # Once it is set, `run` raises Stopped.
+        self._next: list[Any] = []
+
+    def run_next(self, task: object) -> None:
+        """Adds a task to the `run` under way, right after the one whose items are being taken."""
+        self._next.append(task)
 
     def run(
         self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
@@ -118,22 +128,37 @@ class Crew:
         The first error in their order is raised. Closing the generator stops the work and waits for it, so use it
         under `contextlib.closing`.
         """
-        inbox: SimpleQueue[tuple[Task, SimpleQueue[Any]] | None] = SimpleQueue()
-        outboxes: deque[SimpleQueue[Any]] = deque()
+        inbox: SimpleQueue[tuple[Task, Outbox] | None] = SimpleQueue()
+        outboxes: deque[Outbox] = deque()
         lanes = [Lane(number, self.backlog) for number in range(self.size)]
         threads: list[threading.Thread] = []
-        tasks = iter(tasks)
+        tasks, self._next = iter(tasks), []
+
+        def recruit() -> float:
+            """Starts the threads that are needed. Returns how long it may be before it is called again."""
+            if self.cancelled.is_set():
+                raise Stopped
+            while len(threads) < min(self.size, len(outboxes)):
+                if not self.needs_another(len(threads), not inbox.empty()):
+                    return RECRUITING_SECONDS
+                threads.append(start_thread(serve, work, lanes[len(threads)], inbox, progress))
+            return SIGNAL_CHECK_SECONDS
+
         try:
             while True:
                 for task in islice(tasks, self.tasks_ahead - len(outboxes)):
-                    outboxes.append(SimpleQueue())
+                    outboxes.append(Outbox())
                     inbox.put((task, outboxes[-1]))
-                    if len(threads) < self.size:
-                        threads.append(start_thread(serve, work, lanes[len(threads)], inbox, progress))
+                    recruit()
+                    if outboxes[0].is_whole:
+                        break  # Taking its items first frees what it holds, which the next task can then use.
                 if not outboxes:
                     return
-                yield from drain(outboxes[0], self.cancelled)
+                yield from drain(outboxes[0], recruit)
                 outboxes.popleft()
+                while self._next:
+                    outboxes.appendleft(Outbox())
+                    inbox.put((self._next.pop(), outboxes[0]))
         finally:
             for lane in lanes:
                 lane.stop()
@@ -147,6 +172,9 @@ class Crew:
     @property
     def tasks_ahead(self) -> int:
         return 2 * self.size + 1
+
+    def needs_another(self, working: int, has_waiting_tasks: bool) -> bool:
+        return True
 
     def interrupt(self) -> None:
         """Wakes tasks that wait for something other than their lane."""
@@ -195,15 +223,14 @@ def serve(work: Callable[[Any, Lane], Items], lane: Lane, inbox: SimpleQueue[Any
             outbox.put((Failure(error), lane))
             return
         outbox.put((DONE, lane))
+        outbox.is_whole = True
         del assignment, task
 
 
-def drain(outbox: SimpleQueue[Any], cancelled: threading.Event) -> Items:
+def drain(outbox: SimpleQueue[Any], before_waiting: Callable[[], float]) -> Items:
     while True:
-        if cancelled.is_set():
-            raise Stopped
         try:
-            item, lane = outbox.get(timeout=SIGNAL_CHECK_SECONDS)
+            item, lane = outbox.get(timeout=before_waiting())
         except Empty:
             continue
         if item is DONE:

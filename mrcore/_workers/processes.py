@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 
@@ -24,6 +25,8 @@ from mrcore.errors import JobError, RemoteTraceback, WorkerError
 
 BOOT = "import sys; sys.path[:] = sys.argv[3:]; from mrcore._workers.worker import main; main(*sys.argv[1:3])"
 THREAD_LIMITS = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")  # OpenBLAS, MKL and pyarrow all heed the first.
+PATIENCE_SECONDS = 0.08  # This is about what a worker's start costs.
+GROWTH = 4
 
 
 class ProcessCrew(Crew):
@@ -38,11 +41,18 @@ class ProcessCrew(Crew):
             self._environment.setdefault(limit, str(max(cores // size, 1)))
         self._workers: dict[int, Worker] = {}
         self._starting = threading.Lock()  # A start takes several descriptors for a moment.
+        self._allowed, self._ready_since = 1, list[float]()
 
     def warm_up(self, count: int) -> None:
         """Starts workers now, so that they are ready when their first tasks are."""
         for number in range(min(count, self.size)):
             self._worker(number)
+
+    def needs_another(self, working: int, has_waiting_tasks: bool) -> bool:
+        """More workers start only if tasks still wait after those there are have been at work for a while."""
+        if has_waiting_tasks and working == len(self._ready_since) >= self._allowed:
+            self._allowed = GROWTH * working if time.monotonic() - self._ready_since[-1] > PATIENCE_SECONDS else working
+        return working in self._workers or working < self._allowed
 
     def run(
         self, work: Callable[[Task, Lane], Items], tasks: Iterable[Task], progress: Progress | None = None
@@ -52,6 +62,7 @@ class ProcessCrew(Crew):
         except (pickle.PicklingError, TypeError) as error:
             raise JobError(f"a function cannot be sent to a worker: {error}; open such things in setup()") from error
         briefed: dict[int, Lane] = {}
+        self._allowed, self._ready_since = 1, []
 
         def delegate(task: Task, lane: Lane) -> Items:
             worker = self._worker(lane.number)
@@ -60,6 +71,7 @@ class ProcessCrew(Crew):
             if lane.number not in briefed:
                 briefed[lane.number] = Lane(lane.number, self.backlog)
                 yield from worker.ask(Message.WORK, pickle.dumps((lane.number, briefing)), lane)
+                self._ready_since.append(time.monotonic())
             yield from worker.ask(Message.TASK, dump_with_code(task), lane)
 
         yield from super().run(delegate, tasks, progress)

@@ -18,9 +18,10 @@ from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.stage import Stage
 from mrcore._jobs.run.back_end import BackEnd, Chunks, MapAccount, Packed
 from mrcore._jobs.run.inputs import FileInput, JobInput
+from mrcore._jobs.run.opening import MapTask
 from mrcore._jobs.run.reducing import ReduceWork
 from mrcore._jobs.run.result import phase
-from mrcore._jobs.run.tasks import Mapped, MapTask
+from mrcore._jobs.run.tasks import Mapped
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.runs import Run
 from mrcore.errors import JobError, WorkerError

@@ -1,19 +1,18 @@
 """A job's files as pieces of work for executors. The driver reads only their heads."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
-from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._engine.budget import KIB, MIB
 from mrcore._formats.base import Sizing, Split
 from mrcore._formats.delimited.splits import FileSplit
 from mrcore._io.files import InputFile, regular_size
-from mrcore._io.hive import relocated
-from mrcore._io.urls import absolute, is_url
+from mrcore._io.urls import is_url
 from mrcore._jobs.run.audit import Audit, clues_of
-from mrcore._jobs.run.inputs import FileInput, Opener
-from mrcore._jobs.run.tasks import Mapped, MapTask
+from mrcore._jobs.run.inputs import FileInput
+from mrcore._jobs.run.opening import MapTask, WholeFiles
+from mrcore._jobs.run.tasks import Mapped
 from mrcore.errors import BadRecord, JobError
 
 SMALLEST_SPLIT, USUAL_SPLIT = 64 * KIB, 128 * MIB
@@ -21,19 +20,7 @@ MOST_SPLITS = 10_000  # Beyond this they grow, since a shuffle has a block for e
 UNCOUNTED_WORKERS = 1 << 50  # With this many, every split has the smallest size allowed.
 
 
-class WholeFile(NamedTuple):
-    """A file that can be read only from its start, being compressed or recoded."""
-
-    number: int
-    path: str
-    opener: Opener
-
-    def tasks(self, budget: Budget) -> Iterator[MapTask]:
-        with self.opener.open(self.path) as opened:
-            yield from opened.tasks(self.number, Sizing(1, budget.input_chunk, budget.input_chunk)) if opened else ()
-
-
-Assignment = MapTask | WholeFile
+Assignment = MapTask | WholeFiles
 Loads = list[list[Assignment]]  # Each load is one of Spark's tasks.
 SpanFinder = Callable[[list[Split]], list[Mapped]]
 
@@ -61,7 +48,7 @@ def pieces_of(files: FileInput, number: int, path: str, size: int) -> list[Assig
             return []
         files.check_columns(number, opened)
         if not isinstance(getattr(opened.table, "file", None), InputFile):
-            return [WholeFile(number, relocated(path, absolute(path)), files.opener)]
+            return [WholeFiles(number, [path], [regular_size(path)], files.opener, os.getcwd())]
         return list(opened.tasks(number, Sizing(UNCOUNTED_WORKERS, size, 0)))
 
 
@@ -95,7 +82,7 @@ def without_guesses(loads: Loads, survey: SpanFinder) -> Loads:
         unread = {
             place: splits[place].starting_at(before.ended)
             for place in guessed
-            if not (before := spans[place - 1]).has_fault and spans[place].began != before.ended
+            if not (before := spans[place - 1]).has_fault and spans[place].began != before.ended >= 0
         }
     for place, split in splits.items():
         Audit().accept(0, spans[place].clues, split.locate)

@@ -5,29 +5,26 @@ Each may be run any number of times. So whatever it counts is part of its result
 
 import os
 import pickle
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
 from mrcore._engine.external_sort import ExternalSort
-from mrcore._formats.base import Clue, Sizing
+from mrcore._formats.base import Sizing
 from mrcore._formats.objects import UpstreamSplit, UpstreamTable
 from mrcore._io.urls import is_url
 from mrcore._io.writing import new_file, write_chunks
 from mrcore._jobs.plan.intake import Intake
-from mrcore._jobs.run.audit import where
 from mrcore._jobs.run.functions import take_counts
+from mrcore._jobs.run.opening import MapTask
 from mrcore._jobs.run.reducing import Reduced, ReduceWork
-from mrcore._jobs.run.tasks import Mapped, MapTask, MapWork, UserCounts, joined_findings
+from mrcore._jobs.run.tasks import Mapped, MapWork, UserCounts
 from mrcore._native.base.memory import Buffer
-from mrcore._native.columns.model import Findings
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
 from mrcore._workers.crew import Lane
 from mrcore.errors import OutputError
-from mrcore.spark._inputs import WholeFile
 from mrcore.spark._transport import Scratch, receive, send
 
 
@@ -51,13 +48,22 @@ class Upstream(NamedTuple):
     table: UpstreamTable
     rows_before: Sequence[int]  # Each partition has this many before it.
 
-    def tasks(self, number: int, items: Iterator[Any], sort: ExternalSort) -> Iterator[MapTask]:
-        run = sort.copy(Merge([ChunkReader(as_chunks(item for item in items if isinstance(item, bytes)))]))
-        table = copy(self.table)
+
+class UpstreamRows(NamedTuple):
+    """One partition of the job before."""
+
+    upstream: Upstream
+    number: int
+    items: Iterator[Any]
+    sort: ExternalSort
+
+    def tasks(self, chunk: int, unlike: list[int]) -> Generator[MapTask, None, None]:
+        run = self.sort.copy(Merge([ChunkReader(as_chunks(item for item in self.items if isinstance(item, bytes)))]))
+        table = copy(self.upstream.table)
         table.runs = [run] if run.records else []
         for split in table.splits(Sizing(1, 0, 0)):
             assert isinstance(split, UpstreamSplit)
-            split.first_number += self.rows_before[number]
+            split.first_number += self.upstream.rows_before[self.number]
             yield MapTask(0, split)
 
 
@@ -90,37 +96,16 @@ class MapPhase(NamedTuple):
         begin(work := MapWork(self.intake, sort, self.partitioner, self.samples, self.skips_bad))
         report, lane = MapReport(number, [], [], KeySample()), Lane(0, sort.budget.backlog)
 
-        def run(task: MapTask) -> Mapped:
-            mapped: Mapped
-            [mapped] = (item for item in work(task, lane) if isinstance(item, Mapped))
+        [assignments] = [[UpstreamRows(self.upstream, number, items, sort)]] if self.upstream else items
+        for one in assignments:
+            [mapped] = (item for item in work(one, lane) if isinstance(item, Mapped))
             sort.add(mapped.runs)
             report.sample.update(mapped.sample or KeySample())
-            return mapped._replace(runs=(), sample=None)
-
-        [assignments] = [[self.upstream.tasks(number, items, sort)]] if self.upstream else items
-        for one in assignments:
-            tasks = one.tasks(sort.budget) if isinstance(one, WholeFile) else one
-            report.results.append(run(one) if isinstance(one, MapTask) else as_one((task, run(task)) for task in tasks))
-            if report.results[-1].has_fault:
+            report.results.append(mapped._replace(runs=(), sample=None))
+            if mapped.has_fault:
                 break
         report.counts.extend(work.finish())
         return report
-
-
-def as_one(results: Iterable[tuple[MapTask, Mapped]]) -> Mapped:
-    """Joins the results of splits that the driver does not have, with the places of their clues in words."""
-    firsts: dict[Clue, Clue] = {}
-    counters = Counter[str]()
-    findings: Sequence[Findings] = ()
-    for task, mapped in results:
-        findings = joined_findings(findings, mapped.findings)
-        counters.update(mapped.counters or {})
-        for clue in mapped.clues:
-            if (kind := clue._replace(place=0, text="")) not in firsts:
-                firsts[kind] = clue._replace(place=where(clue, task.split.locate))
-        if mapped.has_fault:
-            break
-    return Mapped(0, clues=list(firsts.values()), counters=counters, findings=findings)
 
 
 def cut(split_keys: list[bytes], scratch: Scratch, number: int, items: Iterator[Any]) -> Iterator[tuple[int, bytes]]:

@@ -121,7 +121,12 @@ class Csv(Format):
         title_lines = head.line_of(header) - 1 if header else int(head.start > head.text_start)
         doubts = [Clue.doubt(head.where(row), subject, text) for row, subject, text in guess.doubts]
         top = Top(header.end if header else head.start, title_lines, doubts)
-        return TextTable(file, TextLayout(schema._replace(is_text=True), shape, fields, top))
+        table = TextTable(file, TextLayout(schema._replace(is_text=True), shape, fields, top))
+        start = head.data[: top.size]
+        if not (doubts or shape.has_end_delimiter or shape.is_ragged):
+            is_bare = self.header is False and not start and conventions.trim is not None
+            table.top = start if (start.endswith(b"\n") if header else is_bare) else None
+        return table
 
     def _guess(self, head: Head, wanted: Sequence[Name], conventions: Conventions) -> Guess | None:
         """Returns None for an empty file."""

@@ -7,7 +7,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mrcore._formats.columns import Column, Name, Titles, describe_missing
-from mrcore._formats.delimited.heads import LARGEST_HEAD, SAMPLE_ROWS, Head, HeadRow, Reading, is_missing, is_number
+from mrcore._formats.delimited.heads import (
+    LARGEST_HEAD,
+    SAMPLE_ROWS,
+    Dialect,
+    Head,
+    HeadRow,
+    Reading,
+    is_missing,
+    is_number,
+)
 from mrcore.errors import InputError
 
 DELIMITERS = "\t;|,"  # In a tie the earlier wins, since commas are common inside values.
@@ -263,6 +272,12 @@ class Finder:
             remedy = f"if they are records, move them below line {self.head.line_of(guess.header)}"
             return guess.doubting(rows[0], "titles", f"{cause}; {remedy}")
         return guess
+
+
+def may_be_total(line: bytes, dialect: Dialect) -> bool:
+    """Returns False for most lines that `looks_like_total` would, and far sooner."""
+    start = line[:64].lstrip(f" {dialect.quote or ''}".encode()).lower()
+    return not b" " < start[:1] < b"\x7f" or start.startswith((dialect.delimiter.encode(), b"grand", b"su", b"total"))
 
 
 def looks_like_total(row: Sequence[str], before: Sequence[str]) -> bool:

@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from mrcore._formats.base import Clue, Schema, Sizing, Split, Table
+from mrcore._formats.base import Clue, Precedent, Schema, Sizing, Split, Table
+from mrcore._formats.chunks import Chunk, chunks_of
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.columns import Name
-from mrcore._formats.delimited.headers import looks_like_total
+from mrcore._formats.delimited.headers import looks_like_total, may_be_total
 from mrcore._formats.delimited.heads import Dialect
 from mrcore._io.files import Input, InputFile, InputStream
 from mrcore._native.base.byte_reader import ByteReader
@@ -32,6 +33,7 @@ class Shape(NamedTuple):
     is_ragged: bool = False
     header: bytes = b""
     drops_headers: bool = False
+    encoding: str | None = None  # The text is in this encoding of single bytes, and not in UTF-8.
 
 
 class Top(NamedTuple):
@@ -60,6 +62,8 @@ class TextLayout(NamedTuple):
 
 
 class TextTable(Table):
+    top: bytes | None = None  # These are the bytes before the first record, if they left no doubt.
+
     def __init__(self, file: Input, layout: TextLayout) -> None:
         self.file, self.layout, self.start = file, layout, layout.top.size
         self.schema = layout.schema
@@ -67,14 +71,29 @@ class TextTable(Table):
     def own_type(self, name: Name) -> ColumnType:
         return ColumnType.of(str)._replace(is_untyped=True)
 
+    def precedent(self, is_only_format: bool) -> Precedent | None:
+        from mrcore._formats.delimited.precedents import SameTop
+
+        return SameTop(self.layout, self.top) if self.top or (self.top is not None and is_only_format) else None
+
     def splits(self, sizing: Sizing) -> Iterator[Split]:
         """Yields at least one split, which counts the lines at the top."""
         if isinstance(self.file, InputStream):
-            return self._chunks(self.file, sizing.chunk)
+            if self.file.stored:
+                return self._as_stored(self.file, self.file.stored).splits(sizing)
+            chunks = chunks_of(self.file, self.start, sizing, ROW_LIMIT + TAIL_SIZE, self._whole_rows, True)
+            return (ChunkSplit(self.layout, chunk) for chunk in chunks)
         offsets = sizing.offsets(self.start, self.file.size) if self.start < self.file.size else [self.start] * 2
         if sizing.exact and self.layout.hides_line_ends:
             return self._exact_splits(self.file, offsets)
         return (FileSplit(self.file, self.layout, *ends, ends[0] != self.start) for ends in pairwise(offsets))
+
+    def _as_stored(self, stream: InputStream, file: InputFile) -> "TextTable":
+        """Returns the same table, with its fields recoded one by one."""
+        shape, encoding = self.layout.shape, str(stream.encoding)
+        shape = shape._replace(header=shape.header.decode().encode(encoding), encoding=encoding)
+        top = self.layout.top._replace(size=len(stream.head()[: self.start].decode()))
+        return TextTable(file, self.layout._replace(shape=shape, top=top))
 
     def _exact_splits(self, file: InputFile, offsets: list[int]) -> Iterator[Split]:
         """Reads through each split to find the next one's start. That is quick beside a Python function on each row."""
@@ -90,25 +109,13 @@ class TextTable(Table):
                         return  # The split's own task meets this too, and ends the job.
                     start = scanner.position
 
-    def _chunks(self, stream: InputStream, size: int) -> Iterator[Split]:
-        scratch = Buffer()
-        data, offset = stream.read(size), self.start
-        line, data = len(data[: self.start].splitlines()) + 1, data[self.start :]
-        line -= self.start > 0 and stream.head()[self.start - 1] not in b"\r\n"  # Only a BOM came before.
-        while len(data) <= ROW_LIMIT + TAIL_SIZE and (more := stream.read(max(size, len(data)))):
-            data += more
-            scratch.resize(0)
-            scratch.extend(memoryview(data)[:-TAIL_SIZE])  # The last split is to have the last few rows.
-            scanner = self.layout.scanner(ByteReader(stream.name, scratch, 0, len(scratch)), [], len(scratch))
-            scanner.skip_whole_rows()
-            if whole := scanner.position:
-                yield ChunkSplit(stream.name, self.layout, data[:whole], offset, line)
-                scratch.resize(whole)
-                offset, line, data = offset + whole, line + count_line_ends(scratch), data[whole:]
-        is_cut_off = len(data) > ROW_LIMIT + TAIL_SIZE
-        last = ChunkSplit(stream.name, self.layout, b"" if is_cut_off else data, offset, line)
-        last.is_last, last.is_cut_off = True, is_cut_off
-        yield last
+    def _whole_rows(self, text: Buffer) -> int:
+        size = len(text)
+        text.resize(max(size - TAIL_SIZE, 0))  # The last split is to have the last few rows.
+        scanner = self.layout.scanner(ByteReader(self.file.name, text, 0, len(text)), [], len(text))
+        scanner.skip_whole_rows()
+        text.resize(size)
+        return scanner.position
 
 
 class TextSplit(Split):
@@ -131,11 +138,17 @@ class TextSplit(Split):
     def clues(self) -> list[Clue]:
         clues = list(self.layout.top.doubts if self.start == self.layout.top.size else ())
         offset, tail = self._tail() if self.layout.shape.columns > 1 else (0, b"")
-        lines = tail.splitlines(keepends=True)
-        starts = list(accumulate(map(len, lines), initial=offset))
-        filled = [(start, line) for start, line in zip(starts, lines, strict=False) if line.strip()][-TAIL_ROWS - 1 :]
+        filled: list[tuple[int, bytes]] = []
+        start = offset + len(tail)
+        for line in reversed(tail.splitlines(keepends=True)):
+            start -= len(line)
+            if line.strip():
+                filled.insert(0, (start, line))
+                if len(filled) > TAIL_ROWS:
+                    break
         before: list[str] = []
-        for start, line in filled:
+        may_end_in_total = any(may_be_total(line, self.layout.shape.dialect) for _, line in filled[-TAIL_ROWS:])
+        for start, line in filled if may_end_in_total else ():
             for _, _, row in first_rows(line, self.layout.shape.dialect, True, 1):
                 if before and looks_like_total(row, before):
                     cause = "this line looks like a total, and is read as a record; remove it, or use --comment"
@@ -183,30 +196,21 @@ class FileSplit(TextSplit):
 
 
 class ChunkSplit(TextSplit):
-    """Whole rows from a stream. One that `is_cut_off` is the start of a row past the limit."""
-
-    def __init__(self, name: str, layout: TextLayout, data: bytes, start: int, first_line: int) -> None:
-        self.start = start  # Origins seed a total order's sample, so they count from the stream's start.
-        self.name, self.layout, self.data, self.first_line = name, layout, data, first_line
-        self.schema = layout.schema
-        self.is_last = self.is_cut_off = False
+    def __init__(self, layout: TextLayout, chunk: Chunk) -> None:
+        self.start = chunk.start  # Origins seed a total order's sample, so they count from the stream's start.
+        self.layout, self.schema, self.chunk = layout, layout.schema, chunk
 
     def _tail(self) -> tuple[int, bytes]:
-        tail = self.data[-TAIL_SIZE:] if self.is_last else b""
-        return self.start + len(self.data) - len(tail), tail
+        start = max(self.chunk.stop - TAIL_SIZE, self.start)
+        tail = memoryview(self.chunk.data)[start - self.start : self.chunk.stop - self.start]
+        return start, bytes(tail) if self.chunk.is_last else b""
 
     @contextmanager
     def open(self, names: Sequence[Name]) -> Iterator[Scanner]:
-        if self.is_cut_off:
+        if self.chunk.is_last and len(self.chunk.data) > ROW_LIMIT + TAIL_SIZE:
             cause = f"a row past the limit of {ROW_LIMIT >> 20} MiB, or an unclosed quote"
             raise BadRecord(self.start, f"{cause}; use --quote none if quotes are plain text here")
-        stop = self.start + len(self.data)
-        yield self.layout.scanner(ByteReader(self.name, self._buffer(len(self.data)), self.start, stop), names, stop)
+        yield self.layout.scanner(self.chunk.reader(), names, self.chunk.stop)
 
     def locate(self, origin: int) -> str:
-        return f"{self.name}, line {self.first_line + count_line_ends(self._buffer(origin - self.start))}"
-
-    def _buffer(self, size: int) -> Buffer:
-        buffer = Buffer(size + 1)
-        buffer.extend(memoryview(self.data)[:size])
-        return buffer
+        return self.chunk.locate(origin)

@@ -233,7 +233,7 @@ class Job:
         chosen = output_format(format or (path if path and path != "-" else "csv"), defuse_formulas)
         target = standard_output() if path == "-" else path or output
         driver = self._as_table()._driver(inputs, options, columns_for="parquet" * chosen.takes_columns)
-        with driver, writing_to(target) as write:
+        with driver, writing_to(target, driver.sort.budget.workers) as write:
             Delivery(driver, chosen).to_file(write)
         driver.result.paths = [path] if path and path != "-" else []
         warn_of(driver.result, 3, tells_skipped=False)

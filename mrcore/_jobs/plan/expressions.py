@@ -27,6 +27,8 @@ class Expression:
     a result of more than 38 digits, is a bad record.
     """
 
+    _signature: tuple[Any, ...] | None = None
+
     def __init__(self, operator: str, operands: tuple[Expression, ...], detail: Any, name: Name) -> None:
         self._operator, self._operands, self._detail, self._name = operator, operands, detail, name
         self._descending: bool = len(operands) == 1 and operands[0]._descending
@@ -318,7 +320,9 @@ def expressions_of(terms: Terms | None) -> list[Expression]:
 
 def signature(expression: Expression) -> tuple[Any, ...]:
     """Gives equal results for expressions that work out the same values."""
-    return expression._operator, repr(expression._detail), *map(signature, expression._operands)
+    if expression._signature is None:
+        expression._signature = expression._operator, repr(expression._detail), *map(signature, expression._operands)
+    return expression._signature
 
 
 def columns_in(expressions: Iterable[Expression]) -> Iterator[Name]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -147,6 +148,11 @@ def type_of(expression: Expression, columns: TypeOf) -> ColumnType:
     return OPERATORS[expression._operator].type(expression, columns)
 
 
+@lru_cache(1024, typed=True)
+def column_named(name: Name) -> Expression:
+    return Expression("column", (), name, name)
+
+
 class NodeBuilder:
     """Makes the nodes for a source whose columns are `names`. An expression that occurs twice gets one node."""
 
@@ -156,7 +162,7 @@ class NodeBuilder:
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def columns(self) -> list[Node]:
-        return self.build_all([Expression("column", (), name, name) for name in self._all_names])
+        return self.build_all(list(map(column_named, self._all_names)))
 
     def build_all(self, expressions: Sequence[Expression]) -> list[Node]:
         return [self.build(expression) for expression in expressions]

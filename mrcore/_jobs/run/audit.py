@@ -35,6 +35,30 @@ def where(clue: Clue, locate: Callable[[int], str] | None) -> str:
     return locate(clue.place) if locate and isinstance(clue.place, int) else str(clue.place)
 
 
+def are_plain(clues: Iterable[Clue]) -> bool:
+    """Tells whether it cannot matter which of several files each of these came from."""
+    sides: dict[tuple[object, ...], str] = {}
+    for clue in clues:
+        if clue.topic in (FAULT, SKIPPED, "doubt"):
+            return False
+        if clue.topic in REMEDIES and sides.setdefault((clue.topic, clue.subject), clue.side) != clue.side:
+            return False
+    return True
+
+
+class ClueList:
+    """The first clue of each kind in splits that the driver does not have, with their places in words."""
+
+    def __init__(self) -> None:
+        self.firsts: dict[tuple[object, ...], Clue] = {}
+
+    def add(self, input_number: int, clues: Iterable[Clue], locate: Callable[[int], str]) -> None:
+        for clue in clues:
+            kind = clue.topic, clue.subject, clue.side, clue.is_mapped, clue.topic in REMEDIES and input_number
+            if kind not in self.firsts:
+                self.firsts[kind] = clue._replace(place=where(clue, locate), input_number=input_number)
+
+
 class Audit:
     """Serves one job of a chain."""
 
@@ -57,7 +81,7 @@ class Audit:
                 self._sides.setdefault((clue.topic, clue.subject), {}).setdefault(clue.side, clue.text)
             else:
                 # Each file may spell values in its own way, but times with and without a zone never sort together.
-                file = None if clue.topic == "time zone" else input_number
+                file = None if clue.topic == "time zone" else clue.input_number or input_number
                 sides = self._sides.setdefault((clue.topic, clue.subject, clue.is_mapped, file), {})
                 sides.setdefault(clue.side, clue.text)
                 side, text = next(iter(sides.items()))

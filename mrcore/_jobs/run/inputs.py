@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, nullcontext
 from itertools import accumulate, chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
-from mrcore._formats.base import Format, Mismatch, Schema, Sizing, Table, open_table
+from mrcore._formats.base import Schema, Sizing, Table
 from mrcore._formats.batches.recognizing import is_arrow, is_columns, open_batches
 from mrcore._formats.columns import RECORD, Name, loosely, typed
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.detection import Detected
 from mrcore._formats.objects import IterableTable, object_schema
-from mrcore._io.files import Input, find_files, names_files, open_input, regular_size
+from mrcore._io.codecs import codec_of_file
+from mrcore._io.files import find_files, names_files, regular_size
 from mrcore._io.hive import levels_of, number_levels
 from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.step import FRAMES, Step
-from mrcore._jobs.run.tasks import MapTask
+from mrcore._jobs.run.opening import MapTask, Opened, Opener, WholeFiles
 from mrcore._native.columns.model import STRUCT, Field
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
+
+OPENING_COST = 64 << 10  # Opening a file takes as long as reading this many bytes.
+FEWEST_SIDE_BY_SIDE = 3  # One thread can expand a file for about this many workers.
 
 
 class TableInput:
@@ -41,43 +45,6 @@ class TableInput:
         return (MapTask(0, split) for split in self.table.splits(sizing))
 
 
-class Opened(NamedTuple):
-    table: Table
-    own_names: Sequence[Name] | None  # They are for `map`, if the file lacks the first one's columns.
-
-    def tasks(self, number: int, sizing: Sizing) -> Iterator[MapTask]:
-        return (MapTask(number, split, self.own_names) for split in self.table.splits(sizing))
-
-
-class Opener(NamedTuple):
-    """How a job's files become tables. A task on a cluster takes it along, to open a compressed file there."""
-
-    formats: Sequence[Format]
-    wanted: Sequence[Name]
-    conventions: Conventions
-    numbers: set[str]  # The folders that are named for these columns all have whole numbers.
-    takes_any_format: bool = False  # Each file may have the columns that its own format declares.
-
-    @contextmanager
-    def open(self, path: str) -> Iterator[Opened | None]:
-        with open_input(path, self.conventions.encoding) as file:
-            try:
-                table, names = self._open(file, path, self.wanted), None
-            except Mismatch:
-                if not self.takes_any_format:
-                    raise
-                table = self._open(file, path, ())
-                names = table.schema.names if table else None
-            yield Opened(table, names) if table else None
-
-    def _open(self, file: Input, path: str, wanted: Sequence[Name]) -> Table | None:
-        if levels := levels_of(path):
-            from mrcore._formats.partitioned import open_partitioned
-
-            return open_partitioned(self.formats, file, wanted, self.conventions, levels, self.numbers)
-        return open_table(self.formats, file, wanted, self.conventions)
-
-
 class FileInput:
     """Files, opened one after another. The first that is not empty settles what `all the columns` are."""
 
@@ -94,8 +61,8 @@ class FileInput:
         self.opener = Opener(formats, step.named_inputs(), conventions, number_levels(paths))
         self._sizes = [regular_size(path) for path in paths]
         self.size = sum(self._sizes)
-        self._tables = self._open_tables()
-        self._first = list(islice(self._tables, 1))
+        self._stack = ExitStack()
+        self._first = list(islice(self._stack.enter_context(closing(self._open_tables())), 1))
         if not self._first:
             types = typed({**formats[0].types, **formats[0].columns})
             schema = Schema(list(formats[0].columns or step.select or ()), types)
@@ -105,7 +72,9 @@ class FileInput:
         first = self.first_table = self._first[0][1].table
         self.intake = Intake(step, first)
         self.opener = self.opener._replace(
-            wanted=self.intake.input_names, takes_any_format=bool(step.map and formats[1:])
+            wanted=self.intake.input_names,
+            takes_any_format=bool(step.map and formats[1:]),
+            precedent=first.precedent(len(formats) == 1),
         )
         if not set(self.opener.wanted) <= {RECORD, *step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
@@ -129,11 +98,46 @@ class FileInput:
                 if opened:
                     yield number, opened
 
-    def tasks(self, sizing: Sizing) -> Iterator[MapTask]:
-        ends = list(accumulate(self._sizes))
-        for number, opened in chain(self._first, self._tables):
-            self.check_columns(number, opened)
-            yield from opened.tasks(number, sizing._replace(later=ends[-1] - ends[number]))
+    def tasks(self, sizing: Sizing) -> Iterator[MapTask | WholeFiles]:
+        return self._stack.enter_context(closing(self._tasks(sizing)))
+
+    def _tasks(self, sizing: Sizing) -> Generator[MapTask | WholeFiles, None, None]:
+        """Tasks shrink toward the end of the input, as splits do."""
+        ends = list(accumulate(size + OPENING_COST for size in self._sizes))
+        number, first = self._first[0] if self._first else (len(ends), None)
+        joins = sizing.may_join and self.opener.precedent is not None and not levels_of(self.paths[0])
+        while number < len(ends):
+            stop, before = number, ends[number - 1] if number else 0
+            room = max((ends[-1] - before) // (2 * sizing.workers), sizing.smallest)
+            while stop < len(ends) and self._is_for_one_worker(stop, sizing):
+                if stop > number and ends[stop] - before > room:
+                    break
+                stop += 1
+            if stop > number:
+                yield WholeFiles(
+                    number, self.paths[number:stop], self._sizes[number:stop], self.opener, os.getcwd(), joins
+                )
+            else:
+                with nullcontext(first) if first else self.opener.open(self.paths[number]) as opened:
+                    if opened:
+                        self.check_columns(number, opened)
+                        yield from opened.tasks(number, sizing._replace(later=ends[-1] - ends[number]))
+            number, first = max(stop, number + 1), None
+
+    def _is_for_one_worker(self, number: int, sizing: Sizing) -> bool:
+        size, codec = self._sizes[number], codec_of_file(self.paths[number])
+        if not size or len(self.paths) == 1 or self.first_table.has_types:
+            return False
+        if not codec:
+            return size <= sizing.smallest
+        is_one_of_many = size * min(sizing.workers, FEWEST_SIDE_BY_SIDE) <= 1.1 * self.size and not sizing.exact
+        return codec.expander_size <= 4 * sizing.chunk and (is_one_of_many or size <= sizing.smallest // 8)
+
+    def check_file(self, number: int) -> None:
+        """Does as `check_columns`, for a file that a worker has read."""
+        with self.opener.open(self.paths[number]) as opened:
+            if opened:
+                self.check_columns(number, opened)
 
     def check_columns(self, number: int, opened: Opened) -> None:
         """Warns of the first file that has more columns than a job which takes them all was planned for."""
@@ -170,7 +174,7 @@ class FileInput:
                 raise InputError(f"{self.paths[number]}: column {name} is {kinds}; give it one type with `types=`")
 
     def close(self) -> None:
-        self._tables.close()
+        self._stack.close()
 
 
 def has_same_type(name: Name, first: Table, second: Table) -> bool:

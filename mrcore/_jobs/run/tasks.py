@@ -1,20 +1,21 @@
 """The first kind of task, which turns a split into sorted runs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from mrcore._engine.budget import SMALLEST_TABLE
 from mrcore._engine.external_sort import ExternalSort
-from mrcore._formats.base import Clue, Schema, Split
-from mrcore._formats.columns import Name
+from mrcore._formats.base import Clue, Schema
 from mrcore._formats.objects import ObjectSplit, object_schema, object_source
 from mrcore._jobs.plan.frames import Frames, needs_details
 from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.operators import NodeBuilder
-from mrcore._jobs.run.audit import FAULT, clues_of
+from mrcore._jobs.run.audit import FAULT, ClueList, clues_of
 from mrcore._jobs.run.functions import Lifecycle, take_counts
+from mrcore._jobs.run.opening import MapTask
 from mrcore._native.columns.model import Findings
 from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.rows.batch import Batch, Source
@@ -29,10 +30,10 @@ from mrcore._workers.crew import Items, Lane
 from mrcore.errors import BadRecord, abridged
 
 
-class MapTask(NamedTuple):
-    number: int  # This is the number of its input.
-    split: Split
-    names: Sequence[Name] | None = None  # These are the columns for `map`, if they are not the intake's.
+class SeveralSplits(Protocol):
+    """Splits that are made where their task runs."""
+
+    def tasks(self, chunk: int, unlike: list[int]) -> Generator[MapTask, None, None]: ...
 
 
 class Mapped(NamedTuple):
@@ -43,6 +44,7 @@ class Mapped(NamedTuple):
     sample: KeySample | None = None
     counters: dict[str, int] | None = None
     findings: Sequence[Findings] = ()
+    unlike: Sequence[int] = ()  # The driver is to check the columns of these files, which the task has opened.
 
     @property
     def has_fault(self) -> bool:
@@ -76,10 +78,27 @@ class MapWork(Work):
         self.lifecycle = Lifecycle([intake.step.map, intake.step.combine])
         self._collectors: dict[int, Collector] = {}  # Each worker keeps its own, with its table, from task to task.
 
-    def __call__(self, task: MapTask, lane: Lane) -> Items:
+    def __call__(self, task: MapTask | SeveralSplits, lane: Lane) -> Items:
         self.lifecycle.set_up()
         collector = self._collectors.pop(lane.number, None) or self._new_collector(lane)
         sample = KeySample() if self.samples else None
+        if isinstance(task, MapTask):
+            mapped = yield from self._read(task, collector, sample)
+        else:
+            mapped = yield from self._read_several(task, collector, sample)
+        if mapped.has_fault:
+            self.sort.drop_builder(lane)
+            del collector
+            yield mapped
+            return
+        collector.finish()
+        runs, self._collectors[lane.number] = tuple(self.sort.builder(lane).seal()), collector
+        spilled = [run.stored_size for run in runs if run.file]
+        counters = {**(mapped.counters or {}), "spills": len(spilled), "spilled_bytes": sum(spilled)}
+        counters["records_shuffled"] = sum(run.records for run in runs)
+        yield mapped._replace(runs=runs, sample=sample, counters=counters)
+
+    def _read(self, task: MapTask, collector: Collector, sample: KeySample | None) -> Generator[int, None, Mapped]:
         collector.begin(task.number, sample)
         with ExitStack() as stack:
             reading = SplitReading(task, self.intake, self.skips_bad)
@@ -87,18 +106,26 @@ class MapWork(Work):
                 mapper = reading.open(collector, stack)
                 yield from reading.progress(mapper)
             except BadRecord as fault:
-                self.sort.drop_builder(lane)
                 fault.with_traceback(None)  # Its frames hold the buffers.
-                yield Mapped(reading.began, clues=clues_of(task.split, reading.batches, fault))
-                return
+                return Mapped(reading.began, clues=clues_of(task.split, reading.batches, fault))
             ended = reading.position()
-        collector.finish()
-        runs, self._collectors[lane.number] = tuple(self.sort.builder(lane).seal()), collector
-        spilled = [run.stored_size for run in runs if run.file]
-        counters = reading.counters(mapper) | {"spills": len(spilled), "spilled_bytes": sum(spilled)}
-        counters["records_shuffled"] = sum(run.records for run in runs)
         clues, findings = clues_of(task.split, reading.batches, None), [node.findings() for node in reading.surveyed]
-        yield Mapped(reading.began, ended, clues, runs, sample, counters, findings)
+        return Mapped(reading.began, ended, clues, counters=reading.counters(mapper), findings=findings)
+
+    def _read_several(
+        self, splits: SeveralSplits, collector: Collector, sample: KeySample | None
+    ) -> Generator[int, None, Mapped]:
+        clues, counters, unlike = ClueList(), Counter[str](), list[int]()
+        findings: Sequence[Findings] = ()
+        with closing(splits.tasks(self.sort.budget.input_chunk, unlike)) as tasks:
+            for task in tasks:
+                mapped = yield from self._read(task, collector, sample)
+                findings = joined_findings(findings, mapped.findings)
+                counters.update(mapped.counters)
+                clues.add(task.number, mapped.clues, task.split.locate)
+                if mapped.has_fault:
+                    break
+        return Mapped(0, clues=list(clues.firsts.values()), counters=counters, findings=findings, unlike=unlike)
 
     def _new_collector(self, lane: Lane) -> Collector:
         """It gets a new builder, since a task that was stopped may have left records in the last."""

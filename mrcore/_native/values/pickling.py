@@ -20,8 +20,12 @@ def dump_value(value: object) -> bytes:
 
 def dump_with_code(value: Any) -> bytes:
     """Pickles a value that may hold lambdas, or classes that another process could not import."""
-    code_pickler()(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    dump_with_code_to(data := io.BytesIO(), value)
     return data.getvalue()
+
+
+def dump_with_code_to(file: Any, value: Any) -> None:
+    code_pickler()(file, pickle.HIGHEST_PROTOCOL).dump(value)
 
 
 @cache

@@ -1,0 +1,75 @@
+"""Reading many files that start alike, without guessing each one's delimiter and header anew."""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+
+from mrcore._formats.base import Clue, Precedent, Split, Table
+from mrcore._formats.columns import Name
+from mrcore._formats.delimited.headers import may_be_total
+from mrcore._formats.delimited.heads import HeadRow
+from mrcore._formats.delimited.splits import TAIL_ROWS, TextLayout, TextSplit, TextTable
+from mrcore._io.files import HEAD_SIZE, Input
+from mrcore._native.base.byte_reader import ByteReader
+from mrcore._native.base.memory import Buffer
+from mrcore._native.text.exact_reader import first_rows
+from mrcore._native.text.scanner import Scanner
+
+JUDGED_ROWS = 3
+
+
+class SameTop(Precedent):
+    """`top` is what stands before the first file's records."""
+
+    def __init__(self, layout: TextLayout, top: bytes) -> None:
+        self.layout, self.top = layout, top
+
+    def open(self, file: Input, wanted: Sequence[Name]) -> Table | None:
+        head, shape = file.head(), self.layout.shape
+        if not (head.startswith(self.top) and all(map(self.layout.fields.__contains__, wanted))):
+            return None
+        found = first_rows(memoryview(head)[len(self.top) :], shape.dialect, len(head) < HEAD_SIZE, JUDGED_ROWS)
+        rows = [HeadRow(*row) for row in found]
+        # With no header to go by, only a value shows that the first row is a record.
+        if not (shape.header or (rows and rows[0].has_values and head[:1].isascii())):
+            return None
+        return TextTable(file, self.layout) if rows and all(len(row.fields) == shape.columns for row in rows) else None
+
+    def may_join(self, data: bytes) -> bool:
+        shape, lines = self.layout.shape, data.rsplit(b"\n", TAIL_ROWS + 1)
+        if lines[-1] or not (shape.drops_headers and data.startswith(self.top)) or self.top.count(b"\n") > 1:
+            return False
+        return not any(may_be_total(line, shape.dialect) for line in lines[1:-1]) and data.count(shape.header) == 1
+
+    def joined(self, names: Sequence[str], files: Sequence[bytes]) -> Split:
+        return JoinedSplit(self.layout, names, files)
+
+
+class JoinedSplit(TextSplit):
+    """Whole files, end to end. Each later header that is passed over shows that a row began with its file."""
+
+    def __init__(self, layout: TextLayout, names: Sequence[str], files: Sequence[bytes]) -> None:
+        self.layout, self.schema, self.start = layout, layout.schema, layout.top.size
+        self.names, self.files = names, files
+        self.starts = list(accumulate(map(len, files), initial=0))
+
+    @contextmanager
+    def open(self, names: Sequence[Name]) -> Iterator[Scanner]:
+        text, stop = Buffer(), self.starts[-1]
+        text.extend(memoryview(b"".join(self.files))[self.start :])
+        self._scanner = self.layout.scanner(ByteReader(self.names[0], text, self.start, stop), names, stop)
+        self._scanner.expect_headers()
+        yield self._scanner
+
+    def _tail(self) -> tuple[int, bytes]:
+        return 0, b""
+
+    def clues(self) -> list[Clue]:
+        are_apart = self._scanner.header_lines == len(self.files) - 1
+        return [] if are_apart else [Clue.doubt(self.start, "joined", "a row goes on past the end of its file")]
+
+    def locate(self, origin: int) -> str:
+        number = min(bisect(self.starts, origin), len(self.files)) - 1
+        before = self.files[number][: origin - self.starts[number]]
+        return f"{self.names[number]}, line {len(before.splitlines()) + 1}"
