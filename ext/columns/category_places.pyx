@@ -21,10 +21,11 @@ cdef class CategoryPlace(Node):
 
     def __init__(self, label, Node operand not None, categories):
         cdef Arena arena = Arena()
+        cdef Cell cell
         self.operand, self.known, self.packed = operand, ByteSet(), Buffer()
         for category in categories:
-            to_cell(category, self.cells, arena)
-            if self.place_of(self.cells) == self.known.count:
+            to_cell(category, &cell, arena)
+            if self.place_of(&cell) == self.known.count:
                 self.known.add(self.packed.data, self.packed.size)
 
     cdef size_t place_of(self, const Cell* value) except? 0 nogil:

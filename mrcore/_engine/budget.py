@@ -16,6 +16,7 @@ UNBUDGETED_WORKERS = 8  # Their fixed buffers fit in what is allowed on top of t
 BUDGET_PER_WORKER = 8 * MIB  # Each further worker needs this much.
 RECORD_COPIES = 6  # A worker holds two records that are being merged, with room to grow, one decoded and one written.
 PARQUET_WORKER = 64 * MIB  # pyarrow's allocator keeps about twice what a thread has in use.
+COLUMN_COST = 4 * KIB  # A worker has this much for each column, whatever the number of rows.
 SMALLEST_TABLE = 128 * KIB
 
 
@@ -27,21 +28,28 @@ class Budget:
         if threads is not None and threads < 1:
             raise JobError(f"the number of threads must be at least 1, not {threads}")
         self.total = total = max(asked, SMALLEST_BUDGET)
-        self.workers = min(
-            threads or usable_cores(), max(UNBUDGETED_WORKERS, total // BUDGET_PER_WORKER), descriptor_bound()
-        )
         self.resident = self.working = total // 2
+        self.library = 0
+        fed = max(UNBUDGETED_WORKERS, total // BUDGET_PER_WORKER)
+        self._share_among(min(threads or usable_cores(), fed, descriptor_bound()))
+
+    def _share_among(self, workers: int) -> None:
+        self.workers = workers
         self.share = share = self.working // self.workers  # This is one worker's working space.
 
         # While records come in, a worker holds a few chunks of input, perhaps a combiner's table, and a sort buffer.
         self.input_chunk = min(max(share // 16, 128 * KIB), 8 * MIB)
+        self.short_run = max(share // 2, self.input_chunk)  # Many shorter ones would cost a merge further passes.
         self.combiner_table = min(share // 2, 128 * MIB)
 
         # While they are merged, half of its share is for reading runs, and half for output that waits its turn.
         self.reading = max(share // 2, MIB)
         self.backlog = min(max(share // 2, 256 * KIB), 32 * MIB)
-        self.output_batch = min(max(total // 16, 256 * KIB), 24 * MIB)  # It is large, as it may become a row group.
-        self.library = 0
+        self.output_batch = min(max(self.total // 16, 256 * KIB), 24 * MIB)  # It may become a row group.
+
+    def fit_columns(self, count: int) -> None:
+        """Takes fewer workers for very wide rows, before any of them has begun."""
+        self._share_among(max(1, min(self.workers, (16 * MIB + self.total // 16) // (count * COLUMN_COST + 1))))
 
     def set_aside_for_columns(self, has_parquet: bool) -> None:
         """Takes room from finished runs, for batches that are being built and for pyarrow's buffers."""

@@ -23,6 +23,7 @@ from mrcore._native.sort.py_cursors import Cursor, Groups
 from mrcore._native.sort.runs import ChunkReader
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._shuffle.keys import field_count, leading_fields
+from mrcore.errors import SpillError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -98,7 +99,7 @@ class Shuffle(Closing):
         self._columns: PairColumns | None = None
         self._batch_inputs = 0
         self._runs: SortedRuns | None = None
-        self._spills = 0
+        self._spills, self._damage = 0, ""
         self._cursors: WeakSet[Cursor[Any]] = WeakSet()
         self._streams: WeakSet[ArrowStream] = WeakSet()
         self._lock = threading.RLock()
@@ -220,10 +221,14 @@ class Shuffle(Closing):
             if self._filling:
                 self._seal()
                 sample = self._codec.sample
-                self._runs = self._sort.finish(sample.split_keys(self.partitions) if sample else self._splits)
+                try:
+                    self._runs = self._sort.finish(sample.split_keys(self.partitions) if sample else self._splits)
+                except SpillError as damage:
+                    self._damage = str(damage)
+                    raise
                 self._spills = self._runs.spills
             if self._runs is None:
-                raise ValueError(CLOSED)
+                raise SpillError(self._damage) if self._damage else ValueError(CLOSED)
             return self._runs
 
     def _merge(self, number: int) -> Merge:

@@ -209,8 +209,15 @@ def test_json_is_not_taken_for_csv_without_its_suffix(cli):
 
 def test_a_nested_key_is_refused_in_one_line(cli):
     for command in (["group", "-", "--by", "tags"], ["sort", "--jsonl", "-k", "tags"]):
-        (line,) = cli(*command, input=b'{"tags": [1]}\n').stderr.splitlines()
-        assert b"a key cannot hold a list" in line
+        (line,) = cli(*command, input=b'{"tags": {"a": 1}}\n').stderr.splitlines()
+        assert b"a key cannot hold a dict" in line
+
+
+def test_an_array_may_be_a_key(cli):
+    lines = b'{"tags": [10]}\n{"tags": [9, 1]}\n{"tags": [10]}\n'
+    assert cli("sort", "--jsonl", "-uk", "tags", input=lines).stdout == b'{"tags": [9, 1]}\n{"tags": [10]}\n'
+    counts = cli("group", "-", "--by", "tags", "--count", input=lines).stdout
+    assert counts.replace(b" ", b"") == b'tags,count\n"[9,1]",1\n[10],2\n'
 
 
 def test_released_abbreviations_keep_their_meaning(cli):

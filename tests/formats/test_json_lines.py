@@ -299,6 +299,6 @@ def test_the_whole_line_is_a_column(source):
 def test_splits_can_be_pickled(name, write):
     with open_input(str(write(FILLER * 2 * PAST_THE_HEAD, name))) as file:
         table = JsonLines()._open(file, [], Conventions())
-        splits = pickle.loads(pickle.dumps(list(table.splits(Sizing(2, 1 << 16, 1 << 16)))))
+        splits = pickle.loads(pickle.dumps(list(table.splits(Sizing(2, 1 << 16, 1 << 16, exact=True)))))
     assert table.file is file and len(splits) > 2
     assert splits[-1].locate(splits[-1].start).endswith(f"line {splits[-1].start // len(FILLER) + 1}")

@@ -301,3 +301,123 @@ def test_a_median_and_a_window_take_a_group_larger_than_memory(alone):
     """)
     assert (found, written) == ((3_000_000, 6_000_001, 3_000_000 * 6_000_001), 6_000_001)
     assert peak < 16 + ALLOWANCE
+
+
+MANY_THREADS = {
+    "sort": "sort()",
+    "sort --csv": "sort('--csv', '-k', 'b:int')",
+    "ordering job": "Job(order_by='b').run('in', 'out', **resources)",
+    "combining job": "Job(group_by='a', reduce=mrcore.count()).write('in', 'out.csv', **resources)",
+    "join": "mrcore.join(Job(group_by='a'), Job(group_by='a')).write(['in', 'in'], 'out.csv', **resources)",
+    "pipe": "Job(order_by='b').run('-', 'out', **resources)",
+}
+
+
+@pytest.fixture(scope="module")
+def large_csv(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "in"
+    with path.open("wb") as file:
+        file.write(b"a,b,c,d,e,f,g,h\n")
+        file.writelines(
+            b"%d,%d,%s\n" % (n, n * 7_654_321 % 2**30, b"a few words here," * 5 + b"end") for n in range(4 << 20)
+        )
+    yield path
+    path.unlink()
+
+
+@measured
+@pytest.mark.parametrize(("budget", "threads"), [(256, 32), (512, 64)])
+@pytest.mark.parametrize("name", MANY_THREADS)
+def test_the_budget_holds_on_many_threads(name, budget, threads, large_csv, alone, tmp_path):
+    (tmp_path / "in").symlink_to(large_csv)
+    with subprocess.Popen(["cat", large_csv if name == "pipe" else os.devnull], stdout=subprocess.PIPE) as cat:
+        size, peak = alone(
+            f"""
+            import glob, os
+            from mrcore._cli.main import import_command
+            resources = dict(memory="{budget}M", threads={threads})
+            def sort(*flags):
+                import_command("sort").main([*flags, "-S{budget}M", "--parallel={threads}", "in", "-o", "out"])
+            {MANY_THREADS[name]}
+            print((sum(os.path.getsize(path) for path in glob.glob("out/*") or glob.glob("out*")), peak()))
+            for path in glob.glob("out/*") or glob.glob("out*"):
+                os.remove(path)
+            """,
+            stdin=cat.stdout,
+        )
+    assert size > 30 * MIB
+    assert peak < budget + ALLOWANCE
+
+
+@measured
+def test_the_budget_holds_for_items_that_grow(alone):
+    count, peak = alone("""
+        items = ((n, "x" * (200_000 if n >= 20_000 else 1)) for n in range(22_500))
+        print((sum(1 for _ in Job(columns=["n", "text"], order_by="n").rows(items, memory="16M")), peak()))
+    """)
+    assert count == 22_500
+    assert peak < 16 + ALLOWANCE
+
+
+@measured
+@pytest.mark.parametrize(("rows", "types"), [(10, "str"), (10, "int"), (2000, "int")])
+def test_the_budget_holds_for_wide_rows(rows, types, alone):
+    written, peak = alone(f"""
+        names = [f"c{{at}}" for at in range(8000)]
+        with open("in", "w") as file:
+            print(*names, sep=",", file=file)
+            file.writelines(f"{{row}}," * 7999 + "1\\n" for row in range({rows}))
+        job = Job(input=Csv(types=dict.fromkeys(names, {types})), order_by="c7")
+        print((job.run("in", "out", memory="16M", threads=8).counters["rows_written"], peak()))
+    """)
+    assert written == rows
+    assert peak < 16 + ALLOWANCE
+
+
+@measured
+@pytest.mark.parametrize("threads", [2, 32])
+def test_the_budget_holds_for_a_thousand_arrow_columns(threads, alone):
+    count, growth = alone(f"""
+        import numpy, pyarrow
+        batch = pyarrow.record_batch({{f"c{{at}}": numpy.random.permutation(2000) for at in range(1000)}})
+        before = peak()
+        source = pyarrow.RecordBatchReader.from_batches(batch.schema, [batch] * 40)
+        stream = Job(order_by="c7").to_arrow(source, memory="256M", threads={threads})
+        print((sum(map(len, pyarrow.RecordBatchReader.from_stream(stream))), peak() - before))
+    """)
+    assert count == 80_000
+    assert growth < 256 + ALLOWANCE
+
+
+@pytest.mark.filterwarnings("ignore::mrcore.errors.Caution")
+@pytest.mark.parametrize(
+    "field", ["1,a row\n" * 20_000, "1,a row\n" * 100_000 + "1,the last"], ids=["long", "misleading"]
+)
+def test_wrong_guesses_leave_no_spills_behind(field, tmp_path, monkeypatch):
+    path, count = tmp_path / "in", 30 * MIB // len(field)
+    path.write_text("id,text\n" + "".join(f'{number * 7 % count},"{field}"\n' for number in range(count)))
+    used, finish = [], Store.finish
+
+    def measuring(store, *arguments):
+        used.append(sum(512 * os.fstat(file.descriptor).st_blocks for file in list(store._files.values())))
+        return finish(store, *arguments)
+
+    monkeypatch.setattr(Store, "finish", measuring)
+    rows = Job(input=Csv(types={"id": int}), order_by="id").rows(path, memory="8M", threads=8, tmp=tmp_path)
+    assert [(id, text == field) for id, text in rows] == sorted((n * 7 % count, True) for n in range(count))
+    assert 0 < max(used) < 2 * path.stat().st_size
+
+
+@measured
+def test_an_endless_row_is_refused_within_the_budget_on_many_threads(alone, cli, tmp_path):
+    with open(tmp_path / "in", "wb") as file:
+        file.write(b"a,b\n1,2\n1,")
+        file.truncate(1 << 36)
+    message, peak = alone("""
+        try:
+            Job(input=Csv(), order_by="b").run("in", "out", memory="512M", threads=64)
+        except mrcore.InputError as error:
+            print((str(error), peak()))
+    """)
+    assert "in, line 3: a row past the limit" in message and peak < 256
+    assert b"in: the line at byte 8 is past" in cli("sort", "-S", "512M", "--parallel=64", "in").stderr

@@ -63,6 +63,8 @@ class Driver(Closing):
                 self.back_end.prepare(self._libraries, 0)  # A worker then imports them while the input is opened.
             self._chain = Chain(steps, inputs, options.conventions, self._stack)
             self.paths = [path for one in self._chain.inputs for path in one.paths]
+            intakes = [one.intake for one in self._chain.inputs]
+            budget.fit_columns(max(len(names) for one in intakes for names in (one.input_names, one.columns)))
             reads_parquet = any(one.first_table.reader_size for one in self._chain.inputs)
             if reads_parquet or columns_for:
                 self.sort.set_aside_for_columns(reads_parquet or columns_for == "parquet")

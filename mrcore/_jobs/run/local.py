@@ -62,7 +62,7 @@ class LocalBackEnd(BackEnd[Sorted]):
         samples = is_last and options.total_order and options.reducers > 1
         # Items go to workers whole, so that a class from the caller's script goes with them.
         in_python = bool(step.map or step.combine or (step.reduce and isinstance(source.table, IterableTable)))
-        smallest = SMALLEST_PYTHON_SPLIT if in_python else min(budget.input_chunk, SMALLEST_NATIVE_SPLIT)
+        smallest = SMALLEST_PYTHON_SPLIT if in_python else min(budget.short_run, SMALLEST_NATIVE_SPLIT)
         sizing = Sizing(
             budget.workers, smallest, budget.input_chunk, exact=in_python, may_join=not (in_python or samples)
         )
