@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -196,5 +197,6 @@ def swelling_reducer():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     os.chdir(sys.argv[2])
     print(globals()[sys.argv[1]]())

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Self
 
 from mrcore._engine.budget import KIB, MIB
-from mrcore._io.codecs import in_order
 from mrcore._io.failures import naming
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.spill_file import reserve_space
@@ -121,6 +120,8 @@ class SharedOutput(FileOutput):
     def _write_all(self, parts: list[memoryview]) -> None:
         offset, self._offset = self._offset, self._offset + sum(map(len, parts))
         if self._taken is not None and parts[-1].obj is self._taken:
+            from mrcore._io.codecs import in_order
+
             self._submit = self._submit or self._stack.enter_context(in_order(self._spares.append, self._writers))
             taken, self._taken = self._taken, None
             self._submit(partial(self._write_at, offset, parts, taken))

@@ -74,7 +74,7 @@ class FileInput:
         self.opener = self.opener._replace(
             wanted=self.intake.input_names,
             takes_any_format=bool(step.map and formats[1:]),
-            precedent=first.precedent(len(formats) == 1),
+            precedent=first.precedent(len(formats) == 1) if paths[1:] else None,
         )
         if not set(self.opener.wanted) <= {RECORD, *step.named_inputs(), *first.schema.names}:
             raise JobError("a job that is built from a header must use the names it is given")
