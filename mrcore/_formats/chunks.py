@@ -66,7 +66,7 @@ def chunks_of(
     top.extend(head[:start])
     data.extend(head[start:])
     tally = [count_line_ends(top, counts_returns)]
-    while len(data) <= limit and stream.add_to(data, max(sizing.chunk, len(data))):
+    while len(data) <= limit and stream.add_to(data, max(sizing.chunk, len(data)), sizing.workers):
         if cut := whole_rows(data):
             (rest := spares.pop() if spares else Buffer()).clear(4 * sizing.chunk)
             rest.extend(memoryview(data)[cut:])

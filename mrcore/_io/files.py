@@ -23,7 +23,6 @@ Path = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 HEAD_SIZE = 256 << 10
 SIGNATURE_SIZE = 512
-PIPE_SIZE = 1 << 20  # Linux allows this much to any user.
 SEQUENCE_MAGIC = b"SEQ\x06"
 
 
@@ -161,13 +160,20 @@ class InputStream:
         data, self._unread = self.head() if self._unread else b"", False
         return data or self._read(size)
 
-    def add_to(self, data: Buffer, size: int) -> bool:
+    def add_to(self, data: Buffer, size: int, threads: int) -> bool:
         """Does as `read`, to the end of a buffer. Returns False at the end of the stream."""
+        from mrcore._io.pipes import FEWEST_THREADS, is_pipe, read_side_by_side, widen
+
         held = len(data)
         if self._unread or self._decoder or self._undecoded:
             data.extend(self.read(size))
+            return len(data) > held
+        data.resize(held + size)
+        if can_splice := is_pipe(self._stream):
+            widen(self._stream.fileno())
+        if can_splice and threads >= FEWEST_THREADS:
+            data.resize(held + read_side_by_side(self._stream, memoryview(data)[held:]))
         else:
-            data.resize(held + size)
             data.resize(held + self._stream.readinto(memoryview(data)[held:]))
         return len(data) > held
 
@@ -229,7 +235,6 @@ def open_input(name: str, encoding: str | None = None, folder: str | None = None
         return
     with ExitStack() as stack:
         stream: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open_to_read(path))
-        widen_pipe(stream)
         name = "standard input" if path == STANDARD_INPUT else name
         if codec:
             stream = io.BufferedReader(Expanded(name, stream, codec))
@@ -237,14 +242,6 @@ def open_input(name: str, encoding: str | None = None, folder: str | None = None
         if size and encoding and has_single_bytes(encoding):
             opened.stored = InputFile(name, size, absolute(path))
         yield opened
-
-
-def widen_pipe(stream: BinaryIO) -> None:
-    """A pipe that holds more is emptied with fewer calls. Nothing else is changed by this."""
-    import fcntl
-
-    with suppress(OSError, AttributeError):
-        fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
 
 
 @cache

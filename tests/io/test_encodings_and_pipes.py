@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import subprocess
 
 import pytest
 
@@ -47,3 +48,13 @@ def test_a_pipe_is_cut_only_between_rows(seed, monkeypatch):
     found = Job(input=Csv()).rows("-", memory="1M", threads=3, skip_bad_records=True)
     assert list(found) == rows
     assert f"line {text.count(chr(10)) + 1}:" in found.result.first_skipped
+
+
+@pytest.mark.parametrize("piece", [100, 70_000])
+def test_a_pipe_is_read_whole_by_several_threads(piece, cli, tmp_path):
+    (tmp_path / "in").write_text(
+        text := as_text([("n", "text"), *((f"{n:06}", "x" * (n % 50)) for n in range(200_000))])
+    )
+    with subprocess.Popen(["dd", "if=in", f"bs={piece}", "status=none"], cwd=tmp_path, stdout=subprocess.PIPE) as dd:
+        is_same = cli("sort", "--csv", "-k", "n", "-S", "256M", "--parallel=8", stdin=dd.stdout).stdout == text.encode()
+    assert is_same
