@@ -10,10 +10,10 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from mrcore._native.base.bits cimport copy, prefetch, prefetch_far, store64, unlikely
 from mrcore._native.base.memory cimport Arena, Buffer, room
 from mrcore._native.columns.value_unpacking cimport Unpacker
-from mrcore._native.keys.key_encoding cimport read_field
+from mrcore._native.keys.key_encoding cimport read_field, read_small_number
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.sort.records cimport SAME_KEY, Record, append_record, read_record, value_of
-from mrcore._native.values.cells cimport NOTHING, Cell
+from mrcore._native.values.cells cimport INTEGER, NOTHING, Cell
 
 cdef enum:
     STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
@@ -51,14 +51,16 @@ cdef class CarriedRows:
         cdef const uint8_t* value = value_of(self.records.record)
         cdef size_t size = self.records.record.value_size
         cdef Cell key
-        # The run's next record is wanted many rows later, and may be longer than the merge fetches.
-        prefetch(value + size + 64)
-        prefetch_far(value + size + 448)
+        if size > 48:  # The run's next record is wanted many rows later, and may be longer than the merge fetches.
+            prefetch(value + size + 64)
+            prefetch_far(value + size + 448)
         if unlikely(not size):
             value, size = self.null_row.data, self.null_row.size
         cdef uint8_t* p = room(out, WHOLE_NUMBER + size)
         if self.has_key_column:
-            read_field(self.records.record.key + self.label_size, value_of(self.records.record), &key, self.arena)
+            key.kind = INTEGER
+            if not read_small_number(self.records.record.key + self.label_size, &key.ticks):
+                read_field(self.records.record.key + self.label_size, value_of(self.records.record), &key, self.arena)
             p[0] = 8 * (key.kind != NOTHING)
             store64(p + 1, key.ticks)  # A number's low half lies where a date's days do.
             p += 1 + 8 * (key.kind != NOTHING)

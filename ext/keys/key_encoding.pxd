@@ -192,6 +192,16 @@ cdef inline uint8_t* put_number_field(uint8_t* p, const Cell* cell, uint64_t fli
     return p + 1 + size + 8 * (fraction != 0)
 
 
+cdef inline bint read_small_number(const uint8_t* p, int64_t* number) noexcept nogil:
+    """Decodes an ascending field if it is a whole number from 1 to below 2**63. Returns False for any other."""
+    cdef uint8_t width = p[0] - TAG_ZERO
+    if not 0 < width <= 8:
+        return False
+    cdef uint64_t doubled = swap64(load64(p + 1)) >> (64 - 8 * width)
+    number[0] = doubled >> 1
+    return not doubled & 1
+
+
 cdef inline int append_field(Buffer out, const Cell* cell, bint descending) except -1 nogil:
     cdef size_t start = out.size
     cdef uint8_t* after

@@ -1,7 +1,7 @@
 """Running the map side: read a batch, filter it, work out keys and values, and collect them."""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from mrcore._native.base.bits cimport copy, hash_bytes, mix, prefetch, put_varint
 from mrcore._native.base.memory cimport append, room
@@ -80,22 +80,27 @@ cdef inline int collect_bytes(Collector collector, Batch batch, const Cell* valu
     """Takes the rows of a table sort, each of which is one value. A record's size is then known before it is built."""
     cdef size_t label_size = collector.layout.label_size, i, start, key_size, size
     cdef const uint8_t* keys = collector.keys.bytes.data
-    cdef const uint8_t* value
+    cdef const uint32_t* starts = collector.keys.starts
+    cdef bint notes_keys = label_size or collector.sample is not None
+    cdef void* sorter = <void*>collector.sorter
+    cdef const Cell* value
     cdef uint8_t* key
     cdef uint8_t* p
     for i in range(batch.count):
-        start, value, size = collector.keys.starts[i], values[batch.rows[i]].data, values[batch.rows[i]].size
-        if is_bare and values[batch.rows[i]].kind != BYTES:
-            size = 0
-        key_size = label_size + collector.keys.starts[i + 1] - start
-        key = reserve_record(collector.sorter, key_size + LONGEST_HEAD + size)
+        start, value = starts[i], values + batch.rows[i]
+        size = value.size if not is_bare or value.kind == BYTES else 0
+        key_size = label_size + starts[i + 1] - start
+        key = reserve_record(<Sorter>sorter, key_size + LONGEST_HEAD + size)
         prefetch(key + WRITE_AHEAD)
         copy(key + label_size, keys + start, key_size - label_size)
-        note_key(collector, key, collector.keys.natural_ends[i] - start, batch.origins[batch.rows[i]])
-        key[key_size] = BYTES
-        p = key + key_size if is_bare else put_varint(key + key_size + 1, size)
-        copy(p, value, size)
-        add_record(collector.sorter, key, key_size, p + size - key)
+        if notes_keys:
+            note_key(collector, key, collector.keys.natural_ends[i] - start, batch.origins[batch.rows[i]])
+        p = key + key_size
+        if not is_bare:
+            p[0] = BYTES
+            p = put_varint(p + 1, size)
+        copy(p, value.data if size else keys, size)
+        add_record(<Sorter>sorter, key, key_size, p + size - key)
     return 0
 
 

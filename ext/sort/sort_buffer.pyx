@@ -83,10 +83,11 @@ cdef class Sorter:
             if i + PREFETCH_AHEAD < count:
                 ahead = records + entries[i + PREFETCH_AHEAD].offset
                 prefetch_far(ahead - 4)
-                prefetch_far(ahead + reach // 2)
-                prefetch_far(ahead + reach)
+                prefetch_far(ahead + max(reach, <size_t>31))  # A copy reads at least 32 bytes.
                 prefetch(writer.out.data + writer.out.size + 1024)
-                prefetch(writer.out.data + writer.out.size + 1088)
+                if reach > 48:
+                    prefetch_far(ahead + reach // 2)
+                    prefetch(writer.out.data + writer.out.size + 1088)
             record.key = records + entries[i].offset
             record.key_size = entries[i].key_size
             record.value_size = load32(record.key - 4)
