@@ -15,7 +15,15 @@ FUZZ_TARGETS ?= delimited json_lines sequence_files keys spills
 
 ROWS ?= 1000000
 
-.PHONY: run build test lint bench sanitize fuzz clean
+# Gives the folder $(1) the project's sources, and keeps what was built there.
+COPY_TO = mkdir -p $(1) && find $(1) \( -path $(1)/build -o -path $(1)/.venv \) -prune -o -type f ! -name '*.so' -exec rm {} + \
+	&& tar -c --exclude='*.so' --exclude=__pycache__ Makefile MANIFEST.in setup.py pyproject.toml README.md benchmarks docs ext fuzz mrcore tests \
+	| tar -x -C $(1)
+QUICK_TESTS := tests/engine tests/shuffle tests/io tests/formats tests/release tests/hadoop -m 'not jvm' --ignore tests/io/test_s3.py
+ARM := $(CURDIR)/build/arm
+ARM_ROOT := $(CURDIR)/build/arm-root
+
+.PHONY: run build test lint bench sanitize fuzz test-python test-lowest test-spark-3.5 test-arm wheel clean
 
 run: build
 	$(BIN)/mrcore demo
@@ -48,11 +56,51 @@ fuzz: $(SANITIZED)
 
 .PHONY: $(SANITIZED)
 $(SANITIZED): | .venv/installed
-	mkdir -p $@
-	find $@ -path $@/build -prune -o -type f ! -name '*.so' -exec rm {} +
-	tar -c --exclude='*.so' --exclude=__pycache__ setup.py pyproject.toml README.md benchmarks docs ext fuzz mrcore tests \
-		| tar -x -C $@
+	$(call COPY_TO,$@)
 	cd $@ && MRCORE_SANITIZE=1 "$(CURDIR)/$(BIN)/python" setup.py --quiet build_ext --inplace
+
+# All the tests on another Python, such as PYTHON=python3.14.
+test-python:
+	$(call COPY_TO,build/python)
+	$(MAKE) -C build/python test
+
+test-lowest:
+	$(call COPY_TO,build/lowest)
+	sed -i -E '/^requires-python/! s/([a-zA-Z])>=([0-9])/\1==\2/g' build/lowest/pyproject.toml build/lowest/Makefile
+	$(MAKE) -C build/lowest test PYTEST_ARGS="$(QUICK_TESTS)"
+
+# PySpark comes from a folder that stands first on the path, so nothing is built again.
+test-spark-3.5: build .venv/has-test
+	test -d build/spark-3.5 || $(PIP) --target build/spark-3.5 "pyspark==3.5.*"
+	PYTHONPATH="$(CURDIR)/build/spark-3.5" $(BIN)/python -m pytest tests/spark $(PYTEST_ARGS)
+
+# It needs Debian 12 with Python 3.11, gcc-aarch64-linux-gnu, qemu-user and mmdebstrap.
+test-arm: $(ARM_ROOT)/python | .venv/installed
+	$(call COPY_TO,$(ARM))
+	cd $(ARM) && CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" SETUPTOOLS_EXT_SUFFIX=.so \
+		CFLAGS="-I$(ARM_ROOT)/usr/include/python3.11 -idirafter $(ARM_ROOT)/usr/include" \
+		"$(CURDIR)/$(BIN)/python" setup.py --quiet build_ext --inplace
+	cd $(ARM) && $< -m mrcore --version && $< -m pytest -n 2 tests/engine/test_engine.py tests/engine/test_keys.py \
+		tests/formats/test_scanner.py $(PYTEST_ARGS)
+
+$(ARM_ROOT)/python: | .venv/installed
+	rm -rf $(ARM_ROOT)
+	mmdebstrap --variant=extract --arch=arm64 --include=python3.11,libpython3.11-dev,libstdc++6 bookworm $(ARM_ROOT)
+	$(PIP) --target $(ARM_ROOT)/packages --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 \
+		--only-binary :all: cloudpickle cramjam numpy pytest pytest-xdist tzdata
+	printf '#!/bin/sh\nPYTHONHOME=%s/usr PYTHONPATH=%s/packages:%s exec qemu-aarch64 -L %s -0 "$$0" %s/usr/bin/python3.11 "$$@"\n' \
+		$(ARM_ROOT) $(ARM_ROOT) $(ARM) $(ARM_ROOT) $(ARM_ROOT) > $@
+	chmod +x $@
+
+# The wheel's manylinux tag follows this machine's C library. It is tried in an environment that has no compiler.
+wheel: .venv/has-wheel
+	rm -rf build/wheel
+	$(call COPY_TO,build/wheel/source)
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel build/wheel/source
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir build/wheel/repaired build/wheel/*.whl
+	$(PYTHON) -m venv build/wheel/venv
+	cd build/wheel && PATH= venv/bin/pip install --quiet --only-binary :all: repaired/*.whl && PATH= venv/bin/mrcore demo
+	mkdir -p dist && cp build/wheel/repaired/*.whl dist && ls dist
 
 clean:
 	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*/*.so

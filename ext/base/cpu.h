@@ -19,7 +19,11 @@ static inline uint64_t mr_gather_bits(uint64_t word, uint64_t mask) {
     return word;
 }
 #else
+#ifdef __aarch64__
+static inline int mr_best_kernel(void) { return 3; } /* Every such processor has NEON. */
+#else
 static inline int mr_best_kernel(void) { return 0; }
+#endif
 static inline int mr_pext_is_fast(void) { return 0; }
 static inline uint64_t mr_gather_bits(uint64_t word, uint64_t mask) { __builtin_trap(); }
 #endif

@@ -5,6 +5,7 @@ cdef enum Kernel:
     PORTABLE
     AVX2
     AVX512
+    NEON
 
 cdef Kernel active_kernel() noexcept nogil
 cdef bint has_fast_bit_gather() noexcept nogil

@@ -7,7 +7,7 @@ cdef extern from "base/cpu.h" nogil:
     int best_kernel "mr_best_kernel"()
     bint pext_is_fast "mr_pext_is_fast"()
 
-NAMES = ("portable", "avx2", "avx512")
+NAMES = ("portable", "avx2", "avx512", "neon")
 cdef Kernel active = PORTABLE
 
 
@@ -21,7 +21,7 @@ cdef bint has_fast_bit_gather() noexcept nogil:
 
 def available():
     """Returns the kernels this processor can run, slowest first."""
-    return NAMES[:best_kernel() + 1]
+    return (NAMES[<int>PORTABLE], NAMES[<int>NEON]) if best_kernel() == NEON else NAMES[:best_kernel() + 1]
 
 
 def name():

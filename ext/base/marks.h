@@ -7,6 +7,23 @@
 #include <emmintrin.h>
 #endif
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+/* NEON cannot take one bit from each byte. So each byte, which must be 00 or FF, keeps its own bit, and is added up. */
+MR_INLINE uint64_t mr_bits_neon(uint8x16_t a, uint8x16_t b, uint8x16_t c, uint8x16_t d) {
+    uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ULL));
+    uint8x16_t sums = vpaddq_u8(vpaddq_u8(a & bits, b & bits), vpaddq_u8(c & bits, d & bits));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+}
+
+MR_INLINE uint64_t mr_match_neon(const uint8_t *p, uint8_t byte) {
+    uint8x16_t wanted = vdupq_n_u8(byte);
+    return mr_bits_neon(vceqq_u8(vld1q_u8(p), wanted), vceqq_u8(vld1q_u8(p + 16), wanted),
+                        vceqq_u8(vld1q_u8(p + 32), wanted), vceqq_u8(vld1q_u8(p + 48), wanted));
+}
+#endif
+
 MR_INLINE uint64_t mr_high_bits(uint64_t word) { return (word & MR_HIGHS) * 0x0002040810204081ULL >> 56; }
 
 static uint64_t mr_marks_portable(const uint8_t *p, uint64_t pattern) {
@@ -29,6 +46,8 @@ MR_INLINE uint64_t mr_marks_of(const uint8_t *p, uint64_t pattern, int uses_vect
         }
         return marks;
     }
+#elif defined(__aarch64__)
+    if (mr_likely(uses_vectors)) return mr_match_neon(p, pattern);
 #endif
     return mr_marks_portable(p, pattern);
 }

@@ -100,13 +100,14 @@ cdef int append_hex(Buffer out, const Cell* cell, bint spaced) except -1 nogil:
 cdef class KeyValueSink(Sink):
     """Writes rows as TextOutputFormat does, but a value that would break its line is escaped or else refused.
 
-    `types` names the Writables of the first columns, where those are known.
+    `types` names the Writables of the first columns, where those are known. If it `is_raw`, values stay as they are.
     """
 
     cdef Buffer singles, texts
-    cdef bint escapes
+    cdef bint escapes, is_raw
 
-    def __init__(self, bint escapes, types=()):
+    def __init__(self, bint escapes, types=(), bint is_raw=False):
+        self.is_raw = is_raw
         self.escapes, self.singles, self.texts = escapes, Buffer(), Buffer()
         self.singles.extend(bytes([type == "FloatWritable" for type in types]))
         self.texts.extend(bytes([type == "Text" for type in types]))
@@ -134,7 +135,7 @@ cdef class KeyValueSink(Sink):
         if self.escapes:
             return append_escaped(out, cell)
         append_text(out, cell)
-        for at in range(start, out.size):
+        for at in range(out.size if self.is_raw else start, out.size):
             if out.data[at] == c"\n" or out.data[at] == c"\r" or out.data[at] == c"\t" and not is_last:
                 with gil:
                     raise OutputError(f"{abridged(to_object(cell))} would break its line; use tsv, which has escapes")

@@ -10,7 +10,7 @@ from libc.string cimport memchr
 
 from mrcore._native.base.bits cimport HIGHS, likely, load64, unlikely
 from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
-from mrcore._native.base.cpu cimport PORTABLE, active_kernel
+from mrcore._native.base.cpu cimport AVX2, AVX512, active_kernel
 from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.json.json_values cimport (
@@ -88,7 +88,7 @@ cdef class LineScanner(Source):
         cdef Pick pick
         self.reader, self.stop, self.window_end = reader, stop, position(reader)
         self.comment = ord(comment) if comment else NO_COMMENT
-        self.uses_vectors = active_kernel() != PORTABLE
+        self.uses_vectors = active_kernel() in (AVX2, AVX512)
         self.keys = KeyTree([paths for paths, _, _ in picks], takes_all)
         self.picks, self.labels, self.width = Buffer(), [label for _, _, label in picks], len(picks)
         for paths, declared, _ in picks:

@@ -40,6 +40,10 @@ cdef inline int append_if_digits(Buffer out, const uint8_t* p, size_t size, bint
     return True
 
 
+cdef inline bint is_digit(uint8_t byte) noexcept nogil:
+    return <uint8_t>(byte - c"0") < 10
+
+
 cdef inline bint is_blank(uint8_t byte) noexcept nogil:
     """Returns True for a space, a tab or a line feed. A line feed can be met only where lines end in NUL."""
     return byte <= c" " and (byte == c" " or byte == c"\t" or byte == c"\n")

@@ -52,10 +52,6 @@ for rank, code in enumerate(sorted(set(range(256)) - set(b"~0123456789"), key=la
 VERSION_RANKS[ord("~")] = TILDE
 
 
-cdef inline bint is_digit(uint8_t byte) noexcept nogil:
-    return <uint8_t>(byte - c"0") < 10
-
-
 cdef inline bint is_letter(uint8_t byte) noexcept nogil:
     return <uint8_t>((byte | 0x20) - c"a") < 26
 

@@ -14,6 +14,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from mrcore._native.base.memory cimport Buffer
+from mrcore._native.lines.locales cimport Locale
 from mrcore._native.sort.records cimport Record
 
 
@@ -32,6 +33,8 @@ cdef struct SortKey:
     uint8_t ordering  # This is the option's letter, or 0 for text.
     Shifting shifting
     bint folds
+    const uint8_t* kept  # This says which bytes count. It is NULL if all do.
+    bint is_usual  # The key needs nothing from the locale or the seed.
     bint is_one_field
     # These three describe the key in the last line encoded.
     const uint8_t* text
@@ -51,7 +54,8 @@ cdef class LineCoder:
     cdef SortKey* keys
     cdef SortKey** lifted  # These are in the order in which they stand in the line.
     cdef size_t key_count, lifted_count, rest_size
-    cdef Buffer storage, folded
+    cdef Buffer storage, folded, seed
+    cdef Locale locale
 
     cdef int append_key(self, Buffer out, const uint8_t* line, size_t size) except -1 nogil
     # Appends the value of the line last given to `append_key`. It must not be called if `plain` is set.

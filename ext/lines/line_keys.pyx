@@ -4,10 +4,10 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from mrcore._native.base.bits cimport get_varint, likely, put_varint
+from mrcore._native.base.bits cimport get_varint, likely, put_varint, unlikely
 from mrcore._native.base.cpu cimport PORTABLE, active_kernel
 from mrcore._native.base.memory cimport append, append_byte, room
-from mrcore._native.keys.key_encoding cimport invert
+from mrcore._native.keys.key_encoding cimport END, append_string, invert
 from mrcore._native.lines.field_cursor cimport BLANKS, Marks, marks_in, next_mark
 from mrcore._native.lines.gnu_orders cimport (
     append_general,
@@ -24,8 +24,16 @@ cdef extern from "lines/shift.h" nogil:
     void shift "mr_shift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
     void unshift "mr_unshift"(uint8_t* to, const uint8_t* source, size_t size, const Shifting* how)
 
+cdef extern from "lines/md5.h" nogil:
+    const size_t MD5_PADDING "MR_MD5_PADDING"
+    void prepare_md5 "mr_md5_prepare"()
+    void md5 "mr_md5"(uint8_t* text, size_t size)
+
 cdef enum:
     MAX_VARINT = 10
+    DIGEST_SIZE = 16
+
+prepare_md5()
 
 cdef struct Fields:
     # This is a cursor over a line's fields.
@@ -88,6 +96,8 @@ cdef inline int append_sort_key(LineCoder coder, Buffer out, const SortKey* key)
     cdef const uint8_t* text = key.text
     cdef size_t start = out.size, size = key.size
     cdef uint8_t* to
+    if unlikely(not key.is_usual):
+        return append_unusual_key(coder, out, key)
     if not key.ordering:
         to = room(out, size + 1)
         if key.folds:
@@ -98,18 +108,56 @@ cdef inline int append_sort_key(LineCoder coder, Buffer out, const SortKey* key)
         return 0
     if key.folds:
         text = upper_cased(coder.folded, text, size)
-    if key.ordering == c"n":
-        if append_if_digits(out, text, size, key.shifting.flip[0] != 0):
-            return 0
-        append_numeric(out, text, size)
-    elif key.ordering == c"h":
-        append_human(out, text, size)
-    elif key.ordering == c"g":
-        append_general(out, text, size)
-    else:
-        append_version(out, text, size)
+    if key.ordering == c"n" and append_if_digits(out, text, size, key.shifting.flip[0] != 0):
+        return 0
+    append_ordered(out, key.ordering, text, size)
     if key.shifting.flip[0]:
         invert(out, start)
+    return 0
+
+
+cdef inline int append_ordered(Buffer out, uint8_t ordering, const uint8_t* text, size_t size) except -1 nogil:
+    if ordering == c"n":
+        return append_numeric(out, text, size)
+    if ordering == c"h":
+        return append_human(out, text, size)
+    return append_general(out, text, size) if ordering == c"g" else append_version(out, text, size)
+
+
+cdef int append_unusual_key(LineCoder coder, Buffer out, const SortKey* key) except -1 nogil:
+    cdef uint8_t* text = room(coder.folded, key.size + 1)
+    cdef size_t start = out.size, size = 0, i
+    for i in range(key.size):
+        text[size] = coder.locale.upper[key.text[i]] if key.folds else key.text[i]
+        size += key.kept[key.text[i]] if key.kept else 1
+    text[size] = 0
+    if key.ordering == c"R":
+        append_digest(coder, out, text, size)
+    elif key.ordering == c"M":
+        append_byte(out, coder.locale.month_of(text, size))
+    elif key.ordering == c"V":
+        append_version(out, text, size)
+    elif key.ordering:
+        append_ordered(out, key.ordering, text, coder.locale.respell_number(text, size, key.ordering != c"g"))
+    elif coder.locale.is_plain:
+        append_string(out, END, text, size)
+    else:
+        coder.locale.append_collated(out, text, size, True)
+    if key.shifting.flip[0]:
+        invert(out, start)
+    return 0
+
+
+cdef int append_digest(LineCoder coder, Buffer out, const uint8_t* text, size_t size) except -1 nogil:
+    cdef size_t start = out.size
+    append(out, coder.seed.data, coder.seed.size)
+    if coder.locale.is_plain:
+        append(out, text, size)
+    else:
+        coder.locale.append_collated(out, text, size, False)
+    room(out, MD5_PADDING)
+    md5(out.data + start, out.size - start)
+    out.size = start + DIGEST_SIZE
     return 0
 
 
@@ -142,9 +190,13 @@ cdef KeyPlace place_of(place) except *:
 
 @cython.final
 cdef class LineCoder:
-    def __init__(self, keys, lifted, bytes separator, bytes terminator, *, bint reverse, bint unique, bint stable):
+    def __init__(
+        self, keys, lifted, bytes separator, bytes terminator, Locale locale not None, bytes seed, *, bint reverse,
+        bint unique, bint stable,
+    ):
         """`lifted` has the numbers of the keys to lift, in the line's order. No separator means blanks."""
-        self.terminator = ord(terminator)
+        self.terminator, self.locale, self.seed = ord(terminator), locale, Buffer()
+        self.seed.extend(seed)
         self.separator = ord(separator) if separator else BLANKS
         self.plain, self.unique, self.stable = not keys and not reverse, unique, stable
         self.uses_vectors = active_kernel() != PORTABLE
@@ -153,11 +205,14 @@ cdef class LineCoder:
         self.storage, self.folded = Buffer(self.key_count * (sizeof(SortKey) + sizeof(SortKey*))), Buffer()
         self.keys = <SortKey*>self.storage.data
         self.lifted = <SortKey**>(self.keys + self.key_count)
-        for i, (start, end, ordering, descends, folds) in enumerate(keys):
+        for i, (start, end, ordering, descends, folds, ignoring) in enumerate(keys):
             self.keys[i].start, self.keys[i].end = place_of(start), place_of(end)
             self.keys[i].ordering = ord(ordering or "\0")
             self.keys[i].shifting = shifting_of(self.terminator, descends)
-            self.keys[i].folds = folds
+            self.keys[i].folds, self.keys[i].kept = folds, NULL
+            if ignoring:
+                self.keys[i].kept = &locale.in_dictionary[0] if ignoring == "d" else &locale.printable[0]
+            self.keys[i].is_usual = locale.is_plain and not ignoring and ordering not in ("M", "R")
             self.keys[i].is_one_field = start == (end[0], 0, False) and not end[1]
         for i, number in enumerate(lifted):
             self.lifted[i] = &self.keys[<size_t>number]

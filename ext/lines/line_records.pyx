@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.base.bits cimport common_prefix, copy, prefetch
+from mrcore._native.base.bits cimport common_prefix, copy, mix, prefetch, store64
 from mrcore._native.base.memory cimport Buffer, append, room
 from mrcore._native.lines.field_cursor cimport Marks, marks_in, next_mark
 from mrcore._native.lines.line_keys cimport LineCoder
@@ -59,6 +59,25 @@ def collect_lines(Buffer chunk not None, LineCoder coder not None, Sorter sorter
                 coder.append_value(sorter.records, line, size)
             end_record(sorter)
             line += size + 1
+
+
+def collect_shuffled(Buffer chunk not None, LineCoder coder not None, Sorter sorter not None, seeds, uint64_t offset):
+    """Makes records as for `LineSequence.fill`, whose keys are hashes of the lines' offsets."""
+    cdef const uint8_t* line = chunk.data
+    cdef Marks ends = line_ends(chunk, coder)
+    cdef uint64_t first_seed, second_seed
+    cdef size_t size
+    first_seed, second_seed = seeds
+    with nogil:
+        while line < ends.end:
+            size = next_mark(&ends) - line
+            begin_record(sorter)
+            store64(room(sorter.records, 8), mix(mix(mix(offset ^ first_seed) ^ second_seed) ^ first_seed))
+            sorter.records.size += 8
+            end_key(sorter)
+            append(sorter.records, line, size)
+            end_record(sorter)
+            line, offset = line + size + 1, offset + size + 1
 
 
 @cython.final

@@ -1,6 +1,5 @@
 # Rows as Python objects. Everything here needs the GIL. The objects made here copy their cells' bytes.
 
-from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
@@ -8,8 +7,8 @@ from mrcore._native.values.cells cimport Cell
 from mrcore._native.values.py_values cimport to_object
 
 
-cdef extern from "Python.h":
-    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
+cdef extern from "rows/named_tuples.h":
+    object new_named_tuple "mr_new_named_tuple"(object kind, Py_ssize_t items)
 
 # Returns an iterator over what a user's function gave back. None gives no items. A tuple, dict, str or plain value is
 # one item.
@@ -27,7 +26,7 @@ cdef inline object to_row(const Cell* cells, size_t count, object kind):
     cdef size_t i
     if kind is None:
         return to_object(cells)
-    row = PyTuple_New(count) if kind is tuple else PyType_GenericAlloc(<PyTypeObject*>kind, count)
+    row = PyTuple_New(count) if kind is tuple else new_named_tuple(kind, count)
     for i in range(count):
         value = to_object(cells + i)
         Py_INCREF(value)

@@ -40,6 +40,18 @@ MR_INLINE void mr_classify_portable(const uint8_t *text, size_t blocks, mr_marks
     mr_classify_with(text, blocks, marks, classes, mr_match_portable, mr_beyond_ascii_portable);
 }
 
+#ifdef __aarch64__
+MR_INLINE uint64_t mr_beyond_ascii_neon(const uint8_t *p) {
+    const int8_t *bytes = (const int8_t *)p;
+    return mr_bits_neon(vcltzq_s8(vld1q_s8(bytes)), vcltzq_s8(vld1q_s8(bytes + 16)), vcltzq_s8(vld1q_s8(bytes + 32)),
+                        vcltzq_s8(vld1q_s8(bytes + 48)));
+}
+
+MR_INLINE void mr_classify_neon(const uint8_t *text, size_t blocks, mr_marks marks, mr_classes classes) {
+    mr_classify_with(text, blocks, marks, classes, mr_match_neon, mr_beyond_ascii_neon);
+}
+#endif
+
 #ifdef __x86_64__
 #include <immintrin.h>
 #define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))

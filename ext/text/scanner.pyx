@@ -10,7 +10,7 @@ from libc.string cimport memchr, memset
 
 from mrcore._native.base.bits cimport load64, trailing_zeros, unlikely
 from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
-from mrcore._native.base.cpu cimport AVX2, AVX512, active_kernel, has_fast_bit_gather
+from mrcore._native.base.cpu cimport AVX2, AVX512, NEON, active_kernel, has_fast_bit_gather
 from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.rows.batch cimport Batch, Source, column_of, settle
@@ -45,6 +45,7 @@ cdef extern from "text/separators.h" nogil:
     Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, Index index)
     Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, Index index)
     Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, Index index)
+    Found find_neon "mr_find_neon"(const uint8_t* text, size_t size, Marks marks, Index index)
 
 cdef enum:
     FIRST_WINDOW = 1 << 10  # The window shrinks to this after something irregular, in case more follows.
@@ -232,6 +233,8 @@ cdef class Scanner(Source):
             return find_avx512(unread(self.reader), size, marks, index)
         if active_kernel() == AVX2:
             return find_avx2(unread(self.reader), size, marks, index)
+        if active_kernel() == NEON:
+            return find_neon(unread(self.reader), size, marks, index)
         return find_portable(unread(self.reader), size, marks, index)
 
     cdef int search_window(self, Batch batch) except -1 nogil:

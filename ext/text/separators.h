@@ -193,6 +193,15 @@ static mr_found mr_find_portable(const uint8_t *text, size_t size, mr_marks mark
     return mr_search(text, size, marks, index, kernel);
 }
 
+#ifdef __aarch64__
+static mr_found mr_find_neon(const uint8_t *text, size_t size, mr_marks marks, mr_index index) {
+    const mr_kernel kernel = {mr_classify_neon, mr_write_offsets_portable};
+    return mr_search(text, size, marks, index, kernel);
+}
+#else
+#define mr_find_neon mr_find_portable
+#endif
+
 #ifdef __x86_64__
 /* Writes four offsets at a time. That is few enough for long fields, and the loop is easy to predict for short ones. */
 MR_AVX2 MR_INLINE void mr_write_offsets_bmi(uint16_t *out, uint64_t bits, size_t base) {

@@ -10,7 +10,7 @@ from mrcore._cli.sort_options import TABLES, SortOptions
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._engine.machine import spill_folder
 from mrcore._io.output_file import open_output
-from mrcore._sort.inputs import STANDARD_INPUT, whole_input
+from mrcore._sort.inputs import whole_input
 from mrcore._sort.lines import find_disorder, merge_lines, sort_lines
 from mrcore.errors import JobError
 
@@ -18,18 +18,25 @@ DISORDER, FAILURE = 1, 2
 HELP = """\
 usage: mrcore sort [OPTION]... [FILE]...
 
-Sort lines as `LC_ALL=C sort` does. With no FILE, or when FILE is -, read standard input.
+Sort lines as `LC_ALL=C sort` does. A FILE may be a URL. With none, or with -, read standard input.
 
 order:
   -k, --key=F[.B][LETTERS][,F[.B][LETTERS]]
                                  sort from field F, byte B, to the second place or the line's end;
-                                 LETTERS are from bfghnrV and override the options below
+                                 LETTERS are from bdfghiMnRrV and override the options below
   -t, --field-separator=BYTE     fields end at BYTE, not where blanks begin
   -n, --numeric-sort             by decimal number, exactly
   -g, --general-numeric-sort     by floating-point number, such as 1e-3
   -h, --human-numeric-sort       by size, such as 2K or 1G
   -V, --version-sort             by the numbers within text
-      --sort=WORD                numeric, general-numeric, human-numeric or version
+  -M, --month-sort               by month, such as JAN
+  -R, --random-sort              at random, with equal keys together
+      --sort=WORD                numeric, general-numeric, human-numeric, version, month or random
+      --shuffle                  permute all the lines at random, equal ones too
+      --random-source=FILE       take the seed for -R or --shuffle from FILE's first 16 bytes
+      --locale=NAME              compare as GNU sort does in that locale, such as en_US.UTF-8
+  -d, --dictionary-order         only letters, digits and blanks count
+  -i, --ignore-nonprinting       only printable characters count
   -b, --ignore-leading-blanks
   -f, --ignore-case
   -r, --reverse
@@ -43,8 +50,10 @@ other:
   -o, --output=FILE              replace FILE, once the result is whole; it may be an input
   -z, --zero-terminated          lines end with NUL
   -S, --buffer-size=SIZE         the memory budget, such as 256M or 25% (the default)
-  -T, --temporary-directory=DIR  spill here, not in $TMPDIR
-      --compress-spills          for a small or slow disk
+  -T, --temporary-directory=DIR  spill here, not in $TMPDIR; several are used in turn
+      --compress-spills          for a small or slow disk; --compress-program=NAME does the same
+      --batch-size=N             merge at most N inputs at once
+      --files0-from=FILE         take the inputs' names from FILE, each ended by a NUL
       --parallel=N               use N threads, not one for each core
 
 tables, by named columns (with -f -g -n -r -s -o -S -T and --parallel):
@@ -67,19 +76,23 @@ def main(arguments: list[str]) -> int:
     if "help" in options or "version" in options:
         print(HELP if "help" in options else f"mrcore sort {__version__}\n", end="")
         return 0
-    paths, budget = options.paths or [STANDARD_INPUT], options.budget()
+    paths, budget = options.inputs(), options.budget()
+    batch_size = options.count("batch-size", 2)
     if "c" in options or "C" in options:
         return check(paths, options)
     tmp = options.spill_folder()
     if any(table in options for table in TABLES):
         import_command("sort_tables").sort_table(paths, options, budget)
         return 0
-    order, inputs = options.order(), [whole_input(path) for path in paths]
+    order, inputs = options.order(), [whole_input(path)._replace(number=number) for number, path in enumerate(paths)]
     with (
-        ExternalSort(budget, tmp, "compress-spills" in options, checked=False) as sort,
+        ExternalSort(budget, options.all("T"), options.compresses, checked=False) as sort,
         open_output(options.one("o"), spill_folder(tmp), budget.workers) as output,
     ):
-        (merge_lines if "m" in options else sort_lines)(inputs, order, sort, output)
+        if "m" in options:
+            merge_lines(inputs, order, sort, output, batch_size)
+        else:
+            sort_lines(inputs, order, sort, output, "shuffle" in options)
     return 0
 
 

@@ -4,6 +4,7 @@ import getopt
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from mrcore._cli.reading import FLAGS
 from mrcore._engine.budget import SMALLEST_BUDGET, Budget
@@ -13,21 +14,30 @@ from mrcore.errors import JobError
 
 # Long names, each with its letter if it has one. As for getopt, "=" and ":" mark those that take a value.
 SUPPORTED = {
+    "batch-size=": "",
     "buffer-size=": "S:",
     "check": "c",
-    "compress-spills": "",
+    "compress-program=": "",
+    "dictionary-order": "d",
     "field-separator=": "t:",
+    "files0-from=": "",
     "general-numeric-sort": "g",
     "help": "",
     "human-numeric-sort": "h",
     "ignore-case": "f",
     "ignore-leading-blanks": "b",
+    "ignore-nonprinting": "i",
     "key=": "k:",
+    "locale=": "",
     "merge": "m",
+    "month-sort": "M",
     "numeric-sort": "n",
     "output=": "o:",
     "parallel=": "",
+    "random-sort": "R",
+    "random-source=": "",
     "reverse": "r",
+    "shuffle": "",
     "sort=": "",
     "stable": "s",
     "temporary-directory=": "T:",
@@ -40,20 +50,11 @@ TABLES = ["csv", "jsonl", "parquet"]
 CSV_OPTIONS = ["escape=", "no-header"]
 TABLE_OPTIONS = ["empty-last", "unique-by=", *(flag.name + "=" * bool(flag.value) for flag in FLAGS)]
 # Each of these would take a start away from an option that a release has had, and so is known only by its whole name.
-WHOLE_NAMES = ["empty-last", "null=", "parquet", "time-zone=", "trim", "unique-by="]
-REFUSED = {
-    "batch-size=": "",
-    "compress-program=": "",
-    "debug": "",
-    "dictionary-order": "d",
-    "files0-from=": "",
-    "ignore-nonprinting": "i",
-    "month-sort": "M",
-    "random-sort": "R",
-    "random-source=": "",
-}
+WHOLE_NAMES = ["compress-spills", "empty-last", "null=", "parquet", "time-zone=", "trim", "unique-by="]
 SORT_WORDS = {"general-numeric": "g", "human-numeric": "h", "month": "M", "numeric": "n", "random": "R", "version": "V"}
 CHECK_WORDS = {"diagnose-first": "c", "quiet": "C", "silent": "C"}
+OLD_PLACE = rf"([0-9]{{1,99}})(?:\.([0-9]{{1,99}}))?([{LETTERS}]*)"
+SEED_SIZE = 16
 
 
 class SortOptions:
@@ -61,28 +62,28 @@ class SortOptions:
 
     def __init__(self, arguments: list[str]) -> None:
         given = {argument.partition("=")[0] for argument in arguments}
-        ours = [*TABLES, *CSV_OPTIONS, *TABLE_OPTIONS]
-        known = SUPPORTED | REFUSED
+        ours = ["compress-spills", *TABLES, *CSV_OPTIONS, *TABLE_OPTIONS]
+        known = SUPPORTED | {"debug": ""}
         known |= {name: "" for name in ours if name not in WHOLE_NAMES or f"--{name.rstrip('=')}" in given}
         letters = {name.rstrip("="): letter[0] for name, letter in known.items() if letter}
         try:
-            pairs, self.paths = getopt.gnu_getopt(spell_checks(arguments), "C" + "".join(known.values()), list(known))
+            pairs, self.paths = parse(spell_checks(arguments), "C" + "".join(known.values()), list(known))
         except getopt.GetoptError as error:
             raise JobError(f"{error}; see mrcore sort --help") from None
         self._values: dict[str, list[str]] = {}
         for option, value in pairs:
             name = option.lstrip("-")
             name = choose(value, SORT_WORDS, option) if name == "sort" else letters.get(name, name)
-            for long_name, letter in REFUSED.items():
-                if name in (letter, long_name.rstrip("=")):
-                    raise JobError(f"--{long_name.rstrip('=')}{letter and f' (-{letter})'} is not supported")
+            if name == "debug":
+                raise JobError("--debug is not supported")
             self._values.setdefault(name, []).append(value)
         self._check_combinations()
 
     def _check_combinations(self) -> None:
         clashes: list[tuple[str, Sequence[str]]] = [("c", "Co"), ("C", "o"), ("u", ["unique-by"])]
+        clashes += [("shuffle", [*LETTERS, *"cCkmu", "locale", *TABLES])]
         for table in filter(self.__contains__, TABLES):
-            clashes += [(table, [*"bcChmVz", *TABLES[TABLES.index(table) + 1 :]]), ("n", "g")]
+            clashes += [(table, [*"bcCdhimMRVz", "locale", *TABLES[TABLES.index(table) + 1 :]]), ("n", "g")]
         for name, others in clashes:
             for other in others:
                 if name in self and other in self:
@@ -108,6 +109,36 @@ class SortOptions:
     def spill_folder(self) -> str | None:
         return next(iter(self.all("T")), None)
 
+    @property
+    def compresses(self) -> bool:
+        return "compress-spills" in self or "compress-program" in self
+
+    def inputs(self) -> list[str]:
+        if (listing := self.one("files0-from")) is None:
+            return self.paths or ["-"]
+        if self.paths:
+            raise JobError(f"--files0-from names all the inputs, so {self.paths[0]!r} cannot be one")
+        with open(0 if listing == "-" else listing, "rb", closefd=listing != "-") as file:
+            names = os.fsdecode(file.read()).removesuffix("\0").split("\0")
+        if "" in names or "-" in names:
+            raise JobError(f"{listing}: --files0-from takes names that each end in a NUL, and none may be empty or -")
+        return names
+
+    def seed(self) -> bytes:
+        if (source := self.one("random-source")) is None:
+            return os.urandom(SEED_SIZE)
+        with open(source, "rb") as file:
+            if len(seed := file.read(SEED_SIZE)) < SEED_SIZE:
+                raise JobError(f"{source}: a random source needs {SEED_SIZE} bytes, and this has {len(seed)}")
+        return seed
+
+    def count(self, name: str, least: int) -> int | None:
+        """Returns the last value of an option that is a number."""
+        for text in self.all(name):
+            if not re.fullmatch(r"\+?[0-9]{1,99}", text) or int(text) < least:
+                raise JobError(f"--{name} takes a number from {least} up, not {text!r}")
+        return int(self.all(name)[-1]) if name in self else None
+
     def separator(self) -> bytes:
         text = self.one("t")
         separator = b"\0" if text == "\\0" else os.fsencode(text or "")
@@ -118,15 +149,40 @@ class SortOptions:
     def order(self) -> Order:
         letters = "".join(letter for letter in LETTERS if letter in self)
         terminator = b"\0" if "z" in self else b"\n"
-        return Order(self.all("k"), letters, self.separator(), terminator, stable="s" in self, unique="u" in self)
+        locale = "C" if (name := self.one("locale")) is None else name
+        order = Order(
+            self.all("k"), letters, self.separator(), terminator, stable="s" in self, unique="u" in self, locale=locale
+        )
+        order.seed = self.seed() if order.is_random or "shuffle" in self else b""
+        return order
 
     def budget(self) -> Budget:
-        threads = None
-        for text in self.all("parallel"):
-            if not re.fullmatch(r"\+?0*[1-9][0-9]{0,99}", text):
-                raise JobError(f"--parallel takes a number from 1 up, not {text!r}")
-            threads = int(text)
-        return Budget(max(map(parse_buffer_size, self.all("S")), default=None), threads)
+        return Budget(max(map(parse_buffer_size, self.all("S")), default=None), self.count("parallel", 1))
+
+
+def parse(arguments: list[str], letters: str, names: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Does as GNU's getopt, and turns each key in the old form, +FIELD.BYTE -FIELD.BYTE, into one for -k."""
+    pairs, paths = list[tuple[str, str]](), list[str]()
+    while arguments:
+        some, rest = getopt.getopt(arguments, letters, names)
+        pairs += some
+        taken = arguments[: len(arguments) - len(rest)]
+        has_ended = taken[-1:] == ["--"] and not (some and some[-1][1] == "--" and taken[-2:-1] != ["--"])
+        if not rest or has_ended:
+            return pairs, paths + rest
+        word, *arguments = rest
+        if start := word[:1] == "+" and re.fullmatch(OLD_PLACE, word[1:]):
+            key = f"{int(start[1]) + 1}.{int(start[2] or 0) + 1}{start[3]}"
+            if arguments and arguments[0][:1] == "-" and (end := re.fullmatch(OLD_PLACE, arguments[0][1:])):
+                key += f",{int(end[1]) + 1}.{end[2]}{end[3]}" if int(end[2] or 0) else f",{int(end[1]) or 1}{end[3]}"
+                del arguments[0]
+            pairs.append(("-k", key))
+        elif "POSIXLY_CORRECT" in os.environ:
+            return pairs, rest
+        else:
+            more = list(takewhile(lambda word: word[:1] not in "+-", arguments))
+            paths, arguments = [*paths, word, *more], arguments[len(more) :]
+    return pairs, paths
 
 
 def spelled(name: str) -> str:

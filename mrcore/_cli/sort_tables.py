@@ -12,8 +12,6 @@ from mrcore._engine.budget import Budget
 from mrcore._engine.machine import spill_folder
 from mrcore._formats.base import Format
 from mrcore._io.output_file import open_output
-from mrcore._io.urls import is_url
-from mrcore._io.writing import writing_to
 from mrcore._jobs.api.outputs import Delivery, output_format
 from mrcore._sort import tables
 from mrcore._sort.records import POSITION, CsvRecords, Verbatim
@@ -26,7 +24,7 @@ DEFAULT_TYPES = {"f": "nocase", "g": "float", "n": "number"}
 def sort_table(paths: list[str], options: SortOptions, budget: Budget) -> None:
     keys = [parse_key(text, options) for text in options.all("k")]
     settings: Any = {"memory": budget.total, "threads": budget.workers, "tmp": options.spill_folder()}
-    settings["compress_spills"] = "compress-spills" in options
+    settings["compress_spills"] = options.compresses
     settings |= {"delimiter": options.separator().decode("latin-1") or None}
     settings |= reading.keywords(lambda flag: options.all(flag.name))
     records = CsvRecords("no-header" not in options, options.one("escape")) if "csv" in options else None
@@ -35,12 +33,7 @@ def sort_table(paths: list[str], options: SortOptions, budget: Budget) -> None:
     target = options.one("o")
     try:
         with ExitStack() as stack:
-            if target and is_url(target):
-                write = stack.enter_context(writing_to(target))
-            else:
-                write = stack.enter_context(
-                    open_output(target, spill_folder(options.spill_folder()), budget.workers)
-                ).write
+            write = stack.enter_context(open_output(target, spill_folder(options.spill_folder()), budget.workers)).write
             driver = stack.enter_context(job._driver(list(map(reading.FileName, paths)), settings))
             Delivery(driver, format).to_file(write)
     except InputError as error:

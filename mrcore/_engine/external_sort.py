@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -14,7 +13,7 @@ from mrcore._engine.ranges import SMALLEST_WINDOW, GroupPrefix, cut_ranges, part
 from mrcore._engine.ranges import Pace as Pace
 from mrcore._engine.ranges import Range as Range
 from mrcore._engine.run_building import BackgroundRunBuilder, Combine, RunBuilder
-from mrcore._engine.store import Store
+from mrcore._engine.store import Folders, Store
 from mrcore._engine.sweeping import last_merge
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
@@ -35,7 +34,7 @@ class ExternalSort(Closing):
     def __init__(
         self,
         budget: Budget,
-        tmp: str | os.PathLike[str] | None = None,
+        tmp: Folders = None,
         compress_spills: bool = False,
         *,
         checked: bool = True,

@@ -13,6 +13,8 @@ from mrcore._engine.machine import open_nameless, spill_folder
 from mrcore._native.sort.runs import Run, RunWriter
 from mrcore._native.sort.spill_file import SpillFile
 
+Folders = str | os.PathLike[str] | list[str] | None  # Several are used in turn.
+
 
 class Store(Closing):
     """Each lane appends to its own file. Lanes 0 to `budget.workers` - 1 are a crew's, and the last is its caller's.
@@ -23,22 +25,23 @@ class Store(Closing):
     def __init__(
         self,
         budget: Budget,
-        folder: str | os.PathLike[str] | None = None,
+        folder: Folders = None,
         compresses: bool = False,
         *,
         checked: bool = True,
     ) -> None:
         """Unless it is `checked` now, a missing folder is an error only once a run is spilled."""
         self.budget, self._compresses = budget, compresses
-        self.folder = spill_folder(folder)
+        self._folders = list(map(spill_folder, (folder or [""]) if isinstance(folder, list) else [folder]))
+        self._turn = 0  # It counts the spilled runs.
         self.own_lane = budget.workers
         self.is_shared = False
-        self._files: dict[int, SpillFile] = {}
+        self._files: dict[tuple[int, int], SpillFile] = {}
         self._owned: list[int] = []
         self._free = budget.resident
         self._lock = threading.Lock()
-        if checked and folder and not os.path.isdir(folder):
-            raise FileNotFoundError(f"there is no folder {self.folder} for spill files")
+        if checked and folder and not os.path.isdir(self._folders[0]):
+            raise FileNotFoundError(f"there is no folder {self._folders[0]} for spill files")
 
     def __del__(self) -> None:
         self.close()
@@ -72,7 +75,8 @@ class Store(Closing):
         return run
 
     def spill_writer(self, lane: int) -> RunWriter:
-        file = self.file(lane)
+        file = self.file(lane, self._turn % len(self._folders))
+        self._turn += 1
         if self._process != os.getpid():
             raise ValueError("a sort that spilled before a fork cannot spill again in the child; start another there")
         # The lane's last run may have come from a worker. A file that was cut is not written over, or one run's
@@ -89,13 +93,13 @@ class Store(Closing):
             else:
                 run.discard(0, run.stored_size)
 
-    def file(self, lane: int) -> SpillFile:
+    def file(self, lane: int, folder: int = 0) -> SpillFile:
         if not self._files:
             self._process = os.getpid()
-        if lane not in self._files:
-            self._owned.append(descriptor := open_nameless(self.folder))
-            self._files[lane] = SpillFile(descriptor, self.folder)
-        return self._files[lane]
+        if (lane, folder) not in self._files:
+            self._owned.append(descriptor := open_nameless(self._folders[folder]))
+            self._files[lane, folder] = SpillFile(descriptor, self._folders[folder])
+        return self._files[lane, folder]
 
     def close(self) -> None:
         while self._files:

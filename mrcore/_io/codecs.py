@@ -68,6 +68,8 @@ class Streams(Codec):
         stored = read(PIECE)
         while True:
             stream = begin()
+            if len(stored) < PIECE // 2:  # ISA-L fails on a gzip header that comes in two pieces.
+                stored = bytes(stored) + read(PIECE)
             while not stream.eof:
                 try:
                     piece = stream.decompress(stored, PIECE)

@@ -13,8 +13,9 @@ from functools import cache
 from typing import Any, BinaryIO
 
 from mrcore._io.codecs import Codec, Zip, codec_of_file
+from mrcore._io.hidden import MAP_DATA, MAP_INDEXES, is_hidden, is_hidden_from, is_map_file
 from mrcore._io.hive import below, is_level
-from mrcore._io.urls import absolute, find_urls, is_url, open_to_read, simplified, url_size
+from mrcore._io.urls import IN_MEMORY, absolute, create, find_urls, is_url, open_to_read, simplified, url_size
 from mrcore._native.base.byte_reader import ByteReader
 from mrcore._native.base.memory import Buffer
 from mrcore.errors import Damaged, InputError, JobError
@@ -28,7 +29,14 @@ SEQUENCE_MAGIC = b"SEQ\x06"
 
 def find_files(patterns: Iterable[Path]) -> list[str]:
     """The files that these names, folders and globs stand for, in order. As in Hadoop, `_` and `.` ones are hidden."""
-    return [path for pattern in patterns for path in matching(simplified(os.fspath(pattern)))]
+    return [path for pattern in patterns for path in without_indexes(matching(simplified(os.fspath(pattern))))]
+
+
+def without_indexes(paths: list[str]) -> list[str]:
+    """Leaves out each MapFile's index, which only repeats some of the keys in its data."""
+    data = [path for path in paths if os.path.basename(path) == MAP_DATA and is_sequence_file(path)]
+    indexes = {path.removesuffix(MAP_DATA) + name for path in data for name in MAP_INDEXES}
+    return [path for path in paths if path not in indexes]
 
 
 def names_files(items: Sequence[object]) -> bool:
@@ -61,7 +69,7 @@ def expand(pattern: str) -> list[str]:
         return [pattern]
     import glob
 
-    matches = [path for path in sorted(glob.glob(pattern, recursive=True)) if not is_hidden(path)]
+    matches = [path for path in sorted(glob.glob(pattern, recursive=True)) if not is_hidden_from(pattern, path)]
     if not matches:
         raise InputError(f"{pattern}: no such file or folder")
     # `**` matches a folder and its files too.
@@ -71,17 +79,15 @@ def expand(pattern: str) -> list[str]:
 def files_in(path: str) -> list[str]:
     if path == STANDARD_INPUT or not os.path.isdir(path):
         return [path]
-    paths = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_hidden(name)]
     files = []
-    for inner in paths:
-        if os.path.isdir(inner) and not is_level(inner):
+    for inner in (os.path.join(path, name) for name in sorted(os.listdir(path)) if not is_hidden(name)):
+        if os.path.isdir(inner) and is_level(inner):
+            files += [below(inner, file) for file in files_in(inner)]
+        elif not os.path.isdir(inner) or is_map_file(os.listdir(inner)):
+            files += files_in(inner)
+        else:
             raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {path}/**")
-        files += [below(inner, file) for file in files_in(inner)] if os.path.isdir(inner) else [inner]
     return files
-
-
-def is_hidden(path: str) -> bool:
-    return os.path.basename(path).startswith(("_", "."))
 
 
 class InputFile:
@@ -90,6 +96,16 @@ class InputFile:
     def __init__(self, name: str, size: int, path: str | None = None) -> None:
         self.name, self.path = name, path or absolute(name)  # A worker may have another working folder.
         self.size = size
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Each process has its own memory://, so such a file goes along."""
+        return vars(self) | ({"contents": self.head(self.size)} if self.path.startswith(IN_MEMORY) else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "contents" in state:
+            with create(state["path"]) as file:
+                file.write(state.pop("contents"))
+        vars(self).update(state)
 
     def head(self, size: int = HEAD_SIZE) -> bytes:
         return bytes(memoryview(self.read(0, min(self.size, size))))

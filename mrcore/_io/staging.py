@@ -139,8 +139,33 @@ def replace(staging: str, target: str) -> None:
     for folder, _, names in os.walk(staging, topdown=False):
         for name in [*names, "."]:
             sync(os.path.join(folder, name))
-    if exchange(staging, target):
-        return
+    try:
+        if not exchange(staging, target):
+            replace_in_two_steps(staging, target)
+    except OSError as error:
+        if error.errno not in (errno.EBUSY, errno.EXDEV):
+            raise
+        replace_contents(staging, target)
+
+
+def replace_contents(staging: str, target: str) -> None:
+    """A mount point cannot be renamed, nor can a folder in a container's image. _SUCCESS goes first and comes last."""
+    import shutil
+
+    old, inner = os.listdir(target), os.path.join(target, os.path.basename(staging))
+    try:
+        shutil.copytree(staging, inner, copy_function=shutil.move)
+    except BaseException:
+        remove_folder(inner)
+        raise
+    for name in sorted(old, key=SUCCESS.__ne__):
+        (shutil.rmtree if os.path.isdir(path := os.path.join(target, name)) else os.remove)(path)
+    for name in sorted(os.listdir(inner), key=SUCCESS.__eq__):
+        os.rename(os.path.join(inner, name), os.path.join(target, name))
+    os.rmdir(inner)
+
+
+def replace_in_two_steps(staging: str, target: str) -> None:
     # This name avoids the staging prefix. Until the second rename it is the only copy, which no later run may clear.
     aside = f"{target}.replaced-{staging[-12:]}"
     try:

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from posixpath import basename, split
 from typing import Any
 
+from mrcore._io.failures import naming_url
 from mrcore._io.staging import JOB_FILE, SUCCESS
-from mrcore._io.urls import beside, is_url, resolve
+from mrcore._io.urls import beside, is_url, make_folders, resolve
 from mrcore.errors import OutputError
 
 MANIFEST = "_manifest.json"
@@ -20,16 +21,9 @@ MOVERS = 16  # Moves run side by side, because each may be a copy inside the sto
 def staged_url(output: str, overwrite: bool, inputs: Iterable[str]) -> Iterator[str]:
     """Yields the URL of a folder to write parts in. `output` is not touched until the block has succeeded."""
     system, target = resolve(output)
-    parent, name = split(target := target.rstrip("/"))
-    # fsspec would take those characters for a glob when it moves and removes.
-    if not parent or re.search(r"[*?[]", target):
-        raise OutputError(f"{output}: name a folder inside the store, without * ? or [")
-    if old_files(system, output, target, overwrite):
-        for path in filter(is_url, inputs):
-            if path.startswith(beside(output, target) + "/"):
-                raise OutputError(f"{output} holds the input {path}, so it will not be replaced")
-    staging = f"{parent.rstrip('/')}/.{name[:60]}.mrcore-{os.urandom(6).hex()}"
-    system.makedirs(staging, exist_ok=True)
+    target = target.rstrip("/")
+    check_url(output, overwrite, inputs)
+    staging = begin_staging(output, target, "folder")
     try:
         yield beside(output, staging)
         old = old_files(system, output, target, overwrite)
@@ -44,6 +38,28 @@ def staged_url(output: str, overwrite: bool, inputs: Iterable[str]) -> Iterator[
     discard(system, staging)
 
 
+def check_url(output: str, overwrite: bool, inputs: Iterable[str]) -> None:
+    system, target = resolve(output)
+    if old_files(system, output, target := target.rstrip("/"), overwrite):
+        for url in filter(is_url, inputs):
+            store, path = resolve(url)  # One store may go by several names, as s3 and s3a do.
+            if type(store) is type(system) and path.startswith(target + "/"):
+                raise OutputError(f"{output} holds the input {url}, so it will not be replaced")
+
+
+def begin_staging(url: str, target: str, kind: str) -> str:
+    """Returns the path of a new hidden folder beside the target. A write there shows now what would fail later."""
+    system, (parent, name) = resolve(url)[0], split(target)
+    if not parent or not name or re.search(r"[*?[]", target):  # fsspec takes those for a glob when it moves a file.
+        raise OutputError(f"{url}: name a {kind} inside the store, without * ? or [")
+    staging = f"{parent.rstrip('/')}/.{name[:60]}.mrcore-{os.urandom(6).hex()}"
+    with naming_url(url):
+        make_folders(beside(url, staging))
+        system.pipe_file(trial := f"{staging}/_trial", b"")
+        system.rm(trial)
+    return staging
+
+
 def choose_parts(staging: str, files: Mapping[str, str]) -> None:
     """Has the commit take each part from the file named for it in `staging`, and no other. That spares a move."""
     system, path = resolve(staging)
@@ -53,11 +69,13 @@ def choose_parts(staging: str, files: Mapping[str, str]) -> None:
 def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str]:
     """Returns the files that the new output will replace, with _SUCCESS first. Raises OutputError if it may not."""
     system.invalidate_cache()
-    if not system.exists(target):
-        return []
+    with naming_url(shown):
+        if not system.exists(target):
+            return []
     if not overwrite:
         raise OutputError(f"{shown} already exists; choose another folder, or replace it with --overwrite")
-    paths = files_under(system, target)
+    with naming_url(shown):
+        paths = files_under(system, target)
     names = [path.removeprefix(target + "/") for path in paths]
     if names and not (SUCCESS in names and all(re.fullmatch(f"([^/]+=[^/]*/)*{JOB_FILE}", name) for name in names)):
         raise OutputError(f"{shown} is not a job's output folder, so it will not be replaced")
@@ -67,15 +85,16 @@ def old_files(system: Any, shown: str, target: str, overwrite: bool) -> list[str
 def commit(system: Any, staging: str, target: str, old: list[str]) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
+    system.invalidate_cache()  # Other processes may have written the parts.
     if system.exists(manifest := f"{staging}/{MANIFEST}"):
         parts = json.loads(system.cat_file(manifest))
     else:
         parts = {(name := path.removeprefix(staging + "/")): name for path in files_under(system, staging)}
-    for path in old:
-        system.rm(path)
-    for folder in {target, *(split(f"{target}/{name}")[0] for name in parts)}:
-        system.makedirs(folder, exist_ok=True)
     with ThreadPoolExecutor(MOVERS) as pool:
+        for some in old[:1], old[1:]:
+            list(pool.map(system.rm, some))
+        for folder in {target, *(split(f"{target}/{name}")[0] for name in parts)} if target.startswith("/") else ():
+            system.makedirs(folder, exist_ok=True)
         list(pool.map(lambda name: system.mv(f"{staging}/{parts[name]}", f"{target}/{name}"), parts))
     system.pipe_file(f"{target}/{SUCCESS}", b"")
 
@@ -85,7 +104,7 @@ def files_under(system: Any, folder: str) -> list[str]:
 
 
 def discard(system: Any, folder: str) -> None:
-    with suppress(OSError):
+    with suppress(Exception):
         system.invalidate_cache()
         system.rm(folder, recursive=True)
 
@@ -94,13 +113,10 @@ def discard(system: Any, folder: str) -> None:
 def staged_file(url: str) -> Iterator[str]:
     """Gives a hidden URL to write a file at, which takes the place of `url` if the block succeeds."""
     system, target = resolve(url)
-    parent, name = split(target)
-    if not parent or not name or re.search(r"[*?[]", target):
-        raise OutputError(f"{url}: name a file inside the store, without * ? or [")
-    staging = f"{parent.rstrip('/')}/.{name[:60]}.mrcore-{os.urandom(6).hex()}"
-    system.makedirs(staging, exist_ok=True)
+    staging = begin_staging(url, target, "file")
     try:
         yield beside(url, f"{staging}/partial")
-        system.mv(f"{staging}/partial", target)
+        with naming_url(url):
+            system.mv(f"{staging}/partial", target)
     finally:
         discard(system, staging)

@@ -7,10 +7,14 @@ import os
 import re
 from typing import Any, BinaryIO
 
+from mrcore._io.failures import naming_url
+from mrcore._io.hidden import is_hidden, is_hidden_from, is_map_file
 from mrcore._io.hive import below, is_level
 from mrcore.errors import InputError, JobError
 
 READ_AHEAD = 2 << 20  # Reads are large, because each read of a store is a request.
+IN_MEMORY = "memory://"
+WHOLE_STORES = r"(s3a?|gc?s|abfss?|az|hdfs|https?|memory)://"  # These are never inside another store.
 
 
 def is_url(path: str) -> bool:
@@ -24,10 +28,19 @@ def resolve(url: str) -> tuple[Any, str]:
     except ImportError:
         raise JobError(f"{url}: URLs need fsspec; install it with: pip install fsspec") from None
     try:
+        if "::" in url and not chain_of(url)[1]:
+            system = url_to_fs(url.partition("::")[0])[0]
+            return system, system._strip_protocol(url)
         system, path = url_to_fs(url)
-    except (ImportError, ValueError) as error:  # These name the missing package or the unknown protocol.
-        raise JobError(f"{url}: {error}") from None
+    except (ImportError, ValueError, OSError) as error:  # These name a missing library or an unknown protocol.
+        raise JobError(f"{url}: {str(error).partition(chr(10))[0]}") from None
     return system, path
+
+
+def chain_of(url: str) -> tuple[str, str]:
+    """Cuts a chain such as zip://a.csv::s3://b/all.zip before its first ::, unless that is only part of a name."""
+    first, mark, rest = url.partition("::")
+    return (url, "") if re.match(WHOLE_STORES, first) else (first, mark + rest)
 
 
 def simplified(path: str) -> str:
@@ -43,18 +56,26 @@ def absolute(path: str) -> str:
 def find_urls(pattern: str) -> list[str]:
     """Returns the files that a file's, a folder's or a glob's URL stands for, by the same rules as for paths."""
     system, path = resolve(pattern)
-    if system.isfile(path):
-        return [pattern]
-    matches = {path: {"type": "directory"}} if system.isdir(path) else visible(system.glob(path, detail=True))
-    if not matches:
-        raise InputError(f"{pattern}: no such file or folder")
-    files = []
-    for match, details in matches.items():
-        if details["type"] != "directory":
-            files.append(beside(pattern, match))
-        elif "**" not in path:
-            files += urls_in(system, match, pattern)
-    return files
+    system.invalidate_cache()  # An earlier job's listing may be out of date.
+    with naming_url(pattern):
+        matches = matches_of(system, path)
+        if not matches:
+            raise InputError(f"{pattern}: no such file or folder")
+        files = []
+        for match, details in matches.items():
+            if details["type"] != "directory":
+                files += [] if match != path and match.endswith("/") else [beside(pattern, match)]
+            elif "**" not in path:
+                files += urls_in(system, match, pattern)
+        return [pattern] if path in matches and matches[path]["type"] != "directory" else files
+
+
+def matches_of(system: Any, path: str) -> dict[str, Any]:
+    try:
+        return {path: system.info(path)}
+    except FileNotFoundError:
+        found = system.glob(path, detail=True) if re.search(r"[*?[]", path) else {}
+        return {match: found[match] for match in sorted(found) if not is_hidden_from(path, match)}
 
 
 def urls_in(system: Any, folder: str, pattern: str) -> list[str]:
@@ -66,6 +87,8 @@ def urls_in(system: Any, folder: str, pattern: str) -> list[str]:
             files += [] if name.endswith("/") else [beside(pattern, name)]
         elif is_level(name):
             files += [below(name, url) for url in urls_in(system, name, pattern)]
+        elif is_map_file([os.path.basename(inner) for inner in system.ls(name, detail=False)]):
+            files += urls_in(system, name, pattern)
         else:
             inner, outer = beside(pattern, name), beside(pattern, folder)
             raise InputError(f"{inner} is a folder inside an input folder; name it as an input, or use {outer}/**")
@@ -74,26 +97,27 @@ def urls_in(system: Any, folder: str, pattern: str) -> list[str]:
 
 def make_folders(path: str) -> None:
     system, inner = resolve(path) if is_url(path) else (os, path)
-    system.makedirs(inner, exist_ok=True)
+    if not is_url(path) or inner.startswith("/"):  # In a bucket there are none, and this would make the bucket.
+        system.makedirs(inner, exist_ok=True)
 
 
 def visible(entries: dict[str, Any]) -> dict[str, Any]:
-    names = (name for name in sorted(entries) if not os.path.basename(name.rstrip("/")).startswith(("_", ".")))
-    return {name: entries[name] for name in names}
+    return {name: entries[name] for name in sorted(entries) if not is_hidden(name)}
 
 
 def beside(url: str, path: str) -> str:
     """Returns the URL of another path in the same file system. fsspec's own way to make one forgets the host."""
     system, own = resolve(url)
-    first, chained, rest = url.partition("::")
+    first, rest = chain_of(url)
     first, own = first.rstrip("/"), own.rstrip("/")
     first = first.removesuffix(own) + path if own and first.endswith(own) else system.unstrip_protocol(path)
-    return first + chained + rest
+    return first + rest
 
 
 def url_size(url: str) -> int:
     system, path = resolve(url)
-    size = system.size(path)
+    with naming_url(url):
+        size = system.size(path)
     if size is None:
         raise InputError(f"{url}: its store does not tell its size; copy it to a file first")
     return int(size)
@@ -119,7 +143,7 @@ class StoredFile(io.RawIOBase):
 
     def __init__(self, url: str) -> None:
         self._system, self._path = resolve(url)
-        self._size, self._at = url_size(url), 0
+        self._url, self._size, self._at = url, url_size(url), 0
 
     def readable(self) -> bool:
         return True
@@ -133,7 +157,12 @@ class StoredFile(io.RawIOBase):
 
     def readinto(self, out: Any) -> int:
         stop = min(self._at + len(out), self._size)
-        data = self._system.cat_file(self._path, start=self._at, end=stop) if self._at < stop else b""
+        with naming_url(self._url):
+            data = self._system.cat_file(self._path, start=self._at, end=stop) if self._at < stop else b""
+        if len(data) > max(stop - self._at, 0):
+            if len(data) != self._size or self._size > READ_AHEAD:
+                raise InputError(f"{self._url}: its server does not give parts of a file; download it first")
+            data = data[self._at : stop]
         out[: len(data)] = data
         self._at += len(data)
         return len(data)
@@ -142,4 +171,8 @@ class StoredFile(io.RawIOBase):
 def local_path(uri: str) -> str:
     if remote := re.match(r"(?!file:)\w+://", uri):
         raise JobError(f"{uri}: {remote[0]} is not supported; copy the data to this machine")
+    return without_file_scheme(uri)
+
+
+def without_file_scheme(uri: str) -> str:
     return re.sub(r"^file:(//(localhost)?)?(?=/)", "", uri)

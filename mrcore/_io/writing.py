@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from mrcore._engine.machine import spill_folder
 from mrcore._io.codecs import Write
-from mrcore._io.failures import naming
+from mrcore._io.failures import naming, naming_url
 from mrcore._io.outputs import FEWEST_SHARING, file_output
 from mrcore._io.urls import create, is_url
 from mrcore._native.base.memory import Buffer
@@ -89,4 +89,7 @@ def write_all(stream: BinaryIO, path: str | None, data: Any) -> None:
 
 def naming_folder(path: str | None) -> AbstractContextManager[None]:
     """The staging folder means nothing to the user, so an error names the one around it."""
-    return naming(os.path.dirname(os.path.dirname(path)), "cannot write output in") if path else nullcontext()
+    if path is None:
+        return nullcontext()
+    folder = os.path.dirname(os.path.dirname(path))
+    return naming_url(folder) if is_url(path) else naming(folder, "cannot write output in")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mrcore._engine.budget import KIB
 from mrcore._io.codecs import codec_of_file
 from mrcore._io.files import STANDARD_INPUT, InputFile, InputStream, open_input
+from mrcore._io.urls import is_url, open_to_read
 from mrcore._io.writing import new_file
 from mrcore.errors import InputError
 
@@ -26,12 +27,14 @@ class LineSplit(NamedTuple):
 
     def pieces(self) -> Generator[bytes, None, None]:
         """A compressed file is one split, and is expanded."""
+        if not self.stop and not is_splittable(self.path):
+            return  # An empty file is no compressed stream, yet Hadoop reads it as an empty one.
         if not self.stop or not is_splittable(self.path):
             with open_input(self.path) as source:
                 if isinstance(source, InputStream):
                     yield from iter(lambda: source.read(READ_SIZE), b"")
                     return
-        with open(self.path, "rb", buffering=0) as file:
+        with open_to_read(self.path) as file:
             file.seek(self.start)
             while left := self.stop - file.tell():
                 if not (piece := file.read(min(left, READ_SIZE))):
@@ -56,7 +59,7 @@ def as_files(paths: Iterable[str], folder: str) -> list[str]:
     """Saves pipes in `folder` first, here where a signal can end the wait, so that tasks read only files."""
     files = list(paths)
     for number, path in enumerate(files):
-        if path == STANDARD_INPUT or not stat.S_ISREG(os.stat(path).st_mode):
+        if path == STANDARD_INPUT or not (is_url(path) or stat.S_ISREG(os.stat(path).st_mode)):
             files[number] = os.path.join(folder, f"input-{number}")
             with open_input(path) as source, new_file(files[number]) as write:
                 assert isinstance(source, InputStream)

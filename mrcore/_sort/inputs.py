@@ -2,12 +2,13 @@
 
 import os
 import stat
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
-from typing import NamedTuple
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._io.failures import naming
+from mrcore._io.urls import is_url, open_to_read
 from mrcore._native.base.memory import Buffer
 from mrcore._native.lines.line_records import whole_lines
 from mrcore._native.sort.sort_buffer import RECORD_LIMIT
@@ -26,6 +27,7 @@ class LineRange(NamedTuple):
     start: int = 0
     stop: int | None = None
     may_block: bool = False  # Then only the main thread, which signals can wake, may read it.
+    number: int = 0  # This is its input's.
 
     @property
     def name(self) -> str:
@@ -36,16 +38,20 @@ class LineRange(NamedTuple):
         return UNSIZED // 2 if self.stop is None else self.stop - self.start
 
     @contextmanager
-    def opened(self) -> Iterator[int]:
+    def opened(self) -> Iterator[Any]:
         is_stdin = self.path == STANDARD_INPUT
+        if is_url(self.path):
+            with open_to_read(self.path) as stream:
+                yield stream
+            return
         with naming(self.name), open(0 if is_stdin else self.path, "rb", 0, closefd=not is_stdin) as file:
-            yield file.fileno()
+            yield file
 
     def chunks(self, terminator: bytes, size: int = CHUNK) -> Generator[Buffer, None, None]:
         """Yields chunks that are valid until the next is asked for. One is empty while a long line is being read."""
         chunk, nothing, offset = Buffer(size + 4 * KIB), Buffer(), self.start
-        with self.opened() as descriptor:
-            while got := self._read(descriptor, chunk, offset, size):
+        with self.opened() as file:
+            while got := self._read(file, chunk, offset, size):
                 offset += got
                 if end := whole_lines(chunk, len(chunk) - got, ord(terminator)):
                     unfinished = bytes(memoryview(chunk)[end:])
@@ -63,20 +69,23 @@ class LineRange(NamedTuple):
             chunk.extend(terminator)
             yield chunk
 
-    def _read(self, descriptor: int, chunk: Buffer, offset: int, size: int) -> int:
+    def _read(self, file: Any, chunk: Buffer, offset: int, size: int) -> int:
         held = len(chunk)
         chunk.resize(held + (size if self.stop is None else min(size, self.stop - offset)))
         room = [memoryview(chunk)[held:]]
-        got = os.readv(descriptor, room) if self.stop is None else os.preadv(descriptor, room, offset)
+        if self.stop is not None:
+            got = os.preadv(file.fileno(), room, offset)
+        else:
+            got = file.readinto(room[0]) if is_url(self.path) else os.readv(file.fileno(), room)
         chunk.resize(held + got)
         return got
 
     def line_start(self, offset: int, terminator: bytes) -> int:
         """Finds where the first line after `offset` starts, or else the range's end."""
         stop = self.start + self.size
-        with self.opened() as descriptor:
+        with self.opened() as file:
             for at in range(offset, min(offset + RECORD_LIMIT + CHUNK, stop), CHUNK):
-                if (found := os.pread(descriptor, CHUNK, at).find(terminator)) >= 0:
+                if (found := os.pread(file.fileno(), CHUNK, at).find(terminator)) >= 0:
                     return min(at + found + 1, stop)
         return stop
 
@@ -85,13 +94,15 @@ class LineRange(NamedTuple):
 
 
 def whole_input(path: str) -> LineRange:
+    if is_url(path):
+        return LineRange(path, may_block=True)
     if path != STANDARD_INPUT:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             return LineRange(path, may_block=True)
         return LineRange(path, 0, status.st_size if status.st_size > UNSIZED else None)
-    with LineRange(path).opened() as descriptor:
-        status = os.fstat(descriptor)
+    with LineRange(path).opened() as file:
+        status = os.fstat(descriptor := file.fileno())
         if stat.S_ISREG(status.st_mode) and status.st_size - (start := os.lseek(descriptor, 0, os.SEEK_CUR)) > UNSIZED:
             return LineRange(path, start, os.lseek(descriptor, 0, os.SEEK_END))
     return LineRange(path, may_block=True)
@@ -117,9 +128,3 @@ def split_files(files: list[LineRange], terminator: bytes, budget: Budget) -> It
             room -= piece.size
             left -= piece.size
         yield task
-
-
-def chunks_of(pieces: Iterable[LineRange], terminator: bytes) -> Generator[Buffer, None, None]:
-    for piece in pieces:
-        with closing(piece.chunks(terminator)) as chunks:
-            yield from chunks

@@ -3,17 +3,18 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import groupby
 
 from mrcore._engine.budget import KIB
 from mrcore._engine.external_sort import ExternalSort, Range
 from mrcore._io.outputs import Output
 from mrcore._native.base.memory import Buffer
-from mrcore._native.lines.line_records import LineSequence, SortedLines, collect_lines
+from mrcore._native.lines.line_records import LineSequence, SortedLines, collect_lines, collect_shuffled
 from mrcore._native.sort.merge import MAX_FAN_IN, Merge
 from mrcore._native.sort.runs import ChunkReader
 from mrcore._native.sort.sort_buffer import Sorter
-from mrcore._sort.inputs import CHUNK, LineRange, chunks_of, split_files
+from mrcore._sort.inputs import CHUNK, LineRange, split_files
 from mrcore._sort.order import Order
 from mrcore._workers.crew import Items, Lane
 
@@ -21,15 +22,25 @@ MERGE_CHUNK = 32 * KIB
 MEMORY_PER_MERGED_INPUT = 8 * MERGE_CHUNK  # This holds a chunk, and the records of its lines if they are short.
 
 
-def sort_lines(inputs: list[LineRange], order: Order, sort: ExternalSort, output: Output) -> None:
+def sort_lines(
+    inputs: list[LineRange], order: Order, sort: ExternalSort, output: Output, shuffles: bool = False
+) -> None:
     def fill(pieces: list[LineRange], sorter: Sorter) -> Items:
         coder = order.coder()
-        with closing(chunks_of(pieces, order.terminator)) as chunks:
-            for chunk in chunks:
-                collect_lines(chunk, coder, sorter)
-                yield 0
+        for piece in pieces:
+            offset = piece.start
+            with closing(piece.chunks(order.terminator)) as chunks:
+                for chunk in chunks:
+                    if shuffles:
+                        collect_shuffled(chunk, coder, sorter, seeds_for(piece, order.seed), offset)
+                    else:
+                        collect_lines(chunk, coder, sorter)
+                    offset += len(chunk)
+                    yield 0
 
     def write_range(records: Range, lane: Lane) -> Items:
+        if shuffles:
+            return lane.chunks(partial(LineSequence(order.coder()).fill, records.open()))
         return lane.chunks(SortedLines(records.open(), order.coder()).fill)
 
     for are_pipes, pieces in groupby(inputs, lambda piece: piece.may_block):
@@ -46,9 +57,17 @@ def sort_lines(inputs: list[LineRange], order: Order, sort: ExternalSort, output
             output.write(chunk)
 
 
-def merge_lines(inputs: list[LineRange], order: Order, sort: ExternalSort, output: Output) -> None:
+def seeds_for(piece: LineRange, seed: bytes) -> tuple[int, int]:
+    """Each input has seeds of its own, since its offsets start from 0 again."""
+    from hashlib import blake2b
+
+    digest = blake2b(piece.number.to_bytes(8), key=seed).digest()
+    return int.from_bytes(digest[:8]), int.from_bytes(digest[8:16])
+
+
+def merge_lines(inputs: list[LineRange], order: Order, sort: ExternalSort, output: Output, most: int | None) -> None:
     """Streams the lines, unless there are more inputs than can be open at once."""
-    width = min(MAX_FAN_IN, sort.budget.open_inputs(MEMORY_PER_MERGED_INPUT))
+    width = min(most or MAX_FAN_IN, MAX_FAN_IN, sort.budget.open_inputs(MEMORY_PER_MERGED_INPUT))
     for at in range(0, len(inputs), width) if len(inputs) > width else ():
         with ExitStack() as stack:
             sort.add([sort.copy(open_merge(inputs[at : at + width], order, stack))])

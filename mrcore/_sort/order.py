@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mrcore._native.lines.line_keys import LineCoder
+from mrcore._native.lines.locales import Locale
 from mrcore.errors import JobError
 
-ORDERINGS = "ghnV"
-LETTERS = ORDERINGS + "bfr"
-UNSUPPORTED_LETTERS = "diMR"
+ORDERINGS = "ghMnRV"
+LETTERS = ORDERINGS + "bdfir"
 FAR = sys.maxsize  # This lies past the end of any line.
 
 
@@ -26,28 +26,47 @@ class Key(NamedTuple):
     ordering: str  # This is one of ORDERINGS, or empty for text.
     reverse: bool
     folds: bool
+    ignoring: str  # This is d, i or empty.
 
     @property
     def is_whole_fields(self) -> bool:
         """Returns True if the key is some of the line's fields, just as they stand."""
-        changed = self.ordering or self.folds or self.start.skips_blanks or self.start.byte or self.end.byte
-        return not changed and self.start.field <= self.end.field
+        changed = self.ordering or self.folds or self.ignoring
+        is_cut = self.start.skips_blanks or self.start.byte or self.end.byte
+        return not (changed or is_cut) and self.start.field <= self.end.field
 
 
 class Order:
     def __init__(
-        self, keys: Sequence[str], letters: str, separator: bytes, terminator: bytes, *, stable: bool, unique: bool
+        self,
+        keys: Sequence[str],
+        letters: str,
+        separator: bytes,
+        terminator: bytes,
+        *,
+        stable: bool,
+        unique: bool,
+        locale: str = "C",
     ) -> None:
         """`keys` are the values of -k, and `letters` the ordering options that were given on their own."""
-        self.keys = [parse_key(key, letters) for key in keys or (["1"] if letters.strip("r") else [])]
+        self.locale, self.seed = Locale(locale), b""
+        is_keyed = letters.strip("r") or not self.locale.is_plain
+        self.keys = [parse_key(key, letters) for key in keys or (["1"] if is_keyed else [])]
         self.separator, self.terminator = separator, terminator
         self.reverse, self.unique = "r" in letters, unique
         self.stable = bool(self.keys) and (stable or unique)
+        self.is_random = any(key.ordering == "R" for key in self.keys)
+        if unique:  # Keys that differ must not be taken for equal because their hashes are.
+            self.keys += [key._replace(ordering="") for key in self.keys if key.ordering == "R"]
+        if not (self.stable or self.locale.is_plain):  # Where all keys tie, whole lines are collated too.
+            self.keys += [] if (last := parse_key("1", "r" * self.reverse)) in self.keys else [last]
+            self.stable = True
 
     def coder(self) -> LineCoder:
         """Returns a new LineCoder, since each thread needs its own."""
         options = {"reverse": self.reverse, "unique": self.unique, "stable": self.stable}
-        return LineCoder(self.keys, self._liftable_keys(), self.separator, self.terminator, **options)
+        lifted = self._liftable_keys() if self.locale.is_plain else []
+        return LineCoder(self.keys, lifted, self.separator, self.terminator, self.locale, self.seed, **options)
 
     def _liftable_keys(self) -> list[int]:
         """Returns the numbers of the keys that can be lifted out of the line (see line_keys.pxd).
@@ -74,16 +93,15 @@ def parse_key(text: str, inherited: str) -> Key:
         start_letters = end_letters = inherited
     letters = set(start_letters + end_letters)
     for letter in sorted(letters - set(LETTERS)):
-        fault = "is not supported" if letter in UNSUPPORTED_LETTERS else "is not an ordering option"
-        raise JobError(f"-k {text}: the letter {letter} {fault}")
-    ordering = "".join(letter for letter in ORDERINGS if letter in letters)
-    if len(ordering) > 1:
-        raise JobError(f"the options -{ordering} are incompatible")
+        raise JobError(f"-k {text}: the letter {letter} is not an ordering option")
+    ordering, ignoring = ("".join(filter(letters.__contains__, kind))[:1] for kind in (ORDERINGS, "di"))
+    if len(letters & set("ghMn")) + bool(letters & set("diRV")) > 1:
+        raise JobError(f"the options -{''.join(filter(letters.__contains__, 'dghiMnRV'))} are incompatible")
     start = Place(count(field) - 1, count(byte or "1") - 1, "b" in start_letters)
     end = Place(count(end_field) - 1 if end_field else FAR, count(end_byte), "b" in end_letters)
     if min(start.field, start.byte, end.field) < 0:
         raise JobError(f"-k {text}: fields and bytes are counted from 1")
-    return Key(start, end, ordering, "r" in letters, "f" in letters and ordering not in ("g", "n"))
+    return Key(start, end, ordering, "r" in letters, "f" in letters and ordering not in ("g", "n"), ignoring)
 
 
 def count(digits: str) -> int:

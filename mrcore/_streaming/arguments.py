@@ -1,6 +1,7 @@
 """Hadoop Streaming's command line."""
 
 import re
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -12,14 +13,14 @@ usage: mrcore streaming [-D NAME=VALUE]... -input PATH... -output FOLDER [OPTION
 
 Runs a Hadoop Streaming job on this machine.
 
-  -input PATH...       files, folders and globs
-  -output FOLDER       must not exist
+  -input PATH...       files, folders, globs and URLs
+  -output FOLDER       a path or URL that does not exist yet
   -mapper COMMAND      commands get no shell: they are split at spaces, and quotes group
   -combiner COMMAND
   -reducer COMMAND     or aggregate, or NONE
   -numReduceTasks N    1 by default; 0 for no sort
   -partitioner CLASS   org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner
-  -inputformat CLASS   TextInputFormat or KeyValueTextInputFormat
+  -inputformat CLASS   TextInputFormat, KeyValueTextInputFormat, NLineInputFormat or SequenceFileAsTextInputFormat
   -io MODE             text or keyonlytext
   -files A,B#NAME      put in each task's folder; also -file and -cacheFile
   -archives A,B#NAME   the same, unpacked; also -cacheArchive
@@ -34,6 +35,7 @@ Runs a Hadoop Streaming job on this machine.
   --overwrite          replace an earlier job's output
 """
 SWITCHES = {"lazyOutput", "verbose", "overwrite", "compress-spills", "help", "h", "info"}
+ROLES = ("mapper", "combiner", "reducer")
 TAKE_SEVERAL = {"input", "file"}
 TAKE_ONE = {
     *("output", "mapper", "combiner", "reducer", "numReduceTasks", "partitioner", "inputformat", "outputformat", "io"),
@@ -61,9 +63,12 @@ class Arguments:
         return [value for name, value in self._given if name in names]
 
     def one(self, name: str) -> str | None:
-        if len(values := set(self.all(name))) > 1:
+        values = list(dict.fromkeys(self.all(name)))
+        if values[1:] and name not in ROLES:
             raise JobError(f"-{name} is given more than once")
-        return values.pop() if values else None
+        if values[1:]:
+            print(f"mrcore: -{name} is given more than once; as in Hadoop, the first counts", file=sys.stderr)
+        return values[0] if values else None
 
     def properties(self) -> Properties:
         """Returns the job's properties. Options outrank definitions, and definitions outrank files."""

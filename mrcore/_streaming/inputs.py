@@ -2,14 +2,25 @@
 
 import codecs
 import os
-import re
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import suppress
+from itertools import islice, pairwise
 
-from mrcore._io.files import SEQUENCE_MAGIC, STANDARD_INPUT, InputFile, expand, files_in, is_hidden
-from mrcore._io.urls import local_path
+from mrcore._io.files import (
+    SEQUENCE_MAGIC,
+    STANDARD_INPUT,
+    InputFile,
+    expand,
+    files_in,
+    open_input,
+    regular_size,
+    without_indexes,
+)
+from mrcore._io.hidden import is_hidden
+from mrcore._io.urls import find_urls, is_url, without_file_scheme
 from mrcore._piped.splits import LineSplit, is_splittable, line_after
-from mrcore._streaming.plan import StreamingPlan
+from mrcore._streaming.globs import alternatives, separated
+from mrcore._streaming.plan import N_LINES, SEQUENCE_FILES, StreamingPlan
 from mrcore.errors import InputError
 
 LINE_END = rb"\r\n?|\n"
@@ -31,29 +42,25 @@ class LineEnds:
 
 
 def find_inputs(plan: StreamingPlan) -> list[str]:
-    patterns = [pattern for text in plan.inputs for pattern in separated(text)]
-    return [path for pattern in patterns for match in matches(local_path(pattern)) for path in below(match, plan)]
+    globs = [glob for text in plan.inputs for glob in ([text] if os.path.exists(text) else separated(text)) if glob]
+    return [path for glob in globs or [""] for path in without_indexes(matches(without_file_scheme(glob), plan))]
 
 
-def separated(text: str) -> list[str]:
-    """Splits a list of paths at the commas that are not in braces."""
-    return [text] if os.path.exists(text) else re.findall(r"(?:\{[^{}]*\}|[^,])+", text) or [text]
-
-
-def matches(pattern: str) -> list[str]:
-    """Returns the paths that a glob matches. Of alternatives such as {this,that}, only one need exist."""
-    choice = re.search(r"\{([^{}]*)\}", pattern)
-    if not choice or os.path.exists(pattern):
-        return expand(pattern)
-    found = set()
-    for word in choice[1].split(","):
+def matches(glob: str, plan: StreamingPlan) -> list[str]:
+    """Returns the files that a glob stands for. Of its alternatives, only one need exist."""
+    found: dict[str, list[str]] = {}
+    for pattern in [glob] if os.path.exists(glob) else alternatives(glob):
         try:
-            found.update(matches(pattern[: choice.start()] + word + pattern[choice.end() :]))
-        except InputError:
-            continue
+            if is_url(pattern):
+                found[pattern] = urls_below(pattern, plan)
+            else:
+                found |= {match: below(match, plan) for match in expand(pattern)}
+        except InputError as error:
+            if not str(error).endswith("no such file or folder"):
+                raise
     if not found:
-        raise InputError(f"{pattern}: no such file or folder")
-    return sorted(found)
+        raise InputError(f"{glob}: no such file or folder")
+    return [path for match in sorted(found) for path in found[match]]
 
 
 def below(path: str, plan: StreamingPlan) -> list[str]:
@@ -63,12 +70,23 @@ def below(path: str, plan: StreamingPlan) -> list[str]:
     return [file for name in names for file in below(os.path.join(path, name), plan)]
 
 
+def urls_below(url: str, plan: StreamingPlan) -> list[str]:
+    if plan.recursive:
+        with suppress(InputError):
+            return find_urls(url.rstrip("/") + "/**")
+    return find_urls(url)
+
+
 def split_inputs(paths: list[str], plan: StreamingPlan) -> list[LineSplit]:
     """Cuts the files into splits.
 
     The splits depend only on the files and the properties, so the output does not change with the number of threads.
     """
-    files = [InputFile(path, os.path.getsize(path)) for path in paths]
+    files = [InputFile(path, regular_size(path)) for path in paths]
+    if plan.input_format == SEQUENCE_FILES:
+        return [LineSplit(file.name, 0, file.size) for file in files]
+    if plan.input_format == N_LINES:
+        return [split for file in files for split in splits_by_lines(file, plan.lines_per_map)]
     goal = sum(file.size for file in files) // max(plan.maps, 1)
     size = max(plan.smallest_split, min(goal, plan.largest_split), 1)
     splits = []
@@ -82,12 +100,48 @@ def split_inputs(paths: list[str], plan: StreamingPlan) -> list[LineSplit]:
     return splits
 
 
+def splits_by_lines(file: InputFile, count: int) -> Iterator[LineSplit]:
+    if not is_splittable(file.path):
+        raise InputError(f"{file.name}: NLineInputFormat cannot cut a compressed file; expand it first")
+    starts = [offset for offset, _ in islice(lines_of(LineSplit(file.name, 0, file.size)), 0, None, count)]
+    return (LineSplit(file.name, start, stop) for start, stop in pairwise([*starts, file.size]))
+
+
+def lines_of(split: LineSplit) -> Iterator[tuple[int, bytes]]:
+    """Yields each line with its offset, and with the line end that it has."""
+    offset, held = split.start, b""
+    for piece in split.pieces():
+        *lines, held = (held + piece).splitlines(keepends=True)
+        for line in lines:
+            yield offset, line
+            offset += len(line)
+    if held:
+        yield offset, held
+
+
+def text_with_offsets(split: LineSplit) -> Iterator[bytes]:
+    """Yields the split's text in pieces, with each line's offset and a tab before it."""
+    lines = lines_of(split)
+    while some := list(islice(lines, 1000)):
+        yield b"".join(
+            b"%d\t%s\n" % (offset, (line if offset else line.removeprefix(codecs.BOM_UTF8)).rstrip(b"\r\n"))
+            for offset, line in some
+        )
+
+
+def text_of_records(split: LineSplit, has_keys: bool) -> Iterator[bytes]:
+    from mrcore.hadoop._printing import as_java_text
+
+    with open_input(split.path) as file:
+        yield from (bytes(chunk) for chunk in as_java_text(file, has_keys))
+
+
 def text_of(split: LineSplit) -> Iterator[bytes]:
     """Yields the split's text in pieces, with every line ending in LF."""
     line_ends, last, at_start = LineEnds(), b"\n", split.start == 0
     for piece in split.pieces():
         if at_start and piece.startswith(SEQUENCE_MAGIC):
-            raise InputError(f"{split.path} is a SequenceFile; turn it into text with mrcore cat")
+            raise InputError(f"{split.path} is a SequenceFile; use -inputformat SequenceFileAsTextInputFormat")
         if text := line_ends(piece.removeprefix(codecs.BOM_UTF8) if at_start else piece):
             last = text[-1:]
             yield text

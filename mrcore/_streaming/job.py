@@ -3,11 +3,14 @@
 import os
 import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 
+from mrcore._engine.budget import MIB
 from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
-from mrcore._io.staging import staged_folder
+from mrcore._engine.machine import spill_folder
+from mrcore._io.staging import SUCCESS, staged_folder
+from mrcore._io.urls import is_url, make_folders
 from mrcore._io.writing import new_file, write_parts
 from mrcore._native.base.memory import Buffer
 from mrcore._native.hadoop.streaming_records import LineRewriter
@@ -16,23 +19,39 @@ from mrcore._piped.runner import PipedJob, ProgramTask, Rules
 from mrcore._piped.shuffle import KeyCut, LineShuffle, Producer, Steps
 from mrcore._piped.splits import LineSplit, as_files
 from mrcore._streaming.aggregate import aggregate
-from mrcore._streaming.inputs import split_inputs, text_of
-from mrcore._streaming.plan import StreamingPlan
+from mrcore._streaming.inputs import split_inputs, text_of, text_of_records, text_with_offsets
+from mrcore._streaming.plan import SEQUENCE_FILES, StreamingPlan
 from mrcore._streaming.programs import Programs
 from mrcore._workers.children import Take
 from mrcore._workers.crew import Items, Lane
 
 
-def run_job(plan: StreamingPlan, paths: list[str], sort: ExternalSort, overwrite: bool) -> Counters:
+def run_job(plan: StreamingPlan, paths: list[str], sort: ExternalSort, overwrite: bool, tmp: str | None) -> Counters:
     shipped = [entry.partition("#")[0] for entry in plan.files + plan.archives]
     with (
-        staged_folder(plan.output, overwrite, paths + shipped) as staging,
+        staged_folder(plan.output, overwrite, paths + shipped) as target,
+        uploaded_to(target, spill_folder(tmp)) if is_url(target) else nullcontext(target) as staging,
         tempfile.TemporaryDirectory(prefix="_", dir=staging) as scratch,
     ):
         splits, counters = split_inputs(as_files(paths, scratch), plan), Counters()
         programs = Programs(plan, counters, len(splits), staging, scratch)
         StreamingJob(plan, sort, staging, programs, counters).run(splits, bool(plan.reducers))
+    if not (plan.marks_success or is_url(plan.output)):
+        os.remove(os.path.join(plan.output, SUCCESS))
     return counters
+
+
+@contextmanager
+def uploaded_to(url: str, parent: str) -> Iterator[str]:
+    """Yields a folder on this machine, where programs can write too. Its files go to the URL if the block succeeds."""
+    with tempfile.TemporaryDirectory(prefix="mrcore-", dir=parent) as local:
+        yield local
+        for folder, _, names in os.walk(local):
+            make_folders(remote := url + folder.removeprefix(local))
+            for name in names:
+                with open(os.path.join(folder, name), "rb") as file, new_file(f"{remote}/{name}") as write:
+                    while piece := file.read(MIB):
+                        write(piece)
 
 
 class StreamingJob(PipedJob):
@@ -53,9 +72,14 @@ class StreamingJob(PipedJob):
         return self._plan.partitioner.split_keys()
 
     def mapper_input(self, split: LineSplit) -> Iterator[bytes]:
-        cut = self._plan.input_cut if "mapper" in self._plan.commands else None
-        rewriter = LineRewriter(cut, self._plan.mapper_separator) if cut else None
-        for piece in text_of(split):
+        plan, pieces = self._plan, text_of(split)
+        cut = plan.input_cut if "mapper" in plan.commands else None
+        if plan.input_format == SEQUENCE_FILES:
+            pieces, cut = text_of_records(split, plan.has_keys), cut if plan.mapper_separator != b"\t" else None
+        elif plan.has_keys and plan.input_format != "KeyValueTextInputFormat":
+            pieces = text_with_offsets(split)
+        rewriter = LineRewriter(cut, plan.mapper_separator) if cut else None
+        for piece in pieces:
             self.count("Map input records", piece.count(b"\n"))
             if rewriter:
                 rewriter.feed(piece)

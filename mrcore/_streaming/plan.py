@@ -5,11 +5,11 @@ import sys
 
 from mrcore._engine.budget import MIB
 from mrcore._formats.outputs import OutputFormat
-from mrcore._io.urls import local_path
+from mrcore._io.urls import without_file_scheme
 from mrcore._native.hadoop.keyfields import KeyFieldPartitioner, KeyFields, TextPartitioner
 from mrcore._native.keys.partitioning import MAX_PARTITIONS, Partitioner
 from mrcore._piped.shuffle import KeyCut
-from mrcore._streaming.arguments import Arguments, split_command, split_definition
+from mrcore._streaming.arguments import ROLES, Arguments, split_command, split_definition
 from mrcore._streaming.properties import Properties
 from mrcore.errors import JobError, abridged
 
@@ -18,17 +18,24 @@ BLOCK_SIZE = 32 * MIB  # This is the block size of Hadoop's local file system.
 MOST_FIELDS = 1 << 30
 HADOOP_PACKAGE = r"org\.apache\.hadoop\.(?:[a-z]+\.)*"
 JAVA_CLASS = r"(?:[a-z][a-z0-9_]*\.){2,}[A-Z][\w$]*"
+N_LINES, SEQUENCE_FILES = "NLineInputFormat", "SequenceFileAsTextInputFormat"
 CLASSES = {  # In each list, the default comes first.
-    "mapred.input.format.class": ["TextInputFormat", "KeyValueTextInputFormat"],
+    "mapred.input.format.class": ["TextInputFormat", "KeyValueTextInputFormat", N_LINES, SEQUENCE_FILES],
     "mapred.output.format.class": ["TextOutputFormat"],
     "mapred.partitioner.class": ["HashPartitioner", "KeyFieldBasedPartitioner"],
     "mapreduce.job.output.key.comparator.class": ["Text$Comparator", "KeyFieldBasedComparator"],
 }
 # These would change the result. Any other property that is not read here tunes a cluster, or is the job's own.
 UNSUPPORTED = r"""(?x)
-    (mapred|mapreduce|stream)\..*\.class | textinputformat\.record\.delimiter | stream\.map\.input\.ignoreKey
+    (mapred|mapreduce|stream)\..*\.class | textinputformat\.record\.delimiter
     | stream\.addenvironment | stream\.\w+\.streamprocessor | (mapred|mapreduce)\.(\w+\.)?(map|reduce|child)\.env(\..*)?
     | (mapred|mapreduce\.job)\.cache\.(files|archives) | tmpfiles | tmparchives | .*linerecordreader\.(line\.)?maxlength
+"""
+DEFAULTS = r"""(?x)
+    .*(env|environment|files|archives)= | .*maxlength=2147483647 | .*\.(key|value)\.class=Text
+    | .*inputformat\.class=TextInputFormat | .*outputformat\.class=TextOutputFormat
+    | .*partitioner\.class=HashPartitioner | .*committer\.class=FileOutputCommitter
+    | .*collector\.class=MapTask\$MapOutputBuffer | .*consumer\.plugin\.class=Shuffle
 """
 
 
@@ -38,21 +45,18 @@ class StreamingPlan:
         refuse_unsupported(arguments, properties)
         classes = {name: class_named(properties, name) for name in CLASSES}
         self.inputs = arguments.all("input")
-        self.output = local_path(arguments.one("output") or "")
+        self.output = without_file_scheme(arguments.one("output") or "")
         if not self.inputs or not self.output:
             raise JobError("-input and -output are both required; see mrcore streaming --help")
         self.lazy_output, self.verbose = arguments.has("lazyOutput"), arguments.has("verbose")
 
-        self.commands = {
-            role: words for role in ("mapper", "combiner", "reducer") if (words := command(arguments, role))
-        }
-        self.aggregates = self.commands.get("reducer") == [AGGREGATE]
+        self.commands = {role: words for role in ROLES if (words := command(arguments, role))}
+        self.aggregates = [word.lower() for word in self.commands.get("reducer", ())] == [AGGREGATE]
         self.reducers = properties.number("mapreduce.job.reduces", 1, 0, MAX_PARTITIONS)
         if self.commands.get("reducer") == ["NONE"]:
             self.reducers = 0
         if self.aggregates or not self.reducers:
             self.commands.pop("reducer", None)
-        if not self.reducers:
             self.commands.pop("combiner", None)
         self.files = listed(arguments.all("files")) + arguments.all("file", "cacheFile")
         self.archives = listed(arguments.all("archives")) + arguments.all("cacheArchive")
@@ -65,8 +69,14 @@ class StreamingPlan:
         self.maps = properties.number("mapreduce.job.maps", 1)
         self.smallest_split = properties.number("mapreduce.input.fileinputformat.split.minsize", 1)
         self.largest_split = properties.number("mapreduce.input.fileinputformat.split.maxsize", BLOCK_SIZE, 1)
-        self.input_cut = None
-        if classes["mapred.input.format.class"] == "KeyValueTextInputFormat":
+        self.marks_success = properties.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", True)
+        self.input_format = classes["mapred.input.format.class"]
+        self.lines_per_map = properties.number("mapreduce.input.lineinputformat.linespermap", 1, 1)
+        self.has_keys = not properties.flag("stream.map.input.ignoreKey", self.input_format == "TextInputFormat")
+        self.input_cut = KeyCut(b"\t", 1) if self.has_keys else None
+        if self.input_format == "KeyValueTextInputFormat":
+            if not self.has_keys:
+                raise JobError("stream.map.input.ignoreKey is not supported with KeyValueTextInputFormat")
             separator = properties.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")
             self.input_cut = KeyCut(separator[:1], 1)
         properties.choice("stream.map.input", "text", {"text"})
@@ -95,7 +105,8 @@ def refuse_unsupported(arguments: Arguments, properties: Properties) -> None:
         if (place := arguments.one(option)) not in (None, "local", "file:///"):
             raise JobError(f"-{option} {place} is not supported: jobs run on this machine")
     for name in properties:
-        if name not in CLASSES and re.fullmatch(UNSUPPORTED, name):
+        setting = f"{name}={re.sub(f'^{HADOOP_PACKAGE}', '', properties[name].strip())}"
+        if name not in CLASSES and re.fullmatch(UNSUPPORTED, name) and not re.fullmatch(DEFAULTS, setting):
             raise JobError(f"the property {name} is not supported")
 
 

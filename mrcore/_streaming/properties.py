@@ -15,6 +15,7 @@ OLD_NAMES = {
         "input.fileinputformat.split.maxsize": "mapred.max.split.size",
         "input.fileinputformat.split.minsize": "mapred.min.split.size",
         "input.keyvaluelinerecordreader.key.value.separator": "key.value.separator.in.input.line",
+        "input.lineinputformat.linespermap": "mapred.line.input.format.linespermap",
         "job.id": "mapred.job.id",
         "job.local.dir": "job.local.dir",
         "job.maps": "mapred.map.tasks",

@@ -10,10 +10,11 @@ from mrcore._formats.conventions import Conventions
 from mrcore._io.codecs import Write
 from mrcore._io.files import Input, InputFile, find_files, open_input
 from mrcore._io.writing import write_all
+from mrcore._native.base.memory import Buffer
 from mrcore._native.hadoop.hadoop_printing import JsonSink, KeyValueSink
 from mrcore._native.hadoop.sequence_reading import view_at
 from mrcore._native.rows.copier import Copier
-from mrcore._native.rows.expressions import InputColumn
+from mrcore._native.rows.expressions import Constant, InputColumn
 from mrcore._native.rows.sinks import Sink
 from mrcore.hadoop._header import has_magic
 from mrcore.hadoop._key_values import KeyValueText
@@ -51,6 +52,18 @@ def print_as_text(table: SequenceTable, write: Write) -> None:
     fields = zip(table.schema.names, table.contents.types, strict=True)
     shown = {name: type for name, type in fields if type != "NullWritable"}
     copy(with_text_as_bytes(table), list(shown), KeyValueSink(True, list(shown.values())), write)
+
+
+def as_java_text(file: Input, has_keys: bool) -> Iterator[Buffer]:
+    """Yields a SequenceFile's records as Hadoop Streaming gives them to a mapper."""
+    table = SequenceFile()._open(file, [], Conventions())
+    fields = list(zip(table.schema.names, table.contents.types, strict=True))[not has_keys :]
+    names = [name for name, type in fields if type != "NullWritable"]
+    nodes = [InputColumn("", names.index(name)) if name in names else Constant("", b"(null)") for name, _ in fields]
+    sink = KeyValueSink(False, [type if name in names else "Text" for name, type in fields], True)
+    for split in with_text_as_bytes(table).splits(IN_SEQUENCE):
+        with locating_faults(split), split.open(names) as source:
+            yield from Copier(source, nodes, sink)
 
 
 def copy(table: Table, names: Sequence[Name], sink: Sink, write: Write) -> None:

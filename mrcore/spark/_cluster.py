@@ -20,6 +20,7 @@ Rdd = Any
 TaskFunction = Callable[[int, Iterator[Any]], Iterable[Any]]  # It is given its partition's number and items.
 
 LOOPBACK = "127.0.0.1"
+PRIVATE_CLASSES = ("PairwiseRDD", "PythonPartitioner", "PythonRDD")
 STOPPING: list[Thread] = []  # A process has one context at a time, so the next waits for these.
 
 
@@ -106,6 +107,7 @@ def perform(context: Any, action: Callable[[], Answer]) -> Answer:
     from pyspark import InheritableThread
     from pyspark.errors import PySparkException
 
+    check_private_parts(context)
     tag = f"mrcore-{os.urandom(6).hex()}"
     outcome: Future[Answer] = Future()
 
@@ -169,6 +171,9 @@ class Requirement:
                     f"Spark's executors {f'have mrcore {found}' if found else 'lack mrcore'}; install mrcore "
                     f"{version} for {sys.executable}, or ship an environment with --archives"
                 )
+            from mrcore._native.values.pickling import use_library
+
+            use_library("pyspark.cloudpickle")
 
         return require, (mrcore.__version__,)
 
@@ -187,11 +192,23 @@ def exchange(rdd: Rdd, function: TaskFunction, partitions: int, placement: objec
             yield partition.to_bytes(8)
             yield data
 
+    check_private_parts(rdd.context)
     keyed, java = each_partition(rdd, frames), rdd.context._jvm
     keyed._bypass_serializer = True
     pairs = java.PairwiseRDD(keyed._jrdd.rdd()).asJavaPairRDD()
     placed = pairs.partitionBy(java.PythonPartitioner(partitions, id(placement)))
     return RDD(java.PythonRDD.valueOfPair(placed), rdd.context, NoOpSerializer())
+
+
+def check_private_parts(context: Any) -> None:
+    """Spark may drop any of these in a release."""
+    from py4j.java_gateway import JavaClass
+
+    java = getattr(context, "_jvm", None)
+    missing = [name for name in PRIVATE_CLASSES if not isinstance(getattr(java, name, None), JavaClass)]
+    missing += [name for name in ("addJobTag", "cancelJobsWithTag") if not hasattr(context, name)]
+    if missing:
+        raise JobError(f"Spark {context.version} lacks {missing[0]}, which mrcore needs; use one from 3.5 to 4.3")
 
 
 def task_memory(context: Any, memory: int | str | None) -> int | str:

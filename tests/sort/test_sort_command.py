@@ -9,7 +9,9 @@ import stat
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
+from statistics import correlation
 
 import pytest
 
@@ -53,12 +55,32 @@ def test_standard_input_is_read_from_where_it_stands(cli, tmp_path):
         assert file.read() == b""
 
 
-@pytest.mark.parametrize("option", ["-d", "-i", "-M", "-R", "--month-sort", "--debug", "--batch-size=2", "-k1M"])
-def test_options_we_lack_are_refused_by_name(cli, option):
-    done = cli("sort", option, input=b"")
-    assert done.returncode == 2
-    assert option.split("=")[0].lstrip("-k").encode() in done.stderr
-    assert done.stderr.endswith(b"is not supported\n")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--debug", "--debug is not supported"),
+        ("--locale=xx_YY", "the locale 'xx_YY' is not installed"),
+        ("--shuffle -u", "--shuffle and -u are incompatible"),
+        ("--csv -k1 --locale=C", "--csv and --locale are incompatible"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_by_name(cli, options, cause):
+    done = cli("sort", *options.split(), input=b"")
+    assert done.returncode == 2 and cause in done.stderr.decode()
+
+
+def test_a_shuffle_depends_only_on_its_seed(cli, tmp_path):
+    lines = [b"%05d\n" % (number // 2) for number in range(100_000)]
+    (tmp_path / "in").write_bytes(text := b"".join(lines))
+    seeded = ["sort", "--shuffle", "--random-source=/dev/zero"]
+    shuffled = cli(*seeded, "in", "in").stdout.splitlines(keepends=True)
+    assert Counter(shuffled) == Counter(lines * 2)
+    assert sum(map(bytes.__eq__, shuffled, shuffled[1:])) < 20  # Chance gives 3.
+    assert abs(correlation(range(len(shuffled)), list(map(int, shuffled)))) < 0.01
+    assert 0.49 < sum(map(bytes.__lt__, shuffled, shuffled[1:])) / len(shuffled) < 0.51
+    is_same = cli(*seeded, "-S1", "--parallel=3", "in", "-", input=text).stdout == b"".join(shuffled)
+    assert is_same
+    assert len({cli("sort", option, "in").stdout for option in ("--shuffle", "--shuffle", "-R", "-R")}) == 4
 
 
 @pytest.mark.parametrize("mode", [[], ["-m"], ["--csv", "--no-header", "-k1"]])

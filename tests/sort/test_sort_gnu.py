@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -25,12 +26,16 @@ WORDS = [
     *b"1K 1k 2M 1m 1.5G -1K -3M 0K 1.K 1024 9Y 1Z 0.0M K a A b B ab aB _ z Z ~ a~ a~1 a0 a00 a1 a01 a10".split(),
     *b".. .a .1 .a.b .~ a.b a.tar.gz a1.tar.gz a.1 a.b1 a.~ a..b 1.2.3 1.2.10 1.2~rc1 v1.0-a a. a.b-c".split(),
     *[b"", b"", b" ", b"  ", b"\t", b"\r", b"\0", b"\1", b"\x08", b"\x0b", b"\n", b"\xff", b"\xfe", "é".encode()],
+    *"jan JAN Feb mAr dec December ja Mär Mai Okt É e è ß co-op".encode().split(),
+    *b"1,234 1,2K ,5 1,,0M 1,K 1.234,5 -1,5 1,5e2".split(),
     *[b"x" * 40, b"long" * 70, b"7" * 254, b"7" * 255, b"8" * 256, b"0" * 30],
 ]
 
 
 def gnu_sort(arguments):
-    return subprocess.run(["sort", *arguments], capture_output=True, env=os.environ | {"LC_ALL": "C"})
+    locale = next((word.removeprefix("--locale=") for word in arguments if word.startswith("--locale=")), "C")
+    theirs = [word for word in arguments if not word.startswith("--locale=")]
+    return subprocess.run(["sort", *theirs], capture_output=True, env=os.environ | {"LC_ALL": locale})
 
 
 def our_sort(arguments, capfdbinary):
@@ -50,12 +55,20 @@ def random_key(rng):
     field = rng.randint(1, 4)
     ends = [f"{field},{field}", f"{field},{field + 1}", random_place(rng, 1)]
     key = rng.choice([*ends, f"{random_place(rng, 1)},{random_place(rng, 0)}"])
-    return "-k" + key + rng.choice(["n", "g", "h", "V", "nr", "Vr", "hf", "r", *[""] * 8])
+    return (
+        "-k" + key + rng.choice(["n", "g", "h", "V", "nr", "Vr", "hf", "r", "M", "R", "Rf", "d", "if", "dV", *[""] * 9])
+    )
+
+
+def random_old_key(rng):
+    start, end = (f"{rng.randint(0, 3)}{rng.choice(['', '', '.0', '.2'])}{rng.choice(['', '', *'bnr'])}" for _ in "ab")
+    return [f"+{start}", f"-{end}"][: rng.randint(1, 2)]
 
 
 def random_options(rng):
     options = [f"-{letter}" for letter in "bfrsuz" if rng.random() < 0.2]
-    options += [f"-{letter}" for letter in "nghV" if rng.random() < 0.12]
+    options += [f"-{letter}" for letter in "nghVMRdi" if rng.random() < 0.07]
+    options += [f"--random-source={__file__}", *(random_old_key(rng) if rng.random() < 0.15 else ())]
     options += [random_key(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))]
     options += rng.choice([[], [], ["-t,"], ["-t", "\t"], ["-t", " "], ["-t", "\\0"]])
 
@@ -103,6 +116,45 @@ def test_spilled(seed, tmp_path, capfdbinary):
         assert_agrees(options + write_inputs(rng, options, tmp_path, 7000), capfdbinary, limits)
 
 
+@pytest.fixture(scope="module", params=["en_US", "de_DE"])
+def locale(request, tmp_path_factory):
+    """The name of a locale that has been compiled for this module."""
+    if not (shutil.which("localedef") and os.path.exists(f"/usr/share/i18n/locales/{request.param}")):
+        pytest.skip("needs the sources of locales")
+    folder, name = tmp_path_factory.mktemp("locales"), f"{request.param}.UTF-8"
+    subprocess.run(["localedef", "-i", request.param, "-f", "UTF-8", folder / name], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOCPATH", str(folder))
+        yield name
+
+
+@pytest.mark.parametrize(("lines", "count", "budget"), [(200, 120, "1G"), (3000, 8, "1")])
+def test_in_a_locale(locale, lines, count, budget, tmp_path, capfdbinary, monkeypatch):
+    rng = random.Random(f"{locale} {lines}")
+    words = ("".join(rng.choices("aAbBeEéÉßøz -'", k=rng.randrange(6))) for _ in range(20 * lines))
+    (tmp_path / "words").write_text("\n".join(words))
+    for options in [], ["-u"], ["-fr"], ["-k2", "-k1,1r"]:
+        assert_agrees([f"--locale={locale}", *options, str(tmp_path / "words")], capfdbinary, ["-S", budget])
+    source = Path(__file__).parents[1] / "helpers/collating.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "collating.so"], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "collating.so"))
+    for _ in range(count * ROUNDS):
+        options = random_options(rng)
+        paths = write_inputs(rng, options, tmp_path, lines)
+        assert_agrees([f"--locale={locale}", *options, *paths], capfdbinary, ["-S", budget])
+
+
+def test_a_list_of_files_and_several_folders(tmp_path, capfdbinary):
+    rng = random.Random(1)
+    paths = write_inputs(rng, [], tmp_path, 20_000) * 3
+    (tmp_path / "list").write_text("\0".join(paths))
+    options = [f"--files0-from={tmp_path}/list", "-S1", "--batch-size=2", "--compress-program=gzip"]
+    assert_agrees([*options, "-T", str(tmp_path), "-T", str(tmp_path.parent)], capfdbinary)
+    assert_agrees([*options, "-m"], capfdbinary)
+    assert_agrees([*options, paths[0]], capfdbinary)
+    assert_agrees([*options, "-T", str(tmp_path), "-T", "/no/such/folder"], capfdbinary)
+
+
 @pytest.mark.parametrize("seed", range(3 * ROUNDS))
 def test_merging_and_checking_whether_or_not_the_input_is_sorted(seed, tmp_path, capfdbinary):
     rng = random.Random(f"merged {seed}")
@@ -125,6 +177,18 @@ def test_merging_and_checking_whether_or_not_the_input_is_sorted(seed, tmp_path,
         "--version-sort --merge",
         "--sort=version",
         "--sort=num --rev",
+        "--month-sort --sort=month",
+        "--dictionary-order --ignore-nonprinting",
+        "--sort=random --random-source=/dev/zero",
+        "-R --random-source=/dev/null",
+        "--compress=gzip",
+        "--batch-size=1",
+        "--files0-from=/dev/null",
+        "-in",
+        "-nR",
+        "-k +2 -t + +0 -1",
+        "+1x",
+        "-- +1",
         "--check",
         "--check=quiet",
         "--check=silent",

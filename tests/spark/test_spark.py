@@ -4,6 +4,8 @@ Functions are defined inside tests, since executors cannot import this module.
 """
 
 import csv
+import dataclasses
+import enum
 import gzip
 import io
 import os
@@ -446,3 +448,32 @@ def test_a_killed_executor_changes_nothing(spark, compare, clicks, tmp_path):
         killing = pool.submit(kill_executor)
         compare(sessions_job(on_row=lambda: None), clicks, sessions_job(stall_once, lambda: None), reducers=3)
         killing.result()
+
+
+def test_a_class_from_the_script_is_the_same_class_after_the_shuffle(spark, clicks, compare):
+    kind = enum.Enum("Kind", "A B")
+
+    @dataclasses.dataclass
+    class Box:
+        kind: object
+
+    def label(row):
+        yield row.user, kind.A if row.time % 1800 else kind.B, Box(kind.A)
+
+    def tally(user, rows):
+        yield user, sum(row[1] == kind.A and row[2] == Box(kind.A) for row in rows)
+
+    few = clicks.with_name("few.tsv")
+    few.write_text("".join(clicks.read_text().splitlines(keepends=True)[:300]))
+    job = Job(input=CLICKS, map=label, columns=["user", "kind", "box"], group_by="user", reduce=tally)
+    compare(job, few, reducers=2)
+    assert sum(count for _, count in job.rows(few, spark=spark)) > 100
+    assert {row[1] for row in Job(input=CLICKS, map=label).rows(few, spark=spark)} == set(kind)
+    pairs = spark.sparkContext.parallelize([(0, None), *((number, kind.A) for number in range(1, 51))], 2)
+    assert replacements.sortByKey(pairs).filter(lambda pair: pair[1] == kind.A).count() == 50
+
+
+def test_a_spark_without_the_private_parts_says_so(spark, clicks, monkeypatch):
+    monkeypatch.setattr("mrcore.spark._cluster.PRIVATE_CLASSES", ["PairwiseRDD", "DroppedRDD"])
+    with pytest.raises(JobError, match=f"Spark {spark.version} lacks DroppedRDD"):
+        Job(input=CLICKS).rows(clicks, spark=spark)

@@ -16,6 +16,7 @@ from mrcore._engine.external_sort import read_runs
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.codecs import Write
+from mrcore._io.failures import naming_url
 from mrcore._io.hive import folder_for
 from mrcore._io.urls import is_url, make_folders, resolve
 from mrcore._io.writing import new_file, write_chunks, write_parts
@@ -136,9 +137,12 @@ def check_stream(output: object) -> None:
 
 def check_file(path: str, overwrite: bool) -> None:
     system, inner = resolve(path) if is_url(path) else (os.path, path)
-    if system.isdir(inner):
+    getattr(system, "invalidate_cache", tuple)()
+    with naming_url(path):
+        is_folder, is_file = system.isdir(inner), system.isfile(inner)
+    if is_folder:
         raise OutputError(f"{path} is a folder; name a file, or use `run` for a folder of parts")
-    if system.isfile(inner) and not overwrite:
+    if is_file and not overwrite:
         raise OutputError(f"{path} already exists; choose another name, or replace it with --overwrite")
 
 

@@ -17,6 +17,7 @@ from mrcore._formats.objects import IterableTable, object_schema
 from mrcore._io.codecs import codec_of_file
 from mrcore._io.files import find_files, names_files, regular_size
 from mrcore._io.hive import levels_of, number_levels
+from mrcore._io.urls import IN_MEMORY
 from mrcore._jobs.plan.intake import Intake
 from mrcore._jobs.plan.step import FRAMES, Step
 from mrcore._jobs.run.opening import MapTask, Opened, Opener, WholeFiles
@@ -126,7 +127,7 @@ class FileInput:
 
     def _is_for_one_worker(self, number: int, sizing: Sizing) -> bool:
         size, codec = self._sizes[number], codec_of_file(self.paths[number])
-        if not size or len(self.paths) == 1 or self.first_table.has_types:
+        if not size or len(self.paths) == 1 or self.first_table.has_types or self.paths[number].startswith(IN_MEMORY):
             return False
         if not codec:
             return size <= sizing.smallest

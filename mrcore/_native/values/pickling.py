@@ -4,9 +4,11 @@ import io
 import marshal
 import pickle
 from functools import cache, lru_cache
+from importlib import import_module
 from types import CodeType
 from typing import Any
 
+library = "cloudpickle"
 load_value = pickle.loads
 load_shared = lru_cache(1024)(pickle.loads)  # This is for what many cells have in common, and nobody changes.
 
@@ -25,14 +27,18 @@ def dump_with_code(value: Any) -> bytes:
 
 
 def dump_with_code_to(file: Any, value: Any) -> None:
-    code_pickler()(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    code_pickler(library)(file, pickle.HIGHEST_PROTOCOL).dump(value)
+
+
+def use_library(name: str) -> None:
+    """Each copy of cloudpickle knows only the classes that it has brought here, so the same one must pass them on."""
+    global library
+    library = name
 
 
 @cache
-def code_pickler() -> type[pickle.Pickler]:
-    import cloudpickle
-
-    class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+def code_pickler(library: str) -> type[pickle.Pickler]:
+    class CodePickler(import_module(library).CloudPickler):  # type: ignore[misc]
         def reducer_override(self, value: Any) -> Any:
             # cloudpickle drops the names of source files, which a traceback needs.
             if isinstance(value, CodeType):
