@@ -35,6 +35,36 @@ def clicks(chance, rows):
         yield f"user/{user:09}\t{time}\t/shop/{chance.getrandbits(64):x}\n"
 
 
+def sales(chance, rows):
+    """A basket has about four rows. A few customers have most of them, and one quantity in ten is missing."""
+    yield "id,shop,basket,customer,quantity,price,note\n"
+    for row in range(rows):
+        numbers = row * 7_654_321 % (1 << 31), chance.randrange(5000), chance.randrange(rows // 4)
+        customer = f"customer-{int(rows // 20 * chance.random() ** 8)}"
+        quantity = "" if chance.random() < 0.1 else chance.randrange(50)
+        note = " ".join(chance.choices(WORDS[:5], k=chance.randint(1, 9)))
+        yield "{},{},{},".format(*numbers) + f"{customer},{quantity},{chance.randrange(10**5) / 100:.2f},{note}\n"
+
+
+def baskets(chance, rows):
+    yield "basket,label\n"
+    yield from (
+        f"{number},paid by {chance.choice(WORDS[:5])}\n" for number in chance.sample(range(rows // 4), rows // 4)
+    )
+
+
+def customers(chance, rows):
+    yield "customer,label\n"
+    yield from (f"customer-{number},{chance.choice(STATES[:5])}\n" for number in range(rows // 20))
+
+
+def events(chance, rows):
+    for row in range(rows):
+        user = f'{{"id": "user-{chance.randrange(rows // 25)}", "plan": "free"}}'
+        rest = f'"page": "/{chance.choice(WORDS[:5])}", "tags": ["a", "b"], "referrer": "{chance.getrandbits(128):x}"'
+        yield f'{{"user": {user}, "time": {row * 7_654_321 % (1 << 31)}, {rest}}}\n'
+
+
 def groups(count, chance, rows):
     return (f"key{chance.randrange(count)}\t{chance.randrange(1000)}\n" for _ in range(rows))
 
@@ -55,14 +85,22 @@ SHAPES = {
 }
 GROUP_COUNTS = [1, 10, 10_000, 1_000_000, 10_000_000]
 GENERATORS = {"donations": donations, "chat": chat, "clicks": clicks, **SHAPES}
+GENERATORS |= {"sales.csv": sales, "baskets.csv": baskets, "customers.csv": customers, "events.jsonl": events}
 GENERATORS |= {f"groups-{count}": partial(groups, count) for count in GROUP_COUNTS}
 
 
 def generated(name, rows):
     """The path of an input, which is kept for later runs."""
-    if not (path := FOLDER / f"{name}-{rows}").exists():
+    stem, dot, suffix = name.partition(".")
+    if not (path := FOLDER / f"{stem}-{rows}{dot}{suffix}").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        with (partial_path := path.with_suffix(".partial")).open("w") as file:
-            file.writelines(GENERATORS[name](random.Random(1), rows))
+        partial_path = path.with_suffix(".partial")
+        if suffix == "parquet":
+            from pyarrow import csv, parquet
+
+            parquet.write_table(csv.read_csv(generated(f"{stem}.csv", rows)), partial_path)
+        else:
+            with partial_path.open("w") as file:
+                file.writelines(GENERATORS[name](random.Random(1), rows))
         partial_path.rename(path)
     return path

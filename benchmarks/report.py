@@ -1,66 +1,132 @@
 """`python report.py RESULTS.json FOLDER` writes benchmarks.md and benchmarks.svg from pytest-benchmark's results."""
 
 import json
+import math
 import subprocess
 import sys
 from collections import defaultdict
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import NamedTuple
 
 from mrcore._native.base import cpu
 
-ROW, LEFT, WIDTH = 22, 170, 420
-FLOORS = {"sort": 3, "sum": 1.5, "job": 1.5}
-INTRODUCTION = """# Benchmarks
+ROW, LEFT, WIDTH, RIGHT = 19, 215, 330, 340
+NAMES = {"polars": "Polars", "duckdb": "DuckDB", "clickhouse": "ClickHouse", "python": "plain Python"}
+PAGE = """# Benchmarks
 
 ![mrcore's speed as a multiple of the fastest peer's](benchmarks.svg)
 
-`make bench` runs the suite in `benchmarks/` on small seeded inputs, and `make bench ROWS=10000000` at full size. Either
-rewrites this page. The inputs are kept in `build/benchmark-inputs`, and take 1.3 KB for each row.
+These figures are for **{rows:,} rows** on {machine}, with the {kernel} kernel.
+The versions are {versions}.
 
-A race times whole processes, start-up included, from a cached file to a file, and checks that all wrote the same bytes.
-Each time is the best of three or more. The sorts are given 256 MiB, and `records` 128 MiB; all else runs at its tool's
-defaults. The curves are of the `places` job. Kernels run on one thread, and all but the scan on a tenth of the rows.
-On a virtual machine the first touch of a page can be slow, and a sort's ratio then moves by a third from run to run.
+**mrcore loses these races:** {lost}.
 
-These figures are for **{rows:,} rows** on {machine}, with the {kernel} kernel; {versions}.
+`make bench ROWS={rows}` runs the suite in `benchmarks/` on seeded inputs, and rewrites this page. The inputs are kept
+in `build/benchmark-inputs`, and take 1.7 KB for each row.
 
-- Races lost: {lost}.
-- Under the floors that we set at full size, {floors[sort]}x for a sort and {floors[job]}x for a job: {short}.
+A race times whole processes, start-up included, from a cached file to a file, and checks that all wrote the same rows.
+Each time is the best of three, but plain Python runs once. mrcore has 256 MiB for the joins and for sorting lines or
+Parquet, as GNU sort has, and 128 MiB for `records`. All else runs at its tool's defaults, so the other peers take the
+memory that they like. A table in memory is first read from Parquet, within the time. Memory is the peak of the largest
+process, so it leaves out Python workers. On a virtual machine a ratio can move by a third from run to run.
+
+## Races
+
+| work | seconds, and peak MiB | mrcore against the fastest peer |
+|---|---|---|
+{races}
+
+## Many threads
+
+These are shares of all CPU time with 16 threads. The last two columns are **an estimate**, not a measurement: Amdahl's
+law, with the main thread's share as the serial part, or that of a thread which has a whole compressed file. They leave
+out memory bandwidth and the file system. On ext4 only one thread at a time copies into a file, which is a quarter of a
+plain sort's work, so there one output file will not be sorted more than about four times as fast as on one core.
+
+| work | main thread | busiest thread | times one core, on 16 | on 64 |
+|---|---|---|---|---|
+{shares}
+
+## Awkward shapes
+
+These are CPU times, from `benchmarks/shapes.py`.
+
+| shape | figure |
+|---|---|
+{shapes}
+
+## Kernels and curves
+
+The curves are of the `places` job. Kernels run on one thread, and all but the scan on a tenth of the rows.
+
+| benchmark | seconds, and peak MiB |
+|---|---|
+{others}
 """
+
+
+class Timing(NamedTuple):
+    seconds: float
+    tool: str
+    peak: int | None
+
+    def __str__(self):
+        return f"{self.tool} {self.seconds:.3g}" + (f" ({self.peak})" if self.peak else "")
+
+
+class Race(NamedTuple):
+    ours: Timing
+    fastest: Timing
+
+    @property
+    def ratio(self):
+        return self.fastest.seconds / self.ours.seconds
+
+    def __str__(self):
+        return f"{self.ratio:.1f}x" if self.ratio >= 1 else f"{1 / self.ratio:.1f}x slower"
 
 
 def main(results, folder):
     report = json.loads(Path(results).read_text())
-    groups = defaultdict(dict)
+    groups, figures = defaultdict(list), defaultdict(list)
     for run in report["benchmarks"]:
-        name = run["extra_info"].get("tool") or run["name"].removeprefix("test_")
-        groups[run["group"]][name] = run["stats"]["min"], run["extra_info"].get("peak_mib")
-    ratios = {group: ratio(runs) for group, runs in groups.items() if "mrcore" in runs and len(runs) > 1}
+        if "figure" in (info := run["extra_info"]):
+            figures[run["group"]].append(info)
+        else:
+            name = info.get("tool") or run["name"].removeprefix("test_")
+            groups[run["group"]].append(Timing(run["stats"]["min"], NAMES.get(name, name), info.get("peak_mib")))
+    races = {name: Race(ours, min(peers)) for name, (ours, *peers) in groups.items() if ours.tool == "mrcore" and peers}
+    listed = {name: ", ".join(map(str, timings)) for name, timings in groups.items()}
     processor = report["machine_info"]["cpu"]
-    page = INTRODUCTION.format(
+    page = PAGE.format(
         rows=max(run["extra_info"].get("rows", 0) for run in report["benchmarks"]),
         machine=f"{processor['count']} cores of an {processor['brand_raw']}",
         kernel=cpu.name(),
         versions=", ".join([f"Python {report['machine_info']['python_version']}", *versions()]),
-        lost="; ".join(group for group, times in ratios.items() if times < 1) or "none",
-        floors=FLOORS,
-        short="; ".join(group for group, times in ratios.items() if times < FLOORS[group.split(":")[0]]) or "none",
+        lost="; ".join(f"{name} (to {race.fastest.tool})" for name, race in races.items() if race.ratio < 1) or "none",
+        races=table([name, listed[name], race] for name, race in races.items()),
+        shares=table(map(share_row, figures["share"])),
+        shapes=table([info["label"], f"{info['figure']:.2g}{info['unit']}"] for info in figures["shape"]),
+        others=table([name, times] for name, times in listed.items() if name not in races),
     )
-    page += "\n| benchmark | seconds, and peak MiB | mrcore against the fastest peer |\n|---|---|---|\n"
-    for group, runs in groups.items():
-        times = [f"{name} {time:.3g}" + (f" ({peak})" if peak else "") for name, (time, peak) in runs.items()]
-        page += f"| {group} | {', '.join(times)} | {f'{ratios[group]:.1f}x' if group in ratios else ''} |\n"
     Path(folder, "benchmarks.md").write_text(page)
-    Path(folder, "benchmarks.svg").write_text(chart(ratios))
+    Path(folder, "benchmarks.svg").write_text(chart(races))
 
 
-def ratio(runs):
-    return min(time for name, (time, _) in runs.items() if name != "mrcore") / runs["mrcore"][0]
+def table(rows):
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def share_row(info):
+    main, busiest = info["figure"]
+    limit = 100 / busiest if ".gz" in info["label"] else math.inf
+    estimates = (min(100 / (main + (100 - main) / cores), limit) for cores in (16, 64))
+    return [info["label"], f"{main:.0f}%", f"{busiest:.0f}%", *(f"{estimate:.0f}" for estimate in estimates)]
 
 
 def versions():
-    for package in "mrcore", "polars", "duckdb", "numpy":
+    for package in "mrcore", "polars", "duckdb", "chdb", "pyarrow", "numpy":
         try:
             yield f"{package} {version(package)}"
         except PackageNotFoundError:
@@ -68,21 +134,32 @@ def versions():
     yield subprocess.check_output(["sort", "--version"], text=True).splitlines()[0]
 
 
-def chart(ratios):
-    scale, height = WIDTH / max([1, *ratios.values()]), ROW * len(ratios) + 50
+def chart(races):
+    """The scale is logarithmic, so that a loss is as long as a win of the same size."""
+    lengths = [0, *(math.log(race.ratio) for race in races.values())]
+    scale, height = (WIDTH - 45) / (max(lengths) - min(lengths)), ROW * len(races) + 62
+    tie, notes = LEFT - min(lengths) * scale, LEFT + WIDTH + 10
     marks = [
         '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="10" y="20" font-weight="bold">Times as fast as the fastest peer (the line is a tie)</text>',
+        '<text x="10" y="20" font-weight="bold">mrcore against the fastest peer: faster to the right</text>',
+        f'<text x="{notes}" y="40" font-weight="bold">mrcore</text>',
+        f'<text x="{notes + 130}" y="40" font-weight="bold">fastest peer</text>',
     ]
-    for number, (name, times) in enumerate(ratios.items()):
-        top, colour = 36 + ROW * number, "#2b6cb0" if times >= 1 else "#c05621"
+    for number, (name, race) in enumerate(races.items()):
+        top, length = 50 + ROW * number, math.log(race.ratio) * scale
+        bar = f'x="{tie + min(length, 0):.0f}" y="{top}" width="{abs(length):.0f}" height="{ROW - 5}"'
+        texts = {
+            tie + max(length, 0) + 5: race,
+            notes: f"{race.ours.seconds:.2g} s, {race.ours.peak} MiB",
+            notes + 130: f"{race.fastest.tool}: {race.fastest.seconds:.2g} s, {race.fastest.peak} MiB",
+        }
         marks += [
-            f'<text x="{LEFT - 8}" y="{top + 12}" text-anchor="end">{name}</text>',
-            f'<rect x="{LEFT}" y="{top}" width="{times * scale:.0f}" height="{ROW - 6}" fill="{colour}"/>',
-            f'<text x="{LEFT + max(times, 1) * scale + 6:.0f}" y="{top + 12}">{times:.1f}x</text>',
+            f'<text x="{LEFT - 8}" y="{top + 11}" text-anchor="end">{name}</text>',
+            f'<rect {bar} fill="{"#2b6cb0" if length >= 0 else "#c05621"}"/>',
+            *(f'<text x="{x:.0f}" y="{top + 11}">{text}</text>' for x, text in texts.items()),
         ]
-    marks.append(f'<path d="M{LEFT + scale:.0f} 30V{height - 12}" stroke="black" stroke-dasharray="3"/>')
-    size = f'width="{LEFT + WIDTH + 50}" height="{height}" font-family="sans-serif" font-size="13"'
+    marks.append(f'<path d="M{tie:.0f} 44V{height - 10}" stroke="black"/>')
+    size = f'width="{notes + RIGHT}" height="{height}" font-family="sans-serif" font-size="12"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *marks, "</svg>\n"])
 
 

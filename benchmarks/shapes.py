@@ -42,7 +42,7 @@ def cost(work):
 
 
 def busiest_share(work):
-    """Gives the percentage of all CPU time that the busiest thread takes."""
+    """Gives the percentages of all CPU time that the main thread and the busiest one take."""
     times, run = [], threading.Thread.run
 
     def timed(thread):
@@ -52,7 +52,8 @@ def busiest_share(work):
     threading.Thread.run = timed
     own, whole = time.thread_time(), time.process_time()
     work()
-    return 100 * max([time.thread_time() - own, *times]) / (time.process_time() - whole)
+    own, whole = time.thread_time() - own, time.process_time() - whole
+    return [100 * own / whole, 100 * max([own, *times]) / whole]
 
 
 def drain(job, source, **options):

@@ -5,11 +5,29 @@ import sys
 from pathlib import Path
 
 import pytest
-from inputs import GROUP_COUNTS, SHAPES
+from inputs import GROUP_COUNTS, SHAPES, generated
 
 MRCORE = [sys.executable, "-m", "mrcore"]
 BUNDLED = {"donations": "donations", "places": "donations-by-place", "chat": "chat-peaks"}
 FRAMES = ["mrcore", "polars", "duckdb"]
+SORTERS = ["mrcore", "GNU sort", "duckdb", "clickhouse"]
+TABLES = {
+    "table in memory: by number": "table shop sales.parquet",
+    "table in memory: by skewed text": "table customer sales.parquet",
+    "Parquet: sort by number": "parquet shop sales.parquet",
+    "Parquet: sort by skewed text": "parquet customer sales.parquet",
+    "Parquet: sum by 5,000 keys": "sum shop sales.parquet",
+    "JSON Lines: latest of each user": "latest user.id events.jsonl",
+    "JSON Lines: latest of five keys": "latest page events.jsonl",
+    "join: on a number": "join basket sales.csv baskets.csv",
+    "join: on skewed text": "join customer sales.csv customers.csv",
+    "window: groups of four": "window basket sales.csv",
+    "window: skewed text": "window customer sales.csv",
+    "median: 5,000 groups": "median shop sales.csv",
+    "median: groups of four": "median basket sales.csv",
+    "frames: 5,000 groups": "frames shop sales.parquet",
+    "frames: groups of four": "frames basket sales.parquet",
+}
 JOBS = {
     "donations": ("donations", [*FRAMES, "python"]),
     "chat": ("chat", [*FRAMES, "python"]),
@@ -39,14 +57,42 @@ def test_groups(count, tool, data, race):
     race(f"sum: {name}", tool, command(tool, "groups", data(f"groups-{count}")))
 
 
-@pytest.mark.parametrize("tool", ["mrcore", "GNU sort"])
-@pytest.mark.parametrize("shape", SHAPES)
-def test_shape(shape, tool, data, race):
+def table_command(tool, *arguments):
+    pytest.importorskip("chdb" if tool == "clickhouse" else tool)
+    return [sys.executable, Path(__file__).with_name("table_contenders.py"), tool, *arguments]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [(name, tool) for name in TABLES for tool in FRAMES[: 2 if "frames" in name else 3]]
+)
+def test_table(name, tool, data, race):
+    work, key, *sources = TABLES[name].split()
+    race(name, tool, table_command(tool, work, key, *map(data, sources)))
+
+
+def sort_command(tool, source, is_numeric=False):
+    if tool in ("duckdb", "clickhouse"):
+        return table_command(tool, "lines", "bigint" if is_numeric else "varchar", source)
     if not shutil.which("sort"):
         pytest.skip("GNU sort is not installed")
-    flags = ["-S", "256M", *["-n"] * (shape == "short-numbers")]
-    # More rounds, since a sort writes gigabytes of fresh pages, and on a virtual machine their cost varies widely.
-    race(f"sort: {shape}", tool, [*MRCORE * (tool == "mrcore"), "sort", *flags, data(shape)], rounds=5)
+    return [*MRCORE * (tool == "mrcore"), "sort", "-S", "256M", *["-n"] * is_numeric, source]
+
+
+@pytest.mark.parametrize("tool", SORTERS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shape(shape, tool, data, race):
+    race(f"sort: {shape}", tool, sort_command(tool, data(shape), shape == "short-numbers"))
+
+
+@pytest.mark.parametrize("tool", SORTERS)
+@pytest.mark.parametrize("lines", [1000, 100_000])
+def test_small_sort(lines, tool, race):
+    race(f"small: sort {lines:,} lines", tool, sort_command(tool, generated("random", lines)))
+
+
+@pytest.mark.parametrize("tool", [*FRAMES, "python"])
+def test_small_job(tool, race):
+    race("small: donations, 1,000 rows", tool, command(tool, "donations", generated("donations", 1000)))
 
 
 @pytest.mark.parametrize("share", [0.125, 0.25, 0.5, 1])

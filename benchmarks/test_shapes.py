@@ -1,5 +1,6 @@
 """The figures of shapes.py, each from a process of its own."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -33,8 +34,8 @@ SHAPES = {
 def test_shape(name, benchmark, tmp_path):
     command = [sys.executable, Path(__file__).with_name("shapes.py"), name, tmp_path]
     benchmark.group = "share" if name in SHARES else "shape"
-    figure = float(benchmark.pedantic(subprocess.check_output, (command,), rounds=1))
+    figure = json.loads(benchmark.pedantic(subprocess.check_output, (command,), rounds=1))
     shutil.rmtree(tmp_path)
     label, _, unit = (SHARES | SHAPES)[name].partition("|")
     benchmark.extra_info.update(label=label, figure=figure, unit=unit)
-    assert figure > 0
+    assert figure

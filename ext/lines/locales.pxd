@@ -1,5 +1,5 @@
 # The parts of GNU sort's orderings that depend on a locale. A Locale owns the C library's, and never changes, so any
-# number of threads may use it. No method needs the GIL. Text is borrowed, and must not lie in the Buffer that is filled.
+# number of threads may use it. No method needs the GIL. Text is borrowed, and must not lie in the Buffer it fills.
 
 cimport cython
 from libc.stdint cimport uint8_t

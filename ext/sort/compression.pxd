@@ -17,7 +17,7 @@ cdef enum:
 
 @cython.final
 cdef class Compressor:
-    # A Compressor serves one run. It leaves more and more blocks alone for as long as those that it tries do not shrink.
+    # A Compressor serves one run. It leaves more and more blocks alone while those that it tries do not shrink.
     cdef size_t pause, blocks_to_pass
 
     # The records are those from `start` to the buffer's end, and are replaced there.

@@ -451,7 +451,7 @@ cdef object unpack_object(const uint8_t** p, Catalog catalog):
     if tag == INSTANCE:
         return unpack_instance(p, catalog.entries[number], catalog)
     if tag == LIST:
-        return [unpack_object(p, catalog) for i in range(number)]
+        return [unpack_object(p, catalog) for _ in range(number)]
     if tag == LOCAL_TIME:
         p[0] = unpack_cell(p[0], &cell)
         return to_time(&cell, catalog.entries[number >> 1], number & 1)

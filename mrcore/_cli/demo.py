@@ -9,17 +9,18 @@ from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from mrcore import Job, jobs
+from mrcore import Job, col, jobs, join
 
 PLACES = [
     *[("Chicago", "IL"), ("New York", "NY"), ("San Francisco", "CA"), ("Seattle", "WA"), ("Houston", "TX")],
     *[("Boston", "MA"), ("Portland", "OR"), ("Portland", "ME"), ("San José", "CA"), ("Washington, D.C.", "DC")],
 ]
+REGIONS = {"Midwest": "IL", "Northeast": "MA ME NY", "South": "DC TX", "West": "CA OR WA"}
 SHOWN_ROWS = 6
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("mrcore demo", description="Run the donation and chat queries on made-up data.")
+    parser = argparse.ArgumentParser("mrcore demo", description="Run some queries and a join on made-up data.")
     parser.add_argument("--rows", metavar="N", type=int, default=100_000, help="in each file (default 100000)")
     parser.add_argument("--keep", metavar="DIR", help="write the files to this new folder, and leave them there")
     args = parser.parse_args(arguments)
@@ -32,6 +33,7 @@ def main(arguments: list[str]) -> int:
         show("Cities ranked by donations", "donations", jobs.donations(), donations)
         show("Donations by state, city and size", "donations-by-place", jobs.donations_by_place(), donations)
         show("Each chat zone's daily peak", "chat-peaks", jobs.chat_peaks(), chat)
+        show_join(donations, folder)
     return 0
 
 
@@ -45,6 +47,19 @@ def show(title: str, name: str, job: Job, path: Path) -> None:
     for row in shown:
         print("   ", *row, sep="\t")
     print(f"    and {more:,} more, from {rows.result.counters['rows_read']:,} rows in {seconds:.2f} s\n")
+
+
+def show_join(donations: Path, folder: Path) -> None:
+    regions, totals = folder / "regions.csv", folder / "totals.csv"
+    with regions.open("x", encoding="utf-8") as file:
+        file.write("state,region\n")
+        file.writelines(f"{state},{region}\n" for region, states in REGIONS.items() for state in states.split())
+    print(f"Donations joined with {regions.name} and summed by region, as {totals.name}")
+    gifts = Job(group_by="donor_state", values="total")
+    by_region = Job(group_by="region", reduce=col("total").sum())
+    join(gifts, Job(group_by="state")).then(by_region).write([donations, regions], totals)
+    for line in totals.read_text().splitlines():
+        print("   ", line, sep="\t")
 
 
 def write_donations(path: Path, rows: int, chance: random.Random) -> None:

@@ -21,7 +21,7 @@ COMMANDS = {
     "mrjob": "run an unchanged mrjob script",
     "cat": "print SequenceFiles and output folders as text",
     "convert": "turn a CSV file into a SequenceFile",
-    "demo": "run the donation and chat queries on made-up data",
+    "demo": "run some queries and a join on made-up data",
 }
 
 
