@@ -66,8 +66,8 @@ test-python:
 
 test-lowest:
 	$(call COPY_TO,build/lowest)
-	sed -i -E '/^requires-python/! s/([a-zA-Z])>=([0-9])/\1==\2/g' build/lowest/pyproject.toml build/lowest/Makefile
-	$(MAKE) -C build/lowest test PYTEST_ARGS="$(QUICK_TESTS)"
+	sed -i -E '/^requires/! s/([a-z])>=([0-9])/\1==\2/g' build/lowest/pyproject.toml
+	$(MAKE) -C build/lowest test EXTRAS="test arrow" PYTEST_ARGS="$(QUICK_TESTS)"
 
 # PySpark comes from a folder that stands first on the path, so nothing is built again.
 test-spark-3.5: build .venv/has-test

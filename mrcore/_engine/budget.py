@@ -13,6 +13,8 @@ from mrcore.errors import JobError
 KIB, MIB = 1 << 10, 1 << 20
 SMALLEST_BUDGET = 64 * KIB
 UNBUDGETED_WORKERS = 8  # Their fixed buffers fit in what is allowed on top of the budget.
+FIXED_BUFFERS = 1280 * KIB  # These are one worker's, for reading its input and writing its runs.
+HUGE_PAGE, HEADROOM = 2 * MIB, 64 * KIB  # A sort buffer is a little larger than its limit.
 BUDGET_PER_WORKER = 8 * MIB  # Each further worker needs this much.
 RECORD_COPIES = 6  # A worker holds two records that are being merged, with room to grow, one decoded and one written.
 PARQUET_WORKER = 64 * MIB  # pyarrow's allocator keeps about twice what a thread has in use.
@@ -67,7 +69,12 @@ class Budget:
 
     def sort_buffer(self, *, has_table: bool = False, is_fed_by_merge: bool = False) -> int:
         """Gives what is left of a worker's share for sorting."""
-        return self.share - (self.combiner_table if has_table else self.share // 2 if is_fed_by_merge else 0)
+        size = self.share - (self.combiner_table if has_table else self.share // 2 if is_fed_by_merge else 0)
+        if self.workers > UNBUDGETED_WORKERS:
+            size -= FIXED_BUFFERS
+            if size > 2 * HUGE_PAGE - HEADROOM:  # So large a buffer takes whole huge pages.
+                size = (size + HEADROOM) // HUGE_PAGE * HUGE_PAGE - HEADROOM
+        return size
 
     def reading_for(self, sides: int) -> int:
         """Gives the room for reading one of several inputs that are merged side by side."""

@@ -297,7 +297,7 @@ def test_the_whole_line_is_a_column(source):
 
 @pytest.mark.parametrize("name", ["t.jsonl", "t.jsonl.gz"])
 def test_splits_can_be_pickled(name, write):
-    with open_input(str(write(FILLER * 2 * PAST_THE_HEAD, name))) as file:
+    with open_input(str(write(FILLER * 3 * PAST_THE_HEAD, name))) as file:
         table = JsonLines()._open(file, [], Conventions())
         splits = pickle.loads(pickle.dumps(list(table.splits(Sizing(2, 1 << 16, 1 << 16, exact=True)))))
     assert table.file is file and len(splits) > 2

@@ -81,8 +81,20 @@ def format_of(column: NDArray[Any]) -> str:
     return NUMBER_FORMATS.get(dtype.name, dtype.name)
 
 
+def without_overflow(times: NDArray[Any]) -> NDArray[Any]:
+    """Brings coarse times that a finer unit cannot hold near enough for that. They stay outside the calendar."""
+    unit, step = np.datetime_data(times.dtype)
+    if unit not in ("Y", "M", "W", "D", "h", "m"):
+        return times
+    limit = (1 << 40) // step
+    near: NDArray[Any] = np.where(np.isnat(times), times, times.astype("i8").clip(-limit, limit).astype(times.dtype))
+    return near
+
+
 def array_of(column: NDArray[Any]) -> Array:
     nulls = np.ma.getmask(column)
+    if column.dtype.kind == "M" and column.dtype != readable_type(column.dtype):
+        column = without_overflow(np.ma.getdata(column))
     data = np.ascontiguousarray(column, readable_type(column.dtype))
     if data.dtype.kind in "Mm":
         nulls = nulls | np.isnat(data)
