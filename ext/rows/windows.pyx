@@ -172,7 +172,7 @@ cdef class WindowWriter:
                     self.settle()
                 for i in range(self.batch.count):
                     for column in range(self.nodes.count):
-                        row[column] = self.nodes.columns[column][self.batch.rows[i]]
+                        copy_cell(row + column, self.nodes.columns[column] + self.batch.rows[i])
                     self.sink.write(out, row, self.nodes.count)
                 self.rows_out += self.batch.count
             if not more:

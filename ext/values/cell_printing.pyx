@@ -23,6 +23,7 @@ from mrcore._native.values.cells cimport (
     DATE,
     DAY,
     FLOAT,
+    INTEGER,
     MAX_DIGITS,
     NOTHING,
     OBJECT,
@@ -62,6 +63,9 @@ cdef int append_text(Buffer out, const Cell* cell) except -1 nogil:
 
 
 cdef int append_escaped(Buffer out, const Cell* cell) except -1 nogil:
+    if cell.kind == INTEGER and <uint128_t>cell.number < <uint64_t>EIGHT_DIGITS * EIGHT_DIGITS:
+        out.size = put_whole(room(out, 16), <uint64_t>cell.number) - out.data
+        return 0
     if cell.kind == OBJECT:
         return append_str(out, cell, True)
     if cell.kind != TEXT and cell.kind != BYTES:
@@ -132,16 +136,27 @@ cdef inline uint8_t* put_digits(uint8_t* p, uint64_t number) noexcept nogil:
     return p + 8 - zeros
 
 
+cdef inline uint8_t* put_whole(uint8_t* p, uint64_t number) noexcept nogil:
+    """Writes a number below 10**16. Counts, and the first digits of a time in seconds, are mostly below 100."""
+    cdef uint64_t first = number if number < EIGHT_DIGITS else number // EIGHT_DIGITS
+    if first < 100:
+        memcpy(p, &DIGIT_PAIRS[2 * first + (first < 10)], 2)
+        p += 1 + (first >= 10)
+    else:
+        p = put_digits(p, first)
+    if number < EIGHT_DIGITS:
+        return p
+    store64(p, digits_of(number % EIGHT_DIGITS) | ONES * c"0")
+    return p + 8
+
+
 cdef int append_decimal(Buffer out, bint negative, uint128_t number, int scale) except -1 nogil:
     if unlikely(number >= <uint64_t>EIGHT_DIGITS * EIGHT_DIGITS or scale > 8):
         return append_long_decimal(out, negative, number, scale)
     cdef uint64_t whole = <uint64_t>number // <uint64_t>POWERS_OF_TEN[scale] if scale else <uint64_t>number
     cdef uint8_t* p = room(out, 32)
     p[0] = c"-"
-    p = put_digits(p + (negative != 0), whole if whole < EIGHT_DIGITS else whole // EIGHT_DIGITS)
-    if whole >= EIGHT_DIGITS:
-        store64(p, digits_of(whole % EIGHT_DIGITS) | ONES * c"0")
-        p += 8
+    p = put_whole(p + (negative != 0), whole)
     if scale:
         p[0] = c"."
         whole = digits_of(<uint64_t>number - whole * <uint64_t>POWERS_OF_TEN[scale])
