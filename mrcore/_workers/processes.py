@@ -119,7 +119,8 @@ class Worker:
 
     def ask(self, kind: Message, request: bytes, lane: Lane) -> Items:
         try:
-            self._channel.send(kind, request)
+            with suppress(ConnectionError):  # A worker that could not take the request may have said why.
+                self._channel.send(kind, request)
             while (header := self._channel.receive_header(self._is_alive))[0] != Message.DONE:
                 kind, size = header
                 if kind == Message.CHUNK:
