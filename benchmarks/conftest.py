@@ -18,7 +18,7 @@ def polars_rows(path):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--rows", type=int, default=1_000_000, help="in each input; the published figures are for 4000000")
+    parser.addoption("--rows", type=int, default=1_000_000, help="in each input")
 
 
 @pytest.fixture(scope="session")
