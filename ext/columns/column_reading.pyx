@@ -91,7 +91,7 @@ cdef class Reader:
 
 @cython.final
 cdef class PackedReader(Reader):
-    """Gives each value packed, as BYTES. With a `prefix` (py_values.pxd) it is an OBJECT instead, or None."""
+    """Gives each value packed, as BYTES. With a `prefix` (py_packing.pxd) it is an OBJECT instead, or None."""
 
     cdef Packer packer
     cdef bytes prefix

@@ -30,7 +30,7 @@ from mrcore._native.values.cells cimport (
     set_float,
 )
 from mrcore._native.values.number_parsing cimport FINE, is_digit, parse_literal
-from mrcore._native.values.py_values cimport JSON_TEXT
+from mrcore._native.values.py_packing cimport JSON_TEXT
 
 
 cdef extern from "json/tokens.h" nogil:

@@ -36,7 +36,7 @@ from mrcore._native.json.key_tree cimport (
 from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.values.cells cimport BYTES, INTEGER, MAX_DIGITS, NOTHING, TEXT, Cell, set_bytes, set_exact
 from mrcore._native.values.number_parsing cimport plain_digits
-from mrcore._native.values.py_values cimport text_of
+from mrcore._native.values.py_scalars cimport text_of
 
 import json
 from decimal import Decimal

@@ -35,7 +35,8 @@ from mrcore._native.keys.key_encoding cimport (
 from mrcore._native.keys.rare_fields cimport rare_field, rare_value
 from mrcore._native.values.cells cimport FIRST_DAY, LAST_DAY, set_float
 from mrcore._native.values.number_parsing cimport MAX_KEY_EXPONENT
-from mrcore._native.values.py_values cimport from_numpy, int_to_cell, time_to_cell, to_cell, to_object, utf8_of
+from mrcore._native.values.py_scalars cimport from_numpy, int_to_cell, time_to_cell, utf8_of
+from mrcore._native.values.py_values cimport to_cell, to_object
 
 from datetime import date, datetime
 from decimal import Decimal

@@ -28,10 +28,8 @@ from mrcore._native.sort.records cimport Record, value_of
 from mrcore._native.sort.sort_buffer cimport end_record
 from mrcore._native.values.cell_packing cimport pack_cell, unpack_cell
 from mrcore._native.values.cells cimport BYTES, NOTHING, Cell, set_bytes
+from mrcore._native.values.py_packing cimport TUPLE
 from mrcore._native.values.py_values cimport to_cell
-
-cdef enum:
-    TUPLE = 32  # This is the tag that py_values.pyx gives a tuple. Its other tags are higher.
 
 
 @cython.final

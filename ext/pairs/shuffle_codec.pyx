@@ -17,7 +17,7 @@ from mrcore._native.sort.py_cursors cimport breathe
 from mrcore._native.sort.records cimport value_of
 from mrcore._native.sort.runs cimport RunWriter
 from mrcore._native.sort.sort_buffer cimport begin_record, end_key, end_record, open_key, open_size
-from mrcore._native.values.py_values cimport pack_object, unpack_object
+from mrcore._native.values.py_packing cimport pack_object, unpack_object
 
 from mrcore.errors import abridged
 

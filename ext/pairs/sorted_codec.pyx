@@ -15,7 +15,7 @@ from mrcore._native.sort.py_cursors cimport ItemCodec, breathe
 from mrcore._native.sort.records cimport Record, value_of
 from mrcore._native.sort.sort_buffer cimport Sorter, begin_record, end_key, end_record
 from mrcore._native.values.catalog cimport Catalog
-from mrcore._native.values.py_values cimport pack_object, unpack_object
+from mrcore._native.values.py_packing cimport pack_object, unpack_object
 
 
 @cython.final

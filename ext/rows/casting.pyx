@@ -68,7 +68,8 @@ from mrcore._native.values.number_parsing cimport (
     plain_digits,
     trim,
 )
-from mrcore._native.values.py_values cimport text_of, to_cell, unwrap_time
+from mrcore._native.values.py_scalars cimport text_of
+from mrcore._native.values.py_values cimport to_cell, unwrap_time
 from mrcore._native.values.zones cimport Zone
 
 from numbers import Complex, Number, Real

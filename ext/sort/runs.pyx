@@ -268,9 +268,11 @@ cdef class RunSearch:
     cdef uint64_t passed  # This many blocks start before the last place found.
     cdef uint64_t step
     cdef uint64_t checked  # This is the offset of the last place found, if that was a block's start.
+    cdef Buffer block
 
-    def __init__(self, Run run not None):
-        self.run, self.checked = run, run.size
+    def __init__(self, Run run not None, Buffer block=None):
+        """Searches that take turns may share the `block` that they read into, which then stays paged in."""
+        self.run, self.checked, self.block = run, run.size, Buffer() if block is None else block
 
     def block_start(self, uint64_t number):
         """Returns the position of a block's first record."""
@@ -296,6 +298,8 @@ cdef class RunSearch:
         cdef const uint8_t* start
         cdef const uint8_t* end
         wanted.extend(key)
+        self.block.resize(reader.block.capacity)
+        reader.block = self.block
         with nogil:
             self.pass_blocks(wanted, after_equal, head)
             if self.passed:

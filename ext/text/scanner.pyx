@@ -10,7 +10,7 @@ from libc.string cimport memchr, memset
 
 from mrcore._native.base.bits cimport load64, trailing_zeros, unlikely
 from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
-from mrcore._native.base.cpu cimport AVX2, AVX512, NEON, active_kernel, has_fast_bit_gather
+from mrcore._native.base.cpu cimport has_fast_bit_gather
 from mrcore._native.base.memory cimport Buffer, append_byte, append_foreign
 from mrcore._native.base.utf8 cimport is_utf8
 from mrcore._native.rows.batch cimport Batch, Source, column_of, settle
@@ -18,34 +18,11 @@ from mrcore._native.text.exact_reader cimport CUT_SHORT, WHOLE, DialectBytes, Ou
 from mrcore._native.text.recoding cimport Recoder, recoder_for
 from mrcore._native.text.row_shapes cimport BOM, RowShape, ends_in_delimiter
 from mrcore._native.text.row_starts cimport late_row_start, likely_row_start
+from mrcore._native.text.separators cimport NO_QUOTE, WINDOW, Found, Index, Marks, cut_fields, find_in, has_any_bit
 from mrcore._native.values.cells cimport BYTES, NOTHING, TEXT, Cell, Kind, set_bytes
 from mrcore._native.values.number_parsing cimport is_blank
 
 from mrcore.errors import BadRecord, abridged
-
-
-cdef extern from "text/separators.h" nogil:
-    enum:
-        WINDOW "MR_WINDOW"
-
-    ctypedef struct Marks "mr_marks":
-        uint8_t delimiter, quote, escape
-
-    ctypedef struct Found "mr_found":
-        size_t count, line_ends
-        bint irregular, plain, has_quotes, has_returns, has_inner_lines
-
-    ctypedef struct Index "mr_index":
-        uint16_t* offsets
-        uint64_t* odd
-        uint64_t* inner_lines
-        const uint32_t* wanted
-        size_t wanted_count, fields
-
-    Found find_portable "mr_find_portable"(const uint8_t* text, size_t size, Marks marks, Index index)
-    Found find_avx2 "mr_find_avx2"(const uint8_t* text, size_t size, Marks marks, Index index)
-    Found find_avx512 "mr_find_avx512"(const uint8_t* text, size_t size, Marks marks, Index index)
-    Found find_neon "mr_find_neon"(const uint8_t* text, size_t size, Marks marks, Index index)
 
 cdef enum:
     FIRST_WINDOW = 1 << 10  # The window shrinks to this after something irregular, in case more follows.
@@ -57,9 +34,7 @@ cdef enum:
     SKIP_STEP = 16 << 20
     # Only the wanted separators are located if a row has at least this many times as many fields.
     SPARSE_FROM = 2
-    LOADED_BITS = 56  # One load of a bitmap is sure to give this many bits.
     RAW_ROW = -1
-    NO_QUOTE = -1
 
 ROW_LIMIT = MAX_ROW
 WHOLE_ROW = RAW_ROW
@@ -229,13 +204,7 @@ cdef class Scanner(Source):
             out, <uint64_t*>self.odd.data, <uint64_t*>self.inner_lines.data, <uint32_t*>self.wanted.data, wanted,
             self.fields,
         )
-        if active_kernel() == AVX512:
-            return find_avx512(unread(self.reader), size, marks, index)
-        if active_kernel() == AVX2:
-            return find_avx2(unread(self.reader), size, marks, index)
-        if active_kernel() == NEON:
-            return find_neon(unread(self.reader), size, marks, index)
-        return find_portable(unread(self.reader), size, marks, index)
+        return find_in(unread(self.reader), size, marks, index)
 
     cdef int search_window(self, Batch batch) except -1 nogil:
         """Finds how many consecutive rows at the start of the window are regular records of the right width."""
@@ -448,37 +417,3 @@ cdef class Scanner(Source):
             cause = f"a row past the limit of {MAX_ROW >> 20} MiB" + (f", or {cause}" if self.dialect.quote else "")
         cause += "; use --quote none if quotes are plain text here" if self.dialect.quote else ""
         raise BadRecord(position(self.reader), cause)
-
-
-cdef inline bint has_any_bit(const uint8_t* bits, size_t start, size_t count) noexcept nogil:
-    while unlikely(count > LOADED_BITS):
-        if load64(bits + start // 8) >> start % 8 << 64 - LOADED_BITS:
-            return True
-        start += LOADED_BITS
-        count -= LOADED_BITS
-    return load64(bits + start // 8) >> start % 8 & (<uint64_t>1 << count) - 1 != 0
-
-
-cdef inline void cut_fields(
-    Cell* cells, size_t rows, const uint8_t* text, const uint16_t* ends, size_t stride, Kind kind, int quote,
-    bint is_last, bint trims,
-) noexcept nogil:
-    """Sets the cells to the text between ends[0] and ends[1] of each row, without its quotes."""
-    cdef const uint8_t* start
-    cdef const uint8_t* end
-    cdef size_t row, quoted
-    for row in range(rows):
-        start, end = text + <uint16_t>(ends[0] + 1), text + ends[1]
-        if is_last and end > start and (end - 1)[0] == c"\r":
-            end -= 1
-        if trims:
-            start += start[0] == c" "
-            if unlikely(start >= end or start[0] <= c" " or (end - 1)[0] <= c" "):
-                start = min(start, end)
-                while start < end and is_blank(start[0]):
-                    start += 1
-                while start < end and is_blank((end - 1)[0]):
-                    end -= 1
-        quoted = start[0] == quote
-        set_bytes(&cells[row], kind, start + quoted, end - start - 2 * quoted)
-        ends += stride

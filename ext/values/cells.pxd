@@ -34,7 +34,7 @@ cdef enum Kind:
     DATE  # `ticks` counts days since 1970.
     TIMESTAMP  # `ticks` counts seconds since 1970, and `scale` holds the nanoseconds.
     ZONED  # This is a TIMESTAMP on the local clock, which is `zone` seconds ahead of UTC.
-    OBJECT  # `data` and `size` hold any other Python value, as py_values.pxd packs it.
+    OBJECT  # `data` and `size` hold any other Python value, as py_packing.pxd packs it.
 
 cdef enum:
     # Every number of 38 digits fits a signed 128-bit integer; not every one of 39 does.

@@ -32,7 +32,7 @@ from mrcore._native.values.date_parsing cimport (
     skip_word,
 )
 from mrcore._native.values.number_parsing cimport FINE, MALFORMED, parse_literal
-from mrcore._native.values.py_values cimport text_of, time_to_cell
+from mrcore._native.values.py_scalars cimport text_of, time_to_cell
 
 from datetime import datetime
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mrcore._io.codecs import CODECS
 from mrcore._io.files import find_files
+from mrcore._io.writing import check_target
 from mrcore.errors import JobError, OutputError
 
 if TYPE_CHECKING:
@@ -108,5 +109,4 @@ def check_output(output: str, inputs: Sequence[str], overwrite: bool) -> None:
         return
     if any(os.path.isfile(path) and os.path.samefile(path, output) for path in find_files(inputs)):
         raise OutputError(f"{output} is an input, so it will not be replaced")
-    if not overwrite:
-        raise OutputError(f"{output} already exists; choose another name, or replace it with --overwrite")
+    check_target(output, overwrite)

@@ -46,6 +46,7 @@ class Budget:
 
         # While they are merged, half of its share is for reading runs, and half for output that waits its turn.
         self.reading = max(share // 2, MIB)
+        self.pass_reading = max(share, MIB)  # A merge into a new run has no such output.
         self.backlog = min(max(share // 2, 256 * KIB), 32 * MIB)
         self.output_batch = min(max(self.total // 16, 256 * KIB), 24 * MIB)  # It may become a row group.
 

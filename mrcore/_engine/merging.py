@@ -20,7 +20,7 @@ def narrow(runs: list[Run], store: Store, sides: int = 1) -> list[Run]:
 
     Only neighbours are merged, which keeps equal keys in order, and only as many as must be, which spares the disk.
     """
-    while groups := next_pass(runs, store.budget.reading_for(sides)):
+    while groups := next_pass(runs, store.budget.reading_for(sides), store.budget.pass_reading):
         runs = merge_each(groups, store)
     return runs
 
@@ -46,17 +46,17 @@ def merge_each(groups: list[list[Run]], store: Store) -> list[Run]:
 
 def narrow_on(lane: Lane, runs: list[Run], store: Store) -> Generator[int, None, list[Run]]:
     """Does as `narrow`, in steps of one task, for when the other lanes are in use."""
-    while groups := next_pass(runs, store.budget.reading):
+    while groups := next_pass(runs, store.budget.reading, store.budget.reading):
         runs = []
         for group in groups:
             runs.append((yield from as_one_run(group, store, lane)))
     return runs
 
 
-def next_pass(runs: Sequence[Run], memory: int) -> list[list[Run]]:
-    """Returns the groups to merge, or none if one merge can read all the runs."""
+def next_pass(runs: Sequence[Run], memory: int, room: int) -> list[list[Run]]:
+    """Returns groups that can each be merged in `room`, or none if one merge can read all the runs in `memory`."""
     are_too_many = len(runs) > 2 and sum(reading_cost(run, memory) for run in runs) > memory
-    return list(neighbours(runs, memory)) if are_too_many else []
+    return list(neighbours(runs, memory, room)) if are_too_many else []
 
 
 def as_one_run(group: list[Run], store: Store, lane: Lane) -> Generator[int, None, Run]:
@@ -72,10 +72,15 @@ def as_one_run(group: list[Run], store: Store, lane: Lane) -> Generator[int, Non
 
 def reading_cost(run: Run, memory: int) -> int:
     """A resident run costs only its place among the merge's sources."""
-    return max(SMALLEST_WINDOW + run.largest_block if run.file else 0, memory // MAX_FAN_IN + 1)
+    return max(block_cost(run.largest_block) if run.file else 0, memory // MAX_FAN_IN + 1)
 
 
-def neighbours(runs: Sequence[Run], memory: int) -> Iterator[list[Run]]:
+def block_cost(size: int) -> int:
+    """A block that outgrows the smallest window can be read without one."""
+    return size + SMALLEST_WINDOW * (size <= SMALLEST_WINDOW)
+
+
+def neighbours(runs: Sequence[Run], memory: int, room: int) -> Iterator[list[Run]]:
     """Yields all the runs in groups to merge. Once enough has been saved, the rest come one by one."""
     excess = sum(reading_cost(run, memory) for run in runs) - memory
     group: list[Run] = []
@@ -83,8 +88,9 @@ def neighbours(runs: Sequence[Run], memory: int) -> Iterator[list[Run]]:
     for run in runs:
         cost = reading_cost(run, memory)
         if group:
-            saving = used - SMALLEST_WINDOW - max(member.largest_block for member in group)
-            if excess <= 0 or (len(group) > 1 and (used + cost > memory or saving >= excess)):
+            saving = used - max(block_cost(member.largest_block) for member in group)
+            is_full = used + cost > room or len(group) == MAX_FAN_IN
+            if excess <= 0 or (len(group) > 1 and (is_full or saving >= excess)):
                 yield group
                 excess -= max(saving, 0)
                 group, used = [], 0

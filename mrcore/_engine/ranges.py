@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
+from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import START, Position, Run, RunReader, RunSearch
 
@@ -50,9 +51,10 @@ class Range(NamedTuple):
         return sum(stop.record - start.record for _, start, stop in self.slices)
 
     def open(self) -> Merge:
-        """Many short slices are read without maps, which would cost more to make and release than to read."""
+        """Uses no maps for many short slices, or for blocks that outgrow them: they would cost more than they save."""
         is_scattered = len(self.slices) > FEW_SLICES and self.size < len(self.slices) * SHORT_SLICE
-        return Merge([RunReader(*part, 0 if is_scattered else self.window) for part in self.slices])
+        window = 0 if is_scattered else self.window
+        return Merge([RunReader(*part, window * (part.run.largest_block <= window)) for part in self.slices])
 
 
 class Cut(NamedTuple):
@@ -91,13 +93,18 @@ def window_for(runs: Sequence[Run], budget: Budget) -> int:
     return min(max(spare // max(len(spilled), 1), SMALLEST_WINDOW), LARGEST_WINDOW)
 
 
+def searches_of(runs: Sequence[Run]) -> list[RunSearch]:
+    block = Buffer()
+    return [RunSearch(run, block) for run in runs]
+
+
 def between(runs: Sequence[Run], starts: Sequence[Position], stops: Sequence[Position]) -> list[Slice]:
     return [part for part in map(Slice, runs, starts, stops) if part.start.record < part.stop.record]
 
 
 def partition_ranges(runs: Sequence[Run], budget: Budget, split_keys: Iterable[bytes]) -> Iterator[Range]:
     """Yields one range from each split key to the next, even if it is empty."""
-    window, searches = window_for(runs, budget), [RunSearch(run) for run in runs]
+    window, searches = window_for(runs, budget), searches_of(runs)
     cuts = (Cut(key).positions(searches) for key in chain([b""], split_keys))
     for number, (starts, stops) in enumerate(pairwise(chain(cuts, [[run.end for run in runs]]))):
         yield Range(number, between(runs, starts, stops), window)
@@ -119,7 +126,7 @@ def cut_ranges(
     cut = next(cuts, None)
     bounds: list[Cut | None] = [Cut(b""), *map(Cut, split_keys), None]
     window = window_for(runs, budget)
-    starts, searches = None, [RunSearch(run) for run in runs]
+    starts, searches = None, searches_of(runs)
     for partition, (low, high) in enumerate(pairwise(bounds)):
         if low is None or only not in (None, partition):
             continue

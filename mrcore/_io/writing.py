@@ -14,8 +14,9 @@ from mrcore._engine.machine import spill_folder
 from mrcore._io.codecs import Write
 from mrcore._io.failures import naming, naming_url
 from mrcore._io.outputs import FEWEST_SHARING, file_output
-from mrcore._io.urls import create, is_url
+from mrcore._io.urls import create, is_url, resolve
 from mrcore._native.base.memory import Buffer
+from mrcore.errors import OutputError
 
 Encoder = Callable[[Write], AbstractContextManager[Write]]  # It turns one file's chunks into its bytes.
 
@@ -93,3 +94,14 @@ def naming_folder(path: str | None) -> AbstractContextManager[None]:
         return nullcontext()
     folder = os.path.dirname(os.path.dirname(path))
     return naming_url(folder) if is_url(path) else naming(folder, "cannot write output in")
+
+
+def check_target(path: str, overwrite: bool) -> None:
+    system, inner = resolve(path) if is_url(path) else (os.path, path)
+    getattr(system, "invalidate_cache", tuple)()
+    with naming_url(path):
+        is_folder, is_file = system.isdir(inner), system.isfile(inner)
+    if is_folder:
+        raise OutputError(f"{path} is a folder; name a file, or use `run` for a folder of parts")
+    if is_file and not overwrite:
+        raise OutputError(f"{path} already exists; choose another name, or replace it with --overwrite")

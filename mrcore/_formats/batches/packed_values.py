@@ -17,7 +17,7 @@ from mrcore._formats.batches.types import describe, storage_of
 from mrcore._native.columns.column_reading import RawValues
 from mrcore._native.columns.model import STRUCT, Field
 from mrcore._native.columns.value_packing import Form
-from mrcore._native.values.py_values import foreign_prefix
+from mrcore._native.values.py_packing import foreign_prefix
 from mrcore.errors import InputError
 
 Read = Callable[[BytesIO], Any]

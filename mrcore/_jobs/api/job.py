@@ -16,9 +16,9 @@ from mrcore._io.codecs import codec_of_file
 from mrcore._io.files import Path
 from mrcore._io.staging import staged_folder
 from mrcore._io.urls import simplified
-from mrcore._io.writing import writing_to
+from mrcore._io.writing import check_target, writing_to
 from mrcore._jobs.api.checks import check
-from mrcore._jobs.api.outputs import Delivery, check_file, check_stream, output_format, standard_output
+from mrcore._jobs.api.outputs import Delivery, check_stream, output_format, standard_output
 from mrcore._jobs.api.rows import Rows
 from mrcore._jobs.plan.expressions import Aggregate, Expression, First, Term, Terms, col, expression_of, expressions_of
 from mrcore._jobs.plan.frames import Frames
@@ -227,7 +227,7 @@ class Job:
         if path is None:
             check_stream(output)
         elif path != "-":
-            check_file(path, overwrite)
+            check_target(path, overwrite)
         if isinstance(format, str) and path and (codec := codec_of_file(path)) and not codec_of_file(format):
             format += codec.suffix
         chosen = output_format(format or (path if path and path != "-" else "csv"), defuse_formulas)

@@ -16,9 +16,8 @@ from mrcore._engine.external_sort import read_runs
 from mrcore._formats.column_types import ColumnType
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.codecs import Write
-from mrcore._io.failures import naming_url
 from mrcore._io.hive import folder_for
-from mrcore._io.urls import is_url, make_folders, resolve
+from mrcore._io.urls import make_folders
 from mrcore._io.writing import new_file, write_chunks, write_parts
 from mrcore._jobs.run.back_end import Packed
 from mrcore._jobs.run.driver import Driver
@@ -27,7 +26,7 @@ from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.py_rows import PackedRows
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import Run
-from mrcore.errors import JobError, OutputError, WrongArgument, abridged
+from mrcore.errors import JobError, WrongArgument, abridged
 
 if TYPE_CHECKING:
     from mrcore._native.rows.reshaping import Rewriter
@@ -133,17 +132,6 @@ def output_format(format: object, defuses: bool) -> OutputFormat:
 def check_stream(output: object) -> None:
     if isinstance(output, io.TextIOBase) or not (output is None or hasattr(output, "write")):
         raise WrongArgument(f"`output` is a path or a file that is open for bytes, not {abridged(output)}")
-
-
-def check_file(path: str, overwrite: bool) -> None:
-    system, inner = resolve(path) if is_url(path) else (os.path, path)
-    getattr(system, "invalidate_cache", tuple)()
-    with naming_url(path):
-        is_folder, is_file = system.isdir(inner), system.isfile(inner)
-    if is_folder:
-        raise OutputError(f"{path} is a folder; name a file, or use `run` for a folder of parts")
-    if is_file and not overwrite:
-        raise OutputError(f"{path} already exists; choose another name, or replace it with --overwrite")
 
 
 def standard_output() -> BinaryIO:
