@@ -36,6 +36,7 @@ MR_INLINE uint64_t mr_first_bytes(size_t count) {
     return masks[count < 8 ? count : 8];
 }
 
+MR_INLINE size_t mr_zero_bytes(uint64_t word) { return (unsigned)__builtin_ctzll(word) / 8; }
 MR_INLINE uint64_t mr_bytes_below(uint64_t word, uint8_t limit) { return (word - MR_ONES * limit) & ~word & MR_HIGHS; }
 MR_INLINE uint64_t mr_bytes_equal(uint64_t word, uint8_t byte) { return mr_bytes_below(word ^ (MR_ONES * byte), 1); }
 
@@ -65,7 +66,7 @@ MR_INLINE size_t mr_common_prefix(const uint8_t *a, const uint8_t *b, size_t lim
     for (size_t at = 0; at < limit; at += 8) {
         uint64_t differing = mr_load64(a + at) ^ mr_load64(b + at);
         if (differing) {
-            at += __builtin_ctzll(differing) / 8;
+            at += mr_zero_bytes(differing);
             return at < limit ? at : limit;
         }
     }
@@ -117,8 +118,9 @@ MR_INLINE const uint8_t *mr_get_varint(const uint8_t *p, uint64_t *value) {
 MR_INLINE int64_t mr_eight_digits(const uint8_t *p, size_t count) {
     uint64_t v = (mr_load64(p) ^ (MR_ONES * '0')) << (64 - 8 * count);
     if ((v | (v + MR_ONES * 0x76)) & MR_HIGHS) return -1;
-    v = (v * 10 + (v >> 8)) & 0x00FF00FF00FF00FFULL;
-    v = (v * 100 + (v >> 16)) & 0x0000FFFF0000FFFFULL;
-    return (uint32_t)(v * 10000 + (v >> 32));
+    /* Each product adds neighbouring pieces: digits to pairs, pairs to fours, and fours to the whole. */
+    v = v * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FFULL;
+    v = v * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFFULL;
+    return v * (10000ULL << 32 | 1) >> 32;
 }
 #endif

@@ -37,6 +37,8 @@ cdef extern from "base/bits.h" nogil:
 
     # Returns a mask of a word's first `count` bytes. A count of 8 or more selects the whole word.
     uint64_t first_bytes "mr_first_bytes"(size_t count)
+    # Counts the zero bytes that a word starts with. The word must not be 0.
+    size_t zero_bytes "mr_zero_bytes"(uint64_t word)
     # Both return a word with 0x80 in the first byte that matches and 0 before it. Later bytes may be flagged wrongly.
     uint64_t bytes_below "mr_bytes_below"(uint64_t word, uint8_t limit)
     uint64_t bytes_equal "mr_bytes_equal"(uint64_t word, uint8_t byte)

@@ -133,7 +133,7 @@ cdef class KeyValueSink(Sink):
         if cell.kind == BYTES and not (is_typed and self.texts.data[column]):
             return append_hex(out, cell, True)
         if self.escapes:
-            return append_escaped(out, cell)
+            return append_escaped(out, cell, 1)
         append_text(out, cell)
         for at in range(out.size if self.is_raw else start, out.size):
             if out.data[at] == c"\n" or out.data[at] == c"\r" or out.data[at] == c"\t" and not is_last:

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
-from mrcore._native.base.bits cimport bytes_equal, load64, trailing_zeros
+from mrcore._native.base.bits cimport bytes_equal, load64, zero_bytes
 from mrcore._native.base.byte_reader cimport ByteReader, position, unread, unread_size
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.base.utf8 cimport is_utf8
@@ -84,6 +84,6 @@ cdef inline size_t line_size(const uint8_t* p, size_t left) noexcept nogil:
     while at < left:
         ends = bytes_equal(load64(p + at), c"\n") | bytes_equal(load64(p + at), c"\r")
         if ends:
-            return min(at + trailing_zeros(ends) // 8, left)
+            return min(at + zero_bytes(ends), left)
         at += 8
     return left

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from mrcore._native.base.memory cimport Arena, Buffer, append_byte, append_foreign, room
+from mrcore._native.base.memory cimport Arena, Buffer, append_foreign, room
 from mrcore._native.hadoop.writables cimport MAX_RECORD, FieldType, append_vint, append_writable, read_int, write_int
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.values.cell_printing cimport append_escaped
@@ -69,12 +69,8 @@ cdef class RecordSink(Sink):
         return 0
 
     cdef int join(self, const Cell* columns, size_t count, Cell* text) except -1 nogil:
-        cdef size_t i
         self.joined.size = 0
-        for i in range(count):
-            if i:
-                append_byte(self.joined, c"\t")
-            append_escaped(self.joined, &columns[i])
+        append_escaped(self.joined, columns, count)
         set_bytes(text, TEXT, self.joined.data, self.joined.size)
         return 0
 

@@ -11,8 +11,8 @@ from mrcore._native.base.bits cimport (
     load64,
     put_varint,
     store64,
-    trailing_zeros,
     uint128_t,
+    zero_bytes,
 )
 from mrcore._native.base.memory cimport take
 from mrcore._native.values.cells cimport (
@@ -130,7 +130,7 @@ cdef size_t unescape(const uint8_t* text, size_t size, uint8_t* out) noexcept no
         if text[0] != c"\\":
             word = load64(text)
             backslashes = bytes_equal(word, c"\\")
-            plain = min(<size_t>(trailing_zeros(backslashes) // 8 if backslashes else 8), <size_t>(end - text))
+            plain = min(zero_bytes(backslashes) if backslashes else <size_t>8, <size_t>(end - text))
             store64(out, word)
             text += plain
             out += plain

@@ -14,8 +14,8 @@ from mrcore._native.base.bits cimport (
     store64,
     swap32,
     swap64,
-    trailing_zeros,
     uint128_t,
+    zero_bytes,
 )
 from mrcore._native.base.memory cimport Arena, Buffer, room
 from mrcore._native.values.cells cimport (
@@ -162,7 +162,7 @@ cdef inline uint8_t* put_short_field(uint8_t* p, const Cell* cell, uint64_t flip
         return NULL
     # The tag and the doubled number fit one word.
     number = swap64(<uint64_t>cell.number << 1)
-    size = 8 - trailing_zeros(number | <uint64_t>1 << 63) // 8 - (number == 0)
+    size = 8 - zero_bytes(number | <uint64_t>1 << 63) - (number == 0)
     store64(p, (TAG_ZERO + size | number >> (56 - 8 * size)) ^ flip)
     return p + 1 + size
 
@@ -185,7 +185,7 @@ cdef inline uint8_t* put_number_field(uint8_t* p, const Cell* cell, uint64_t fli
     else:
         return NULL
     whole = swap64(whole << 1 | (fraction != 0))
-    cdef size_t size = 8 - trailing_zeros(whole | <uint64_t>1 << 63) // 8 - (whole == 0)
+    cdef size_t size = 8 - zero_bytes(whole | <uint64_t>1 << 63) - (whole == 0)
     p[0] = (TAG_ZERO + ((size ^ negative) - negative)) ^ flip
     store64(p + 1, whole >> (64 - 8 * size & 63) ^ negative ^ flip)
     store64(p + 1 + size, swap64(fraction) ^ negative ^ flip)

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, floor, fma, frexp, isinf, isnan, ldexp
 from libc.string cimport memchr, memset
 
-from mrcore._native.base.bits cimport bits_double, int128_t, leading_zeros, load32, trailing_zeros
+from mrcore._native.base.bits cimport bits_double, int128_t, leading_zeros, load32, zero_bytes
 from mrcore._native.base.memory cimport append_byte, take
 from mrcore._native.values.cells cimport POWERS_OF_TEN, set_bytes, set_exact, set_time
 
@@ -232,7 +232,7 @@ cdef const uint8_t* read_string(const uint8_t* p, const uint8_t* end, Cell* cell
             if low:
                 break
             stop += 8
-        stop += trailing_zeros(low) // 8
+        stop += zero_bytes(low)
         if stop[0] == END:
             cell.data, cell.size = p, stop - p
             return stop + 1

@@ -15,25 +15,27 @@ cdef class BatchKeys:
         self.layout, self.bytes = layout, Buffer()
 
     cdef int encode(self, Batch batch, Cell** keys) except -1 nogil:
-        cdef size_t fields = self.layout.key_fields, group_fields = self.layout.group_fields, i, row, field
-        cdef size_t spare = batch.count * fields * SHORT_FIELD
+        # All that the loop needs is in locals, since each byte that it stores could have changed any attribute.
+        cdef size_t fields = self.layout.key_fields, group_fields = self.layout.group_fields, count = batch.count
+        cdef size_t spare = count * fields * SHORT_FIELD, i, row, field, natural_end
         cdef const uint8_t* descending = self.layout.descending
         cdef uint8_t* after
         self.bytes.size = 0
         cdef uint8_t* p = room(self.bytes, spare)
-        for i in range(batch.count):
-            row = batch.rows[i]
-            self.natural_ends[i] = self.starts[i]
+        cdef uint8_t* first = p
+        for i in range(count):
+            row, natural_end = batch.rows[i], p - first
             for field in range(fields):
                 after = put_short_field(p, &keys[field][row], -<uint64_t>descending[field])
                 if not after:
                     after = put_number_field(p, &keys[field][row], -<uint64_t>descending[field])
                 if unlikely(not after):
                     after = self.put_any(p, &keys[field][row], descending[field], spare)
+                    first = self.bytes.data
                 p = after
-                if field + 1 == group_fields:
-                    self.natural_ends[i] = p - self.bytes.data
-            self.starts[i + 1] = p - self.bytes.data
+                if field < group_fields:
+                    natural_end = p - first
+            self.natural_ends[i], self.starts[i + 1] = natural_end, p - first
         return 0
 
     cdef uint8_t* put_any(self, uint8_t* p, const Cell* cell, bint descending, size_t spare) except NULL nogil:

@@ -4,12 +4,20 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
 from mrcore._native.base.bits cimport copy, hash_bytes, mix, prefetch, put_varint
-from mrcore._native.base.memory cimport append, room
+from mrcore._native.base.memory cimport room
 from mrcore._native.keys.partitioning cimport label_key, offer
 from mrcore._native.rows.batch cimport Source, settle
 from mrcore._native.rows.expressions cimport Node, Nodes, evaluate
 from mrcore._native.rows.row_layout cimport append_values
-from mrcore._native.sort.sort_buffer cimport add_record, begin_record, end_key, end_record, open_key, reserve_record
+from mrcore._native.sort.sort_buffer cimport (
+    SIZES,
+    add_record,
+    begin_record,
+    end_key,
+    open_key,
+    open_size,
+    reserve_record,
+)
 from mrcore._native.values.cells cimport BOOL, BYTES
 
 cdef enum:
@@ -38,18 +46,23 @@ cdef class Collector:
         return 0
 
     cdef int collect(self, Batch batch, Cell** keys, Cell** values) except -1 nogil:
-        cdef size_t i, row, start
+        cdef size_t label_size = self.layout.label_size, i, row, start, key_size
+        cdef bint notes_keys = label_size or self.sample is not None
+        cdef uint8_t* key
         self.keys.encode(batch, keys)
         if self.layout.values == 1 and self.layout.field_of[0] < 0 and is_all_bytes(batch, values[0]):
             return collect_bytes(self, batch, values[0], False)
         for i in range(batch.count):
             row, start = batch.rows[i], self.keys.starts[i]
-            open_label(self)
-            prefetch(open_key(self.sorter) + WRITE_AHEAD)
-            append(self.sorter.records, self.keys.bytes.data + start, self.keys.starts[i + 1] - start)
-            close_key(self, self.keys.natural_ends[i] - start, batch.origins[row])
+            key_size = label_size + self.keys.starts[i + 1] - start
+            key = reserve_record(self.sorter, key_size)
+            prefetch(key + WRITE_AHEAD)
+            copy(key + label_size, self.keys.bytes.data + start, key_size - label_size)
+            if notes_keys:
+                note_key(self, key, self.keys.natural_ends[i] - start, batch.origins[row])
+            self.sorter.records.size += SIZES + key_size
             append_values(self.sorter.records, self.layout, values, row, 0)
-            end_record(self.sorter)
+            add_record(self.sorter, open_key(self.sorter), key_size, open_size(self.sorter))
         return 0
 
     cdef int begin_key(self) except -1 nogil:

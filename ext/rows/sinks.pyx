@@ -36,11 +36,7 @@ cdef class Sink:
 @cython.final
 cdef class TextSink(Sink):
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
-        cdef size_t i
-        for i in range(width):
-            if i:
-                append_byte(out, c"\t")
-            append_escaped(out, &row[i])
+        append_escaped(out, row, width)
         return append_byte(out, c"\n")
 
 

@@ -78,11 +78,20 @@ cdef inline bint goes_on(uint64_t prefix) noexcept nogil:
     return prefix & 0xFF > PREFIX_BYTES
 
 
+cdef inline void fetch_keys(const uint8_t* start, const SortEntry* entries, size_t i, size_t count) noexcept nogil:
+    """Fetches the keys that a walk over the entries will need soon after the i-th."""
+    cdef size_t ahead
+    if not i:
+        for ahead in range(1, min(count, <size_t>PREFETCH_AHEAD)):
+            prefetch(start + entries[ahead].offset)
+    if i + PREFETCH_AHEAD < count:
+        prefetch(start + entries[i + PREFETCH_AHEAD].offset)
+
+
 cdef inline void load_prefixes(const uint8_t* records, SortEntry* entries, size_t count, size_t depth) noexcept nogil:
     cdef size_t i
     for i in range(count):
-        if i + PREFETCH_AHEAD < count:
-            prefetch(records + entries[i + PREFETCH_AHEAD].offset + depth)
+        fetch_keys(records + depth, entries, i, count)
         entries[i].prefix = key_prefix(records + entries[i].offset + depth, entries[i].key_size - depth)
 
 
@@ -90,8 +99,9 @@ cdef inline size_t shared_depth(const uint8_t* records, SortEntry* entries, size
     """Returns how many leading bytes all the keys share, given that they share `depth`."""
     cdef const uint8_t* first = records + entries[0].offset + depth
     cdef size_t shared = entries[0].key_size - depth
-    cdef size_t i = 1
+    cdef size_t i = 0
     while i < count and shared:
+        fetch_keys(records + depth, entries, i, count)
         shared = common_prefix(first, records + entries[i].offset + depth, min(shared, entries[i].key_size - depth))
         i += 1
     return depth + shared

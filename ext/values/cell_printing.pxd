@@ -8,5 +8,6 @@ from mrcore._native.values.cells cimport Cell
 
 cdef int append_text(Buffer out, const Cell* cell) except -1 nogil
 
-# Appends the cell as `append_text` does, but writes tabs, line ends and backslashes as \t, \n, \r and \\.
-cdef int append_escaped(Buffer out, const Cell* cell) except -1 nogil
+# Appends cells as `append_text` does, with a tab between each two. Tabs, line ends and backslashes within them are
+# written as \t, \n, \r and \\.
+cdef int append_escaped(Buffer out, const Cell* row, size_t width) except -1 nogil

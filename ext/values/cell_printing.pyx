@@ -12,9 +12,9 @@ from mrcore._native.base.bits cimport (
     first_bytes,
     load64,
     store64,
-    trailing_zeros,
     uint128_t,
     unlikely,
+    zero_bytes,
 )
 from mrcore._native.base.memory cimport append, append_byte, append_foreign, room
 from mrcore._native.values.cells cimport (
@@ -62,27 +62,43 @@ cdef int append_text(Buffer out, const Cell* cell) except -1 nogil:
     return 0 if cell.kind == NOTHING else append_timestamp(out, cell)
 
 
-cdef int append_escaped(Buffer out, const Cell* cell) except -1 nogil:
-    if cell.kind == INTEGER and <uint128_t>cell.number < <uint64_t>EIGHT_DIGITS * EIGHT_DIGITS:
-        out.size = put_whole(room(out, 16), <uint64_t>cell.number) - out.data
-        return 0
-    if cell.kind == OBJECT:
-        return append_str(out, cell, True)
-    if cell.kind != TEXT and cell.kind != BYTES:
-        return append_text(out, cell)
-    cdef const uint8_t* data = cell.data
-    cdef size_t size = cell.size, at = 0
-    cdef uint8_t* p = room(out, size)
-    cdef uint64_t word, suspect = 0
-    while at < size:
-        word = load64(data + at)
-        suspect |= (bytes_below(word, c"\r" + 1) | bytes_equal(word, c"\\")) & first_bytes(size - at)
-        store64(p + at, word)
-        at += 8
-    if suspect:
-        return escape_each(out, data, size)
-    out.size += size
+cdef int append_escaped(Buffer out, const Cell* row, size_t width) except -1 nogil:
+    cdef const Cell* cell
+    cdef uint8_t* p
+    cdef size_t i
+    for i in range(width):
+        cell = row + i
+        if cell.kind == INTEGER and <uint128_t>cell.number < <uint64_t>EIGHT_DIGITS * EIGHT_DIGITS:
+            p = put_whole(room(out, 17), <uint64_t>cell.number)
+        elif cell.kind == TEXT or cell.kind == BYTES:
+            p = put_plain(room(out, cell.size + 1), cell.data, cell.size)
+        elif cell.kind == OBJECT:
+            append_str(out, cell, True)
+            p = room(out, 1)
+        else:
+            append_text(out, cell)
+            p = room(out, 1)
+        if unlikely(not p):
+            escape_each(out, cell.data, cell.size)
+            p = room(out, 1)
+        p[0] = c"\t"
+        out.size = p + 1 - out.data
+    out.size -= width != 0
     return 0
+
+
+cdef inline uint8_t* put_plain(uint8_t* p, const uint8_t* text, size_t size) noexcept nogil:
+    """Copies text and returns its end, or NULL if it may need escaping."""
+    cdef uint64_t word, suspect = 0
+    cdef size_t at = 0
+    while True:
+        word = load64(text + at)
+        store64(p + at, word)
+        word = bytes_below(word, c"\r" + 1) | bytes_equal(word, c"\\")
+        if at + 8 >= size:
+            return NULL if suspect | word & first_bytes(size - at) else p + size
+        suspect |= word
+        at += 8
 
 
 cdef int escape_each(Buffer out, const uint8_t* data, size_t size) except -1 nogil:
@@ -131,7 +147,7 @@ cdef inline uint64_t digits_of(uint64_t number) noexcept nogil:
 cdef inline uint8_t* put_digits(uint8_t* p, uint64_t number) noexcept nogil:
     """Writes a number below 10**8 with no branch, since the lengths of a column's numbers are hard to predict."""
     cdef uint64_t digits = digits_of(number)
-    cdef int zeros = trailing_zeros(digits | <uint64_t>1 << 56) // 8
+    cdef size_t zeros = zero_bytes(digits | <uint64_t>1 << 56)
     store64(p, (digits | ONES * c"0") >> 8 * zeros)
     return p + 8 - zeros
 

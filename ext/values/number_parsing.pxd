@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from mrcore._native.base.bits cimport bytes_equal, eight_digits, int128_t, load64, trailing_zeros
+from mrcore._native.base.bits cimport bytes_equal, eight_digits, int128_t, load64, zero_bytes
 from mrcore._native.values.cells cimport BOOL, DECIMAL, POWERS_OF_TEN, Cell, Kind, set_exact
 
 cdef enum Problem:
@@ -86,7 +86,7 @@ cdef inline bint parse_short(const uint8_t* p, size_t size, Spelling rules, Cell
     The point is squeezed out of the word, and the rest is read as one number.
     """
     cdef uint64_t word = load64(p), found = bytes_equal(word, c".")
-    cdef size_t point = trailing_zeros(found | <uint64_t>1 << 63) // 8, places = size - 1 - point
+    cdef size_t point = zero_bytes(found | <uint64_t>1 << 63), places = size - 1 - point
     if not point or point + 1 >= size or not takes_point(places, rules):
         return False
     cdef uint64_t before = (found & -found) // 128 - 1
@@ -105,7 +105,7 @@ cdef inline bint parse_plain(const uint8_t* p, size_t size, Spelling rules, Cell
     p += negative
     size -= negative
     cdef uint64_t first = bytes_equal(load64(p), c"."), second = bytes_equal(load64(p + 8), c".")
-    cdef size_t point = trailing_zeros(first) // 8 if first else 8 + trailing_zeros(second) // 8 if second else size
+    cdef size_t point = zero_bytes(first) if first else 8 + zero_bytes(second) if second else size
     cdef size_t places = size - point - 1 if point < size else 0
     cdef int64_t whole = plain_digits(p, min(point, size))
     cdef int64_t fraction = plain_digits(p + point + 1, places) if point < size else 0
