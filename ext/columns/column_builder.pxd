@@ -5,10 +5,11 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from mrcore._native.base.bits cimport int128_t
-from mrcore._native.base.memory cimport Buffer
+from mrcore._native.base.memory cimport Arena, Buffer
 from mrcore._native.columns.byte_set cimport ByteSet
 from mrcore._native.columns.column_storage cimport Storage
 from mrcore._native.columns.value_unpacking cimport Unpacker
+from mrcore._native.json.nested_types cimport NestedType
 from mrcore._native.values.cells cimport Cell
 
 
@@ -36,6 +37,9 @@ cdef class ColumnWriter:
     cdef Dictionary dictionary
     cdef Unpacker unpacker  # It reads the cells that start with `prefix`, which are packed values of the column's type.
     cdef Buffer prefix
+    cdef NestedType json  # If it is set, it packs JSON text for the unpacker, with these two as scratch.
+    cdef Buffer packed
+    cdef Arena arena
 
     # Appends a value. Returns False if it does not fit, which leaves the column unusable. Nothing borrowed is kept.
     cdef bint add(self, const Cell* cell) except -1 nogil
@@ -46,6 +50,7 @@ cdef class ColumnWriter:
     cdef bint store_bytes(self, const Cell* cell, uint8_t* slot) except -1 nogil
     cdef int append_object(self, const Cell* cell) except -1 with gil
     cdef bint add_packed(self, const Cell* cell) except -1 nogil
+    cdef bint add_json(self, const uint8_t* text) except -1 nogil
 
 
 cdef enum:

@@ -16,7 +16,7 @@ from mrcore._native.base.bits cimport (
     uint128_t,
     unlikely,
 )
-from mrcore._native.base.memory cimport Arena, append, room
+from mrcore._native.base.memory cimport append, room
 from mrcore._native.columns.column_storage cimport (
     BITS,
     FIXED,
@@ -33,6 +33,7 @@ from mrcore._native.columns.column_storage cimport (
     WIDE,
     is_valid_text,
 )
+from mrcore._native.json.nested_text cimport nested_text
 from mrcore._native.values.cell_packing cimport pack_cell
 from mrcore._native.values.cells cimport (
     BOOL,
@@ -69,10 +70,20 @@ cdef inline int append_bit(Buffer bits, size_t index, bint bit) except -1 nogil:
 
 @cython.final
 cdef class ColumnWriter:
-    def __init__(self, Storage storage not None, bint nullable=True, categories=(), Unpacker unpacker=None, prefix=b""):
+    def __init__(
+        self,
+        Storage storage not None,
+        bint nullable=True,
+        categories=(),
+        Unpacker unpacker=None,
+        prefix=b"",
+        NestedType json=None,
+    ):
         self.storage, self.nullable, self.unpacker, self.prefix = storage, nullable, unpacker, Buffer()
         self.prefix.extend(prefix)
         self.validity, self.data, self.heap = Buffer(), Buffer(), Buffer()
+        if json is not None:
+            self.json, self.packed, self.arena = json, Buffer(), Arena()
         if storage.values is not None:
             self.dictionary = Dictionary(storage, categories)
         self.clear()
@@ -118,8 +129,17 @@ cdef class ColumnWriter:
         """Has the unpacker read the cell. Returns False if that is no packed value of the column's type."""
         cdef size_t size = self.prefix.size
         if cell.kind != OBJECT or not size or cell.size <= size or not same_bytes(cell.data, self.prefix.data, size):
-            return False
+            return self.json is not None and nested_text(cell) != NULL and self.add_json(nested_text(cell))
         cdef const uint8_t* start = cell.data + size
+        self.unpacker.unpack(&start, 1, 0)
+        return True
+
+    cdef bint add_json(self, const uint8_t* text) except -1 nogil:
+        self.packed.size = 0
+        self.arena.reset()
+        if not self.json.pack(&text, self.packed, self.arena):
+            return False
+        cdef const uint8_t* start = self.packed.data
         self.unpacker.unpack(&start, 1, 0)
         return True
 

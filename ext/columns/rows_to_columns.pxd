@@ -8,6 +8,9 @@ from mrcore._native.base.memory cimport Buffer
 from mrcore._native.sort.records cimport Record
 from mrcore._native.values.cells cimport Cell
 
+cdef enum:
+    STEP_ROWS = 1 << 18  # After this many rows, a survey gives Python a chance to stop.
+
 
 cdef class RowTaker:
     cdef Buffer cells

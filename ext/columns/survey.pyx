@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from mrcore._native.base.bits cimport int128_t, uint128_t, unlikely
 from mrcore._native.base.memory cimport Buffer
-from mrcore._native.columns.rows_to_columns cimport RowTaker
+from mrcore._native.columns.rows_to_columns cimport STEP_ROWS, RowTaker
 from mrcore._native.rows.batch cimport Batch
 from mrcore._native.rows.expressions cimport Node, evaluate
 from mrcore._native.sort.merge cimport Merge
@@ -26,9 +26,6 @@ from mrcore._native.values.cells cimport (
 from mrcore._native.values.py_values cimport unwrap_time
 
 from mrcore._native.columns.model import Findings
-
-cdef enum:
-    STEP_ROWS = 1 << 18  # After this many rows, Python gets a chance to stop.
 
 cdef struct Seen:
     int kinds  # There is a bit for each Kind seen.

@@ -7,6 +7,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from mrcore._native.base.bits cimport HIGHS, bytes_below, bytes_equal, first_bytes, load64, store64
 from mrcore._native.base.memory cimport Buffer, append, append_byte, append_foreign, room
 from mrcore._native.base.utf8 cimport is_utf8
+from mrcore._native.json.nested_text cimport append_nested, nested_text
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.values.cell_printing cimport append_text
 from mrcore._native.values.cells cimport BOOL, BYTES, DATE, FLOAT, NOTHING, OBJECT, TEXT, ZONED, Cell
@@ -47,6 +48,8 @@ cdef class JsonLinesSink(Sink):
             if row[i].kind == TEXT or row[i].kind == BYTES:
                 if not append_string(out, row[i].data, row[i].size):
                     self.write_in_python(out, &row[i], i)
+            elif nested_text(&row[i]):
+                append_nested(out, &row[i])
             elif row[i].kind == OBJECT:
                 self.write_in_python(out, &row[i], i)
             else:

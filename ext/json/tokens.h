@@ -123,6 +123,7 @@ MR_INLINE const uint8_t *mr_pass_colon(const uint8_t *p) {
 }
 
 MR_INLINE int mr_opens(uint8_t byte) { return (byte | 0x20) == '{'; }
+MR_INLINE int mr_closes(uint8_t byte) { return (byte | 0x20) == '}'; }
 
 /* Starts at the bracket that opens an array or an object, which lies within `outer` others. */
 MR_INLINE const uint8_t *mr_pass_nested(const uint8_t *p, size_t outer, mr_json_fault *fault,
@@ -157,5 +158,13 @@ MR_INLINE const uint8_t *mr_pass_nested(const uint8_t *p, size_t outer, mr_json_
         if (closer == '}' && !(*p == '"' && (p = mr_pass_string(p, &form, string_stop)) && (p = mr_pass_colon(p))))
             return NULL;
     }
+}
+
+/* Passes a value that lies within an array or an object which has been checked, so no line feed is needed. */
+MR_INLINE const uint8_t *mr_pass_checked_value(const uint8_t *p, mr_json_form *form) {
+    mr_json_fault fault;
+    *form = MR_JSON_NESTED;
+    if (!mr_opens(*p)) return mr_pass_scalar(p, form, &fault, mr_string_stop_portable);
+    return mr_pass_nested(p, 0, &fault, mr_string_stop_portable);
 }
 #endif

@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.bits cimport bytes_below, bytes_equal, first_bytes, load64, store64
 from mrcore._native.base.memory cimport Buffer, append_byte, room
+from mrcore._native.json.nested_text cimport append_nested, nested_text
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.values.cell_printing cimport append_text
 from mrcore._native.values.cells cimport BYTES, FLOAT, NOTHING, OBJECT, TEXT, Cell, set_bytes
@@ -71,14 +72,22 @@ cdef class CsvSink(Sink):
         out.size = p + 1 - out.data
         return 0
 
-    cdef int write_object(self, Buffer out, const Cell* cell) except -1 with gil:
+    cdef int write_object(self, Buffer out, const Cell* cell) except -1 nogil:
         cdef Cell text
-        value = to_object(cell)
         self.spelled.size = 0
-        spelled = as_json(value) if isinstance(value, (list, tuple, dict)) else str(value)
-        self.spelled.extend(spelled.encode("utf-8", "surrogatepass"))
+        if nested_text(cell):
+            append_nested(self.spelled, cell)
+        else:
+            spell_in_python(self.spelled, cell)
         set_bytes(&text, TEXT, self.spelled.data, self.spelled.size)
         return self.write_text(out, &text)
+
+
+cdef int spell_in_python(Buffer out, const Cell* cell) except -1 with gil:
+    value = to_object(cell)
+    spelled = as_json(value) if isinstance(value, (list, tuple, dict)) else str(value)
+    out.extend(spelled.encode("utf-8", "surrogatepass"))
+    return 0
 
 
 cdef bint starts_formula(const Cell* text) noexcept nogil:

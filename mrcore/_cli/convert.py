@@ -27,6 +27,8 @@ def main(arguments: list[str]) -> int:
     reading.report(result)
     if empty := result.counters["empty_values"]:
         print(f"mrcore: wrote 0 for {empty:,} empty amount{'s' * (empty != 1)}", file=sys.stderr)
+    if output.lower().endswith((".csv", ".tsv", ".jsonl", ".parquet")):
+        print(f"mrcore: {output} is a SequenceFile despite its name; mrcore sort writes other formats", file=sys.stderr)
     return 0
 
 

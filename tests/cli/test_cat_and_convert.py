@@ -122,3 +122,9 @@ def test_run_compresses_and_partitions(run, tmp_path):
     assert run("run order-by-sum out") == "3.00\tC\n2.00\tB\n1.00\tA\n"
     assert "goes with --output-format sequencefile" in run("run sum-by-city in.csv --key-class Int", fails=True)
     assert "--partitioner is hash" in run("run sum-by-city in.csv --partitioner range", fails=True)
+
+
+def test_convert_says_that_a_name_misleads(tmp_path, capfd):
+    (tmp_path / "in.csv").write_text("k,n\na,1\n")
+    assert main(["convert", str(tmp_path / "in.csv"), str(tmp_path / "out.parquet")]) == 0
+    assert "out.parquet is a SequenceFile despite its name" in capfd.readouterr().err

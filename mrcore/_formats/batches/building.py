@@ -15,6 +15,7 @@ from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import NULLABLE, Built, Field
 from mrcore._native.columns.rows_to_columns import Transposer, fill_sheaf
 from mrcore._native.columns.value_unpacking import unpacker_for
+from mrcore._native.json.nested_types import nested_type_of
 from mrcore._native.sort.merge import Merge
 
 Made = TypeVar("Made")
@@ -90,5 +91,6 @@ def writer_for(field: Field) -> ColumnWriter:
         return ColumnWriter(storage, is_nullable, categories_of(field))
     shape = shape_of(field)
     assert shape
+    json = None if storage else nested_type_of(field._replace(flags=NULLABLE))
     storage = storage or Storage(Encoding.PACKED, 0, None)
-    return ColumnWriter(storage, is_nullable, (), unpacker_for(shape), prefix_of(field))
+    return ColumnWriter(storage, is_nullable, (), unpacker_for(shape), prefix_of(field), json)

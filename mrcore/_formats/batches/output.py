@@ -10,6 +10,7 @@ from mrcore._formats.batches.shapes import shape_of
 from mrcore._formats.batches.types import describe, format_for
 from mrcore._formats.column_types import ColumnType
 from mrcore._native.columns.arrow_import import import_schema
+from mrcore._native.columns.json_survey import JsonSurvey
 from mrcore._native.columns.model import STRUCT, Field, Findings
 from mrcore._native.columns.survey import Survey
 from mrcore._native.rows.named_rows import arrangement
@@ -57,17 +58,28 @@ class OutputColumns(NamedTuple):
 
     def schema(self, rows: RowMerges) -> Field:
         """Reads the rows unless it `is_sure`."""
-        fields = distinct(c.field for c in self.columns or ()) if self.is_sure else list(map(typed, *self.survey(rows)))
+        fields = distinct(c.field for c in self.columns or ()) if self.is_sure else map(typed, *self.arrow_survey(rows))
         return Field(STRUCT, "", 0, self.metadata, tuple(fields))
 
     def survey(self, rows: RowMerges) -> tuple[list[Field], list[Findings]]:
         """A field's format is empty if no Arrow type holds its values."""
-        survey = Survey(None if self.columns is None else len(self.columns))
-        for merge in rows():
-            while survey.step(merge):
-                pass
+        show(rows, survey := Survey(None if self.columns is None else len(self.columns)))
         findings = survey.findings()
         return fields_for(self.columns or [ColumnType.unknown()] * len(findings), findings), findings
+
+    def arrow_survey(self, rows: RowMerges) -> tuple[list[Field], list[Findings]]:
+        """It also finds the types of JSON's arrays and objects, for which it reads the rows again."""
+        fields, findings = self.survey(rows)
+        if all(field.format for field in fields):
+            return fields, findings
+        show(rows, survey := JsonSurvey(fields))
+        return survey.typed_fields(), findings
+
+
+def show(rows: RowMerges, survey: Survey | JsonSurvey) -> None:
+    for merge in rows():
+        while survey.step(merge):
+            pass
 
 
 def fields_for(columns: Sequence[ColumnType], findings: Sequence[Findings]) -> list[Field]:

@@ -34,7 +34,7 @@ COMPRESSIONS = ("snappy", "gzip", "zstd", "lz4")
 
 
 class ParquetOutput(TableOutput):
-    """Values that have no native type, such as lists and dicts, are converted by pyarrow."""
+    """Values that have no native type, such as a function's lists and dicts, are converted by pyarrow."""
 
     takes_columns = True
 
@@ -53,7 +53,7 @@ class ParquetOutput(TableOutput):
         return not all(column.is_sure for column in columns)
 
     def bound(self, columns: OutputColumns, rows: RowMerges, order: Order, start: int = 0) -> Self:
-        fields = [column.field for column in columns.columns or ()] if columns.is_sure else columns.survey(rows)[0]
+        fields = [one.field for one in columns.columns or ()] if columns.is_sure else columns.arrow_survey(rows)[0]
         fields = [field if field.format else Field(NUMPY_OBJECTS, field.name) for field in fields]
         format = copy(self)
         format._object_types = {place - start: type for place, type in object_types(fields, rows).items()}
@@ -162,7 +162,7 @@ def object_types(fields: Sequence[Field], rows: RowMerges) -> dict[int, Any]:
             try:
                 both = [arrow.schema([("", type)]) for type in (known, arrow.array(built.children[place].objects).type)]
                 types[place] = arrow.unify_schemas(both, promote_options="permissive").field(0).type
-            except (arrow.ArrowException, OverflowError) as error:
+            except (arrow.ArrowException, OverflowError, UnicodeError) as error:
                 cause = f"no one type holds all its values ({error}); cast them to one"
                 raise OutputError(f"output column {fields[place].name}: {cause}") from None
 

@@ -3,6 +3,7 @@ from typing import final
 
 from mrcore._native.columns.column_storage import Storage
 from mrcore._native.columns.value_unpacking import Unpacker
+from mrcore._native.json.nested_types import NestedType
 
 @final
 class ColumnWriter:
@@ -13,4 +14,5 @@ class ColumnWriter:
         categories: Sequence[object] = (),
         unpacker: Unpacker | None = None,
         prefix: bytes = b"",
+        json: NestedType | None = None,
     ) -> None: ...

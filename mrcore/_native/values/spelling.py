@@ -1,31 +1,43 @@
 """JSON for the values that have no native form."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
-from math import isfinite
+from functools import cache
 from typing import Any
 
 
 def as_json(value: Any) -> str:
     """Spells a value as the native writer would: decimals exactly, times as ISO text, NaN and infinities as null."""
+    try:
+        text = plain_encoder()(value)
+    except (TypeError, ValueError):
+        return beyond_json(value)
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", lambda half: ascii(half[0])[1:-1], text)
+
+
+@cache
+def plain_encoder() -> Callable[[Any], str]:
     import json
 
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")).encode
+
+
+def beyond_json(value: Any) -> str:
+    """Spells a value that the json module refuses, or that holds one."""
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{as_json(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
+        keys = (as_json(key) if isinstance(key, bool | None) else str(key) for key in value)
+        return "{" + ",".join(map("{}:{}".format, map(as_json, keys), map(as_json, value.values()))) + "}"
     if isinstance(value, list | tuple):
         return "[" + ",".join(map(as_json, value)) + "]"
-    if isinstance(value, Decimal):
-        return str(value) if value.is_finite() else "null"
-    if isinstance(value, int | float | None):
-        return "null" if isinstance(value, float) and not isfinite(value) else json.dumps(value)
+    if isinstance(value, Decimal | float):
+        return str(value) if isinstance(value, Decimal) and value.is_finite() else "null"
     if hasattr(value, "tolist") or hasattr(value, "__dataclass_fields__"):
         return as_json(value.tolist() if hasattr(value, "tolist") else fields_of(value))
-    text = (
-        value.isoformat() if isinstance(value, date | time) else value.decode() if isinstance(value, bytes) else value
-    )
-    return re.sub("[\ud800-\udfff]", lambda half: ascii(half[0])[1:-1], json.dumps(str(text), ensure_ascii=False))
+    if isinstance(value, date | time):
+        return as_json(value.isoformat())
+    return as_json(value.decode() if isinstance(value, bytes) else str(value))
 
 
 def fields_of(instance: Any) -> dict[str, Any]:

@@ -1,0 +1,26 @@
+# The Arrow type of JSON arrays and objects (nested_text.pxd). It is either found by `note`, or made from a Field and
+# then used by `pack`. A NestedType owns its children, and serves one thread. The GIL is taken only to add a child.
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from mrcore._native.base.memory cimport Arena, Buffer
+from mrcore._native.columns.byte_set cimport ByteSet
+
+
+@cython.final
+cdef class NestedType:
+    cdef int kinds  # There is a bit for each kind of value that it holds.
+    cdef list children, names
+    cdef Buffer child_pointers
+    cdef ByteSet keys  # These are an object's names again, in UTF-8.
+    cdef Buffer starts  # While an object is packed, this has the text of each child's value.
+
+    # Widens the type so that it holds the value at `p`, and moves past that. Returns how many children that added.
+    cdef Py_ssize_t note(self, const uint8_t** p, Arena arena) except -1 nogil
+    # Appends the value at `p` as value_packing.pxd has it, and moves past it. Returns False if it does not fit.
+    cdef bint pack(self, const uint8_t** p, Buffer out, Arena arena) except -1 nogil
+
+    cdef bint pack_list(self, const uint8_t** p, Buffer out, Arena arena) except -1 nogil
+    cdef bint pack_object(self, const uint8_t** p, Buffer out, Arena arena) except -1 nogil
+    cdef int pack_null(self, Buffer out) except -1 nogil
