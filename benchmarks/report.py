@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple
 
+import mrcore
 from mrcore._native.base import cpu
 
 ROW, LEFT, WIDTH, RIGHT = 19, 215, 330, 340
@@ -36,6 +37,20 @@ process, so it leaves out Python workers. On a virtual machine a ratio can move 
 | work | seconds, and peak MiB | mrcore against the fastest peer |
 |---|---|---|
 {races}
+
+## Other work that is slower
+
+The suite does not race these. The ratios are rough: they are from the same inputs and machine, but within one process,
+so the peers' start-up is left out.
+
+| work | slower than the faster of Polars and DuckDB by | because |
+|---|---|---|
+| a quantile or a window over all rows, with no `group_by` | 2x to 3x | one group is reduced on one core |
+| `partition_by` | 2x | one thread formats the rows |
+| medians of floats and `n_unique` of text, in groups | up to 1.7x | it sorts them, where the peers select or hash |
+| a join of Parquet into Parquet, or Parquet into CSV | up to 1.3x | columns become rows on the way |
+| nested JSON into Parquet, and the reverse | 1.2x | values are converted one by one, and JSON is read twice for types |
+| nested values in the plain text of `run` | 10x | Python spells each one, as it does a function's own lists and dicts |
 
 ## Many threads
 
@@ -126,7 +141,8 @@ def share_row(info):
 
 
 def versions():
-    for package in "mrcore", "polars", "duckdb", "chdb", "pyarrow", "numpy":
+    yield f"mrcore {mrcore.__version__}"
+    for package in "polars", "duckdb", "chdb", "pyarrow", "numpy":
         try:
             yield f"{package} {version(package)}"
         except PackageNotFoundError:

@@ -8,8 +8,8 @@ from mrcore._native.base.bits cimport int128_t
 from mrcore._native.base.memory cimport Arena, Buffer
 from mrcore._native.columns.byte_set cimport ByteSet
 from mrcore._native.columns.column_storage cimport Storage
+from mrcore._native.columns.nested_types cimport NestedType
 from mrcore._native.columns.value_unpacking cimport Unpacker
-from mrcore._native.json.nested_types cimport NestedType
 from mrcore._native.values.cells cimport Cell
 
 

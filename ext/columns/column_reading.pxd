@@ -1,6 +1,9 @@
 # Reading a column as cells. A Reader keeps its column alive and never changes, so threads may share it. It takes the
 # GIL only for Python objects. Cells borrow from the column, or from the arena.
 
+cimport cython
+from libc.stdint cimport uint8_t
+
 from mrcore._native.base.memory cimport Arena
 from mrcore._native.values.cells cimport Cell
 
@@ -9,3 +12,12 @@ cdef class Reader:
     # Reads cells and returns how many, which is fewer if they took much memory. It ORs their kinds into `kinds`. A
     # value that no cell can hold gets a negative kind, which FAULTS explains.
     cdef Py_ssize_t read(self, size_t start, size_t count, Cell* cells, Arena arena, int* kinds) except -1 nogil
+
+
+@cython.final
+cdef class RawValues:
+    # It reads one value at a time from the bytes that a column of numbers or times has for it, and serves one thread.
+    cdef Reader reader
+    cdef Arena arena
+
+    cdef int read(self, const uint8_t* raw, Cell* cell) except -1 nogil

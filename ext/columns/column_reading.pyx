@@ -340,19 +340,19 @@ cdef class ColumnReader(Reader):
 cdef class RawValues:
     """Makes a Python value from the bytes that a column of numbers or times has for it."""
 
-    cdef ColumnReader reader
-    cdef Arena arena
-
     def __init__(self, Storage storage not None):
         self.reader, self.arena = ColumnReader(storage, Array(1, 0, [0, 0], None)), Arena()
 
     def __call__(self, bytes raw not None):
         cdef Cell cell
-        self.reader.data = raw
-        self.reader.read_cell(0, &cell, self.arena)
+        self.read(raw, &cell)
         if cell.kind < 0:
             raise ValueError(FAULTS[cell.kind])
         return to_object(&cell)
+
+    cdef int read(self, const uint8_t* raw, Cell* cell) except -1 nogil:
+        (<ColumnReader>self.reader).data = raw
+        return (<ColumnReader>self.reader).read_cell(0, cell, self.arena)
 
 
 cdef inline bint is_in_calendar(int64_t seconds) noexcept nogil:

@@ -4,9 +4,9 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from mrcore._native.base.memory cimport Arena, Buffer, append_foreign
+from mrcore._native.columns.nested_types cimport NestedType
 from mrcore._native.columns.rows_to_columns cimport STEP_ROWS, RowTaker
 from mrcore._native.json.nested_text cimport nested_text
-from mrcore._native.json.nested_types cimport NestedType
 from mrcore._native.sort.merge cimport Merge
 from mrcore._native.values.cells cimport NOTHING, Cell
 

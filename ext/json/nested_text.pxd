@@ -4,8 +4,8 @@
 from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.bits cimport get_varint
-from mrcore._native.base.memory cimport Arena, Buffer, append, append_byte, append_foreign
-from mrcore._native.json.json_values cimport AS_LOADED, NOT_FINITE, Form, value_to_cell
+from mrcore._native.base.memory cimport Arena
+from mrcore._native.json.json_values cimport AS_LOADED, Form, value_to_cell
 from mrcore._native.values.cells cimport OBJECT, Cell
 from mrcore._native.values.py_packing cimport JSON_TEXT
 
@@ -43,22 +43,3 @@ cdef inline int read_scalar(const uint8_t** p, Cell* cell, Arena arena) except -
     cdef const uint8_t* start = p[0]
     p[0] = pass_value(start, &form)
     return value_to_cell(start, p[0] - start, form, AS_LOADED, cell, arena)
-
-
-cdef inline int append_nested(Buffer out, const Cell* cell) except -1 nogil:
-    """Appends the text without its blanks, and with null for NaN and the infinities."""
-    cdef const uint8_t* p = nested_text(cell)
-    cdef const uint8_t* start
-    cdef Form form
-    while p < cell.data + cell.size:
-        start = pass_blanks(p)
-        if start[0] in b"[]{},:":
-            append_byte(out, start[0])
-            p = start + 1
-            continue
-        p = pass_value(start, &form)
-        if form == NOT_FINITE:
-            append_foreign(out, b"null", 4)
-        else:
-            append(out, start, p - start)
-    return 0

@@ -22,6 +22,9 @@ cdef enum:
     # makes the value from all the bytes after it. Tag, size and pickle are the cell's prefix.
     FOREIGN
 
+cdef enum:
+    FOREIGN_HEAD = 5  # The tag and the size take this many bytes.
+
 # Packs a value, so that it unpacks as the same type. The catalog must be None if the bytes may leave the process.
 # Named tuples, dataclasses, enums and time zones with rules are then pickled.
 cdef int pack_object(Buffer out, object value, Catalog catalog) except -1
@@ -29,3 +32,5 @@ cdef int pack_object(Buffer out, object value, Catalog catalog) except -1
 cdef object unpack_object(const uint8_t** p, Catalog catalog)
 # Unpacks the value of an OBJECT cell.
 cdef object object_in(const Cell* cell)
+# Returns the function that makes the value of a FOREIGN cell.
+cdef object maker_of(const Cell* cell)

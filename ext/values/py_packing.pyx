@@ -206,7 +206,7 @@ cdef bint pack_instance(Buffer out, object value, Form form, Catalog catalog, Mu
 
 cdef object object_in(const Cell* cell):
     cdef const uint8_t* p = cell.data
-    return load_foreign(p[:cell.size]) if p[0] == FOREIGN else unpack_object(&p, None)
+    return maker_of(cell)(p[FOREIGN_HEAD + load32(p + 1):cell.size]) if p[0] == FOREIGN else unpack_object(&p, None)
 
 
 cdef object unpack_object(const uint8_t** p, Catalog catalog):
@@ -281,8 +281,8 @@ def foreign_prefix(bytes pickled_function):
     return bytes([FOREIGN]) + len(pickled_function).to_bytes(4, "little") + pickled_function
 
 
-cdef object load_foreign(bytes packed):
-    from mrcore._native.values.pickling import load_shared
-
-    cdef size_t start = 5 + load32(<const uint8_t*>packed + 1)
-    return load_shared(packed[5:start])(packed[start:])
+cdef object maker_of(const Cell* cell):
+    global pickle
+    if pickle is None:
+        from mrcore._native.values import pickling as pickle
+    return pickle.load_shared(cell.data[FOREIGN_HEAD:FOREIGN_HEAD + load32(cell.data + 1)])

@@ -13,9 +13,9 @@ from mrcore._formats.columns import Name
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.codecs import Write, codec_of_file
 from mrcore._native.base.memory import Buffer
-from mrcore._native.json.json_sink import JsonLinesSink
+from mrcore._native.printing.csv_sink import CsvSink
+from mrcore._native.printing.json_sink import JsonLinesSink
 from mrcore._native.rows.sinks import Sink
-from mrcore._native.text.csv_sink import CsvSink
 from mrcore.errors import JobError, abridged
 
 Order = Sequence[tuple[int, bool]]  # Each sorted column has its place, and whether it descends.

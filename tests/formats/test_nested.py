@@ -1,7 +1,9 @@
 """Columns of any Arrow type pass through unchanged."""
 
+import csv
 import io
 import json
+import math
 import random
 from collections import Counter
 from datetime import date
@@ -176,3 +178,27 @@ def test_every_flat_type_is_carried_inside_a_list():
     lists = {str(type): nested_column(rng, 50, 1, ["list"], [type], ()) for type in MAKERS}
     table = pa.table(lists | {"k": range(50), "t": range(50)})
     assert_sorted_as_pyarrow(pa.table(SORT.to_arrow(table)), table)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_json_has_what_pyarrow_makes(seed, tmp_path):
+    flat = [*PLAIN[:5], pa.uint32(), pa.float32(), pa.string_view(), *PLAIN[6:], pa.timestamp("us", "UTC"), pa.null()]
+    table = random_table(seed, 60, flat=flat, odd=())
+    Job().write(table, tmp_path / "out.jsonl")
+    Job().write(table, tmp_path / "out.csv")
+    rows = [json.loads(line, parse_float=Decimal) for line in (tmp_path / "out.jsonl").read_bytes().splitlines()]
+    assert rows == list(map(as_loaded, table.to_pylist()))
+    with open(tmp_path / "out.csv", encoding="utf-8", newline="") as lines:
+        for row, fields in zip(rows, csv.DictReader(lines), strict=True):
+            for name in (name for name in row if isinstance(row[name], list | dict)):
+                assert json.loads(fields[name], parse_float=Decimal) == row[name]
+
+
+def as_loaded(value):
+    if isinstance(value, dict):
+        return {key: as_loaded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_loaded, value))
+    if isinstance(value, float):
+        return Decimal(repr(value)) if math.isfinite(value) else None
+    return value.isoformat() if isinstance(value, date) else value

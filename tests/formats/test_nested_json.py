@@ -98,7 +98,7 @@ def test_a_given_schema_drops_no_key(write):
         return pa.table(Job().to_arrow(path, columns=pa.schema({"n": pa.int64(), "value": pa.struct(fields)})))
 
     assert read(b=pa.float64(), a=pa.int64())["value"].to_pylist() == [{"b": None, "a": 1}, {"b": 2.0, "a": None}]
-    with pytest.raises(Exception, match="row 2, column value: {'b': 2} does not fit"):
+    with pytest.raises(Exception, match=r"row 2, column value: {'b': 2} does not fit"):
         read(a=pa.int64())
 
 

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 EXT = Path(__file__).parents[2] / "ext"
-LAYERS = ["base", "values", "keys", "sort", "rows", "text", "json", "columns", "pairs", "lines", "hadoop", "mrjob"]
+LAYERS = ["base", "values", "keys", "sort", "rows", "text", "json", "columns", "printing"]
+LAYERS += ["pairs", "lines", "hadoop", "mrjob"]
 
 
 def test_no_extension_reaches_up():

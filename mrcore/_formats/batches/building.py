@@ -13,9 +13,9 @@ from mrcore._native.columns.carried_rows import RowUnpacker
 from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import NULLABLE, Built, Field
+from mrcore._native.columns.nested_types import nested_type_of
 from mrcore._native.columns.rows_to_columns import Transposer, fill_sheaf
 from mrcore._native.columns.value_unpacking import unpacker_for
-from mrcore._native.json.nested_types import nested_type_of
 from mrcore._native.sort.merge import Merge
 
 Made = TypeVar("Made")

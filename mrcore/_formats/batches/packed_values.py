@@ -17,6 +17,7 @@ from mrcore._formats.batches.types import describe, storage_of
 from mrcore._native.columns.column_reading import RawValues
 from mrcore._native.columns.model import STRUCT, Field
 from mrcore._native.columns.value_packing import Form
+from mrcore._native.printing.nested_printing import PackedPrinter
 from mrcore._native.values.py_packing import foreign_prefix
 from mrcore.errors import InputError
 
@@ -63,6 +64,23 @@ class Values:
         except ValueError as error:
             cause = f"Python cannot hold a value of the type {describe(self._field)}: {error}"
             raise InputError(f"{cause}; only Arrow and Parquet output can") from None
+
+    def json_printer(self) -> PackedPrinter | None:
+        """Gives one thread a way to print nested values without making them."""
+        return printer_for(self._field) if self._field.children else None
+
+
+def printer_for(field: Field, is_pair: bool = False) -> PackedPrinter | None:
+    """Returns None if a part of the type is rare, such as a union or an interval."""
+    shape, storage = sure_shape(field), storage_of(field)
+    parts = [field.dictionary] if field.dictionary else field.children
+    children = [printer for part in parts if (printer := printer_for(part, field.format == "+m"))]
+    is_sized = shape.form == Form.SIZED
+    is_rare = shape.codes or shape.form == Form.RUN_ENDS or (is_sized and (not storage or field.format[0] == "w"))
+    if is_rare or len(children) < len(parts):
+        return None
+    names = [child.name for child in field.children] if field.format == STRUCT and not is_pair else None
+    return PackedPrinter(shape, children, names, RawValues(storage) if storage and is_sized else None)
 
 
 def categories_of(field: Field) -> list[Any]:

@@ -2,8 +2,8 @@ from collections.abc import Sequence
 from typing import final
 
 from mrcore._native.columns.column_storage import Storage
+from mrcore._native.columns.nested_types import NestedType
 from mrcore._native.columns.value_unpacking import Unpacker
-from mrcore._native.json.nested_types import NestedType
 
 @final
 class ColumnWriter:

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from mrcore._native.base.bits cimport bytes_below, bytes_equal, first_bytes, load64, store64
 from mrcore._native.base.memory cimport Buffer, append_byte, room
-from mrcore._native.json.nested_text cimport append_nested, nested_text
+from mrcore._native.printing.nested_printing cimport NestedPrinters
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.values.cell_printing cimport append_text
 from mrcore._native.values.cells cimport BYTES, FLOAT, NOTHING, OBJECT, TEXT, Cell, set_bytes
@@ -22,9 +22,10 @@ cdef class CsvSink(Sink):
     cdef uint8_t delimiter
     cdef bint defuses
     cdef Buffer spelled
+    cdef NestedPrinters nested
 
     def __init__(self, str delimiter not None, bint defuses):
-        self.delimiter, self.defuses, self.spelled = ord(delimiter), defuses, Buffer()
+        self.delimiter, self.defuses, self.spelled, self.nested = ord(delimiter), defuses, Buffer(), NestedPrinters()
 
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
         cdef size_t i
@@ -75,9 +76,7 @@ cdef class CsvSink(Sink):
     cdef int write_object(self, Buffer out, const Cell* cell) except -1 nogil:
         cdef Cell text
         self.spelled.size = 0
-        if nested_text(cell):
-            append_nested(self.spelled, cell)
-        else:
+        if not self.nested.write(self.spelled, cell):
             spell_in_python(self.spelled, cell)
         set_bytes(&text, TEXT, self.spelled.data, self.spelled.size)
         return self.write_text(out, &text)
