@@ -15,7 +15,7 @@ import mrcore
 from mrcore import Column, Csv, Job, Lines, Tsv, col, count, desc, first, hadoop
 
 PACKAGES = ["mrcore", "mrcore.errors", "mrcore.hadoop", "mrcore.jobs", "mrcore.mrjob", "mrcore.spark"]
-COMMANDS = ["run", "sort", "streaming", "mrjob", "cat", "convert", "demo"]
+COMMANDS = ["run", "sort", "group", "join", "streaming", "mrjob", "cat", "convert", "demo"]
 CODECS = ["default", "gzip", "bzip2", "snappy", "lz4", "zstd"]
 MODES = [("none", None), *((compression, codec) for compression in ("record", "block") for codec in CODECS)]
 ROWS = [(f"key {number % 7}", number) for number in range(12)] + [("tab\tline\nslash\\ é", -1)]
