@@ -27,8 +27,7 @@ def main(arguments: list[str]) -> int:
     reading.report(result)
     if empty := result.counters["empty_values"]:
         print(f"mrcore: wrote 0 for {empty:,} empty amount{'s' * (empty != 1)}", file=sys.stderr)
-    if output.lower().endswith((".csv", ".tsv", ".jsonl", ".parquet")):
-        print(f"mrcore: {output} is a SequenceFile despite its name; mrcore sort writes other formats", file=sys.stderr)
+    reading.report_misleading_name(output, "a SequenceFile")
     return 0
 
 

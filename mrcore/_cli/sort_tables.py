@@ -45,6 +45,7 @@ def sort_table(paths: list[str], options: SortOptions, budget: Budget) -> None:
     result = driver.result
     result.warnings = [text for text in result.warnings if tables.HIDDEN not in text]
     reading.report(result)
+    reading.report_misleading_name(target, "CSV" if records else "JSON Lines" if "jsonl" in options else "Parquet")
     for name in ("empty_rows", "comment_lines"):
         if count := result.counters[name]:
             print(f"mrcore: left out {count} {name.replace('_', ' ')[: -1 if count == 1 else None]}", file=sys.stderr)
