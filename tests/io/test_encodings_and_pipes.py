@@ -55,6 +55,8 @@ def test_a_pipe_is_read_whole_by_several_threads(piece, cli, tmp_path):
     (tmp_path / "in").write_text(
         text := as_text([("n", "text"), *((f"{n:06}", "x" * (n % 50)) for n in range(200_000))])
     )
-    with subprocess.Popen(["dd", "if=in", f"bs={piece}", "status=none"], cwd=tmp_path, stdout=subprocess.PIPE) as dd:
+    # ASan refuses the way that dd allocates, so dd is run without it.
+    command = ["env", "-u", "LD_PRELOAD", "dd", "if=in", f"bs={piece}", "status=none"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as dd:
         is_same = cli("sort", "--csv", "-k", "n", "-S", "256M", "--parallel=8", stdin=dd.stdout).stdout == text.encode()
     assert is_same

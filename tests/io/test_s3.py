@@ -20,6 +20,13 @@ pytest.importorskip("moto.server")
 LOOPBACK = "127.0.0.1"
 JOB = Job(input=Csv(types={"n": int}), order_by="n")
 RUN = ["run", "job.py:job"]
+# It takes one request at a time, since moto's listing can fail while another thread deletes a key.
+SERVER = """
+import sys
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import run_simple
+run_simple(sys.argv[1], int(sys.argv[2]), DomainDispatcherApplication(create_backend_app), threaded=False)
+"""
 
 
 @contextmanager
@@ -27,7 +34,7 @@ def s3_server():
     """Yields the server's process. Meanwhile every client, here or in a child, goes to it and nowhere else."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "moto.server", "-H", LOOPBACK, "-p", str(port)]
+    command = [sys.executable, "-c", SERVER, LOOPBACK, str(port)]
     settings = {"ENDPOINT_URL": f"http://{LOOPBACK}:{port}", "EC2_METADATA_DISABLED": "true", "MAX_ATTEMPTS": "1"}
     settings |= {"ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy", "DEFAULT_REGION": "us-east-1"}
     settings |= {"CONFIG_FILE": os.devnull, "SHARED_CREDENTIALS_FILE": os.devnull}
