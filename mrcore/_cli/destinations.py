@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._cli import reading
 from mrcore._formats.outputs import OutputFormat
@@ -14,6 +14,7 @@ from mrcore._io.files import find_files, open_input, version_of
 from mrcore._jobs.api.job import Job
 from mrcore._jobs.api.outputs import output_format
 from mrcore._jobs.run.result import Result
+from mrcore._tuples import NamedTuple
 from mrcore.errors import Caution, JobError
 
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 if TYPE_CHECKING:

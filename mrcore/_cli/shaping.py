@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from mrcore._expressions.syntax import Expression, col
 from mrcore._formats.columns import Name
@@ -11,6 +11,7 @@ from mrcore._formats.delimited.formats import Lines
 from mrcore._jobs.api.job import Job
 from mrcore._jobs.plan.reducers.rows import PassThrough
 from mrcore._jobs.plan.steps import Deferred, Joined, Step, Steps
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, message_of
 
 Parsed = TypeVar("Parsed")

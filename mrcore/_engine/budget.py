@@ -6,9 +6,9 @@ budget, and come out of the 64 MiB that is allowed on top of it.
 """
 
 import re
-from typing import NamedTuple
 
 from mrcore._engine.machine import descriptor_bound, machine_memory, usable_cores
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 KIB, MIB = 1 << 10, 1 << 20

@@ -3,12 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import START, ChunkReader, Position, Run, RunReader, RunSearch
+from mrcore._tuples import NamedTuple
 
 GroupPrefix = Callable[[bytes], bytes]  # From a key or a key's start, this gives the prefix that its group shares.
 

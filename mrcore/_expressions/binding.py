@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from numbers import Complex
-from typing import NamedTuple
 
 from mrcore._expressions import meeting, reading
 from mrcore._expressions.comparisons import plain, settled
@@ -18,6 +17,7 @@ from mrcore._formats.conventions import Conventions
 from mrcore._formats.presentations import CSV
 from mrcore._native.keys.py_keys import desc
 from mrcore._native.rows.comparable import TEXT
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 TAKE_ANY_TYPE = ("presence", "is null", "shift", "aggregate", "where present")

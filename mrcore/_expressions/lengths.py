@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._formats.data_types import MAX_DIGITS, DataType
 from mrcore._native.rows import comparable
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, WrongArgument, abridged
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import NamedTuple
 
 from mrcore._expressions.lengths import Length
 from mrcore._formats.data_types import DataType
 from mrcore._native.columns.model import Field
+from mrcore._tuples import NamedTuple
 
 # An aggregate takes numbers, values that it compares, any values, or values of which it gives one as it was written.
 NUMBERS, ORDERED, VALUES, WRITTEN = range(4)

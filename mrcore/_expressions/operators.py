@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 from math import isfinite
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.measures import places_in
 from mrcore._expressions.syntax import Expression
@@ -25,6 +25,7 @@ from mrcore._native.rows.clocks import ClockSeconds
 from mrcore._native.rows.comparable import DATES, DATETIMES, ZONED_DATETIMES
 from mrcore._native.rows.expressions import BoolsApart, Constant, Day, IsNull, Logic, Node, Presence, value_of
 from mrcore._native.rows.inferring import Inferred
+from mrcore._tuples import NamedTuple
 from mrcore.errors import BadRecord, JobError
 
 SIGNS = ("+", "-", "*", "/", "//", "%")

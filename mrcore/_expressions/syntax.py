@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mrcore._expressions.lengths import Length
 from mrcore._expressions.measures import WRITTEN, Frame, Measure
 from mrcore._formats.columns import Column, Name, PassThroughColumns
 from mrcore._formats.data_types import DataType
 from mrcore._native.keys.py_keys import desc
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, WrongArgument, printable
 
 TIME_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")

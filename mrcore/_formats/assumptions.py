@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from mrcore._formats.columns import Name
 from mrcore._formats.conventions import Conventions
 from mrcore._formats.inference import Evidence, Found, conclude
 from mrcore._native.rows.inferring import MISSING_WORD, WORD, ZONED_TIME
+from mrcore._tuples import NamedTuple
 
 # A plan may depend on each of these aspects of a column.
 TYPE, LEANING, SPELLING, SPELLING_OF_MISSING = "type", "leaning", "spelling", "spelling of missing values"

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.columns import Column, Columns, Name, Titles, declare, describe_missing, typed
 from mrcore._formats.conventions import Conventions
@@ -12,6 +12,7 @@ from mrcore._formats.presentations import CSV, Presentation, presentation_of
 from mrcore._io.files import Input
 from mrcore._native.columns.model import Field
 from mrcore._native.rows.batch import Source
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, WrongArgument, abridged
 
 

@@ -8,10 +8,11 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.conventions import check_date_format
 from mrcore._native.rows.casting import TARGETS
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 Name = str | int  # This is a column's name, or its position from 0.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, WrongArgument, abridged
 
 if TYPE_CHECKING:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.columns import Column, Name
 from mrcore._formats.data_types import DataType
 from mrcore._native.rows import comparable
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 NUMBER_TYPES = {"bool": bool, "int": int, "decimal": Decimal, "float": float}

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from datetime import date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._native.columns.model import NULLABLE, ORDERED, Field
 from mrcore._native.rows import comparable
+from mrcore._tuples import NamedTuple
 
 if TYPE_CHECKING:
     from mrcore._formats.inference import Found

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.columns import Name
 from mrcore._formats.conventions import Conventions
@@ -18,6 +18,7 @@ from mrcore._native.rows.comparable import NUMBERS, TEXT
 from mrcore._native.rows.expressions import InputColumn, Node
 from mrcore._native.rows.inferring import Inferred, examine
 from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource
+from mrcore._tuples import NamedTuple
 
 # Each kind holds the values of those before it.
 NUMBER_KINDS, TIME_KINDS = ("int", "fraction", "float"), ("date", "datetime")

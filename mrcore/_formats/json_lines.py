@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.base import Format, Head, Mismatch, Observation, Schema, Sizing, Split, Table
 from mrcore._formats.chunks import Chunk, chunks_of, head_chunk
@@ -24,6 +24,7 @@ from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.model import Field
 from mrcore._native.json.line_scanner import LINE_LIMIT, LineScanner
 from mrcore._native.rows.batch import Source
+from mrcore._tuples import NamedTuple
 from mrcore.errors import abridged
 
 BLANKS = b" \t\r\n"

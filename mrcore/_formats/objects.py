@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.external_sort import read_runs
 from mrcore._formats.base import Schema, Sizing, Split, Table
@@ -20,6 +20,7 @@ from mrcore._native.rows.named_rows import completed
 from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource, PackedRows, Records
 from mrcore._native.rows.sinks import PackedSource, UnreadSource
 from mrcore._native.sort.runs import Run
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 WHOLE_ROW = "<row>"  # This is the one column of rows whose columns have not been named.

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._io.codecs import Codec, Write, codec_named, in_order
 from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.sinks import PackedSink, Sink, TextSink
+from mrcore._tuples import NamedTuple
 
 if TYPE_CHECKING:
     from mrcore._engine.budget import Budget

@@ -1,9 +1,10 @@
 """The forms in which rows are given out, and how each shows the types that cells hold only as counts or as bytes."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.data_types import UNIT_SECONDS, DataType
+from mrcore._tuples import NamedTuple
 
 # The first three keep text that came from a delimited file as it was written.
 STORED = "stored"  # The rows go to another stage, or to a format of Hadoop's.

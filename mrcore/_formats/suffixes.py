@@ -1,9 +1,8 @@
 """The one table of the formats that a file's name can tell."""
 
-from typing import NamedTuple
-
 from mrcore._io.codecs import Codec, codec_of_file
 from mrcore._io.urls import without_query
+from mrcore._tuples import NamedTuple
 
 FORMATS_BY_SUFFIX = {"csv": "csv", "tsv": "tsv", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
 

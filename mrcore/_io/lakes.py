@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from mrcore._io.file_systems import STANDARD_INPUT, FileSystem
 from mrcore._io.hidden import is_hidden, name_of
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 DATA_SUFFIXES = {"parquet", "orc", "avro", "hfile", "lance"}  # A table's files have one of these, or none at all.

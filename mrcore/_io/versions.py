@@ -12,8 +12,9 @@ import time
 from binascii import crc32
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 SAMPLE_SIZE = 4 << 10

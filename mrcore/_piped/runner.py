@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
 
 from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
 from mrcore._engine.machine import descriptor_bound
 from mrcore._piped.shuffle import Collected, Filter, KeyCut, LineShuffle, Producer, Steps, copy
 from mrcore._piped.splits import LineSplit
+from mrcore._tuples import NamedTuple
 from mrcore._workers.children import Take
 from mrcore._workers.pool import Items, Pool, Task, Worker
 

@@ -1,7 +1,6 @@
 """The engine as tasks see it: lines go in, and come out partitioned and sorted."""
 
 from collections.abc import Callable, Generator, Iterator
-from typing import NamedTuple
 
 from mrcore._engine.external_sort import ExternalSort, Range
 from mrcore._native.base.memory import Buffer
@@ -9,6 +8,7 @@ from mrcore._native.hadoop.keyfields import KeyFields
 from mrcore._native.hadoop.streaming_records import LineCollector, PairReader
 from mrcore._native.keys.partitioning import Partitioner
 from mrcore._native.sort.runs import Run
+from mrcore._tuples import NamedTuple
 from mrcore._workers.children import PIECE, Take
 from mrcore._workers.pool import Worker
 

@@ -4,7 +4,6 @@ import os
 import re
 import stat
 from collections.abc import Generator, Iterable
-from typing import NamedTuple
 
 from mrcore._engine.budget import KIB
 from mrcore._io.codecs import codec_of_file
@@ -12,6 +11,7 @@ from mrcore._io.files import STANDARD_INPUT, InputFile, InputStream, open_input,
 from mrcore._io.urls import is_url
 from mrcore._io.versions import FoundPath, Version
 from mrcore._io.writing import new_file
+from mrcore._tuples import NamedTuple
 
 READ_SIZE = 256 * KIB
 SEARCH_SIZE = 16 * KIB

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from mrcore._formats.base import Table, likeness_of
 from mrcore._formats.columns import Name, Titles
 from mrcore._formats.conversions import Conversion
 from mrcore._formats.data_types import NULL, DataType
 from mrcore._scans.guesses import Guesses
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 

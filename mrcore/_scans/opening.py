@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.base import Format, Mismatch, Precedent, Sizing, Split, Table, likeness_of, open_table
 from mrcore._formats.columns import RECORD, Name, Titles, is_position
@@ -19,6 +19,7 @@ from mrcore._io.hive import levels_of
 from mrcore._io.urls import is_url
 from mrcore._io.versions import FoundPath
 from mrcore._native.base.byte_reader import read_whole
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 OWN_CHUNK = 1 << 20  # A worker that expands a file scans it in pieces that are still in the cache.

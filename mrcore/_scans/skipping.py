@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.nodes import NodeBuilder
 from mrcore._expressions.operators import type_of
@@ -17,6 +17,7 @@ from mrcore._formats.base import Schema, Split
 from mrcore._formats.columns import Name
 from mrcore._native.rows.comparable import family_of
 from mrcore._native.rows.py_rows import NumberedRecords, ObjectSource, SourceRecords
+from mrcore._tuples import NamedTuple
 from mrcore.errors import BadRecord
 
 LEAST, GREATEST = 0, 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mrcore._formats.assumptions import Aspects, Check
 from mrcore._formats.base import Format, Sizing, Table
@@ -12,6 +12,7 @@ from mrcore._formats.columns import Column, Name, Titles, typed
 from mrcore._formats.conversions import Conversion
 from mrcore._formats.data_types import DataType
 from mrcore._scans.opening import MapTask, WholeFiles
+from mrcore._tuples import NamedTuple
 
 
 class Request(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
@@ -27,6 +27,7 @@ from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sinks import PackedSink
 from mrcore._native.sort.grouping import ALL_FIELDS
 from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items, Worker
 from mrcore.errors import BadRecord, InputError
 

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import KIB, MIB, Budget
 from mrcore._io.codecs import PIECE, Codec, codec_of_file
@@ -15,6 +15,7 @@ from mrcore._io.versions import LocalFile, Version
 from mrcore._native.base.memory import Buffer
 from mrcore._native.lines.line_records import whole_lines
 from mrcore._native.sort.sort_buffer import RECORD_LIMIT
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 CHUNK = 256 * KIB  # With what is made from it, this stays in the second-level cache.

@@ -3,10 +3,10 @@
 import re
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mrcore._native.lines.line_keys import LineCoder
 from mrcore._native.lines.locales import Locale
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 ORDERINGS = "ghMnRV"

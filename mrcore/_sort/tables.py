@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mrcore import Expression, Job, col, count, first
 from mrcore._formats.base import Format
 from mrcore._formats.columns import RECORD, Name, Titles, describe_missing
 from mrcore._formats.type_names import TYPES
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, JobError
 
 TYPE_NAMES = ["nocase", "natural", *TYPES]

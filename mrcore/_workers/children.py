@@ -7,7 +7,9 @@ import subprocess
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from mrcore._tuples import NamedTuple
 
 Take = Callable[[bytes], object]
 

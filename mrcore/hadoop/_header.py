@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from mrcore._formats.base import Mismatch
 from mrcore._io.codecs import BY_CLASS, Codec
 from mrcore._io.files import HEAD_SIZE, SEQUENCE_MAGIC
+from mrcore._tuples import NamedTuple
 from mrcore.errors import Damaged, InputError, abridged
 
 SYNC_ESCAPE = b"\xff\xff\xff\xff"

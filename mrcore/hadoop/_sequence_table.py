@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from mrcore._formats.base import Schema, Sizing, Split, Table
 from mrcore._formats.columns import Name
@@ -12,6 +11,7 @@ from mrcore._io.files import Input
 from mrcore._native.hadoop.sequence_reading import ORIGINS_PER_BLOCK, BlockRecords, RecordSource
 from mrcore._native.hadoop.writables import RECORD_LIMIT, FieldReader
 from mrcore._native.rows.batch import Source
+from mrcore._tuples import NamedTuple
 from mrcore.errors import Damaged, InputError
 from mrcore.hadoop._blocks import Blocks, value_expander
 from mrcore.hadoop._header import Header

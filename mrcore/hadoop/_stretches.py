@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from mrcore._formats.base import Sizing
 from mrcore._io.files import Input, InputFile, InputStream
 from mrcore._native.base.byte_reader import ByteReader
 from mrcore._native.base.memory import Buffer
 from mrcore._native.hadoop.writables import RECORD_LIMIT
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 SEARCH_STEP = 128 << 10

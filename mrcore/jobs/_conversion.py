@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore import Column, Csv, Expression, Job, col
 from mrcore._formats.base import Format, Mismatch
@@ -14,6 +14,7 @@ from mrcore._formats.detection import Detected, format_of
 from mrcore._formats.outputs import OutputFormat
 from mrcore._io.files import Input
 from mrcore._jobs.run.result import Result
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, JobError
 from mrcore.hadoop import SequenceFileOutput, Writable
 from mrcore.hadoop._writables import Scalar, writable_for

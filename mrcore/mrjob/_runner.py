@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort
@@ -14,6 +14,7 @@ from mrcore._io.permissions import set_mode
 from mrcore._io.staging import PRIVATE, check_target, staged_folder
 from mrcore._io.urls import local_path
 from mrcore._native.values.pickling import dump_with_code
+from mrcore._tuples import NamedTuple
 from mrcore._workers.children import sentry
 from mrcore.errors import JobError
 from mrcore.mrjob._forks import ForkServer, interpreter

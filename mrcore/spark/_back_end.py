@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
 from itertools import accumulate, chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from mrcore._engine.budget import Budget
 from mrcore._formats.base import Split
@@ -25,6 +25,7 @@ from mrcore._native.keys.partitioning import KeySample
 from mrcore._native.sort.merge import Merge
 from mrcore._scans.files import FileSource
 from mrcore._scans.opening import MapTask
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, WorkerError
 from mrcore.spark._cluster import Rdd, each_partition, exchange, perform, spark_context, task_memory
 from mrcore.spark._inputs import Loads, check_shared, count_rows, loads_of, may_guess_wrong, span_of, without_guesses

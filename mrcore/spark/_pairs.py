@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort, SortedRuns
@@ -16,6 +16,7 @@ from mrcore._native.pairs.shuffle_codec import PairCodec
 from mrcore._native.sort.py_cursors import Cursor
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._native.values.pickling import dump_with_code
+from mrcore._tuples import NamedTuple
 from mrcore.spark._cluster import Rdd, each_partition, exchange, task_memory
 from mrcore.spark._transport import Scratch, receive, send
 

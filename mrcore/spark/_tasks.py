@@ -7,7 +7,7 @@ import os
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort
@@ -25,6 +25,7 @@ from mrcore._native.keys.partitioning import KeySample, Partitioner
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
 from mrcore._scans.opening import MapTask
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Worker
 from mrcore.errors import OutputError
 from mrcore.spark._transport import Scratch, receive, send

@@ -4,7 +4,6 @@ import os
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import NamedTuple
 
 from mrcore._engine.blocks import checked_block, pack_blocks
 from mrcore._engine.budget import KIB, Budget
@@ -13,6 +12,7 @@ from mrcore._io.files import Path
 from mrcore._native.base.memory import Buffer
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader, Run
+from mrcore._tuples import NamedTuple
 from mrcore.errors import SpillError
 
 BLOCK_SIZE = 256 * KIB

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from mrcore._formats.batches.logical_values import value_storer
 from mrcore._formats.batches.pass_through import PassThroughLayout
@@ -19,6 +19,7 @@ from mrcore._native.columns.pass_through import RowUnpacker
 from mrcore._native.columns.rows_to_columns import Transposer, fill_row_block
 from mrcore._native.columns.value_unpacking import unpacker_for
 from mrcore._native.sort.merge import Merge
+from mrcore._tuples import NamedTuple
 
 Made = TypeVar("Made")
 

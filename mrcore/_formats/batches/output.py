@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mrcore._formats.batches.shapes import shape_of
 from mrcore._formats.batches.types import describe, format_for
@@ -13,6 +13,7 @@ from mrcore._native.columns.arrow_import import import_schema
 from mrcore._native.columns.model import STRUCT, ColumnStatistics, Field
 from mrcore._native.rows.named_rows import arrangement
 from mrcore._native.sort.merge import Merge
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, OutputError, WrongArgument
 
 if TYPE_CHECKING:

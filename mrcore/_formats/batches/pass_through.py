@@ -1,13 +1,13 @@
 """How the rows of a table that passes through unread come back as columns."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mrcore._formats.batches.shapes import row_shape
 from mrcore._native.columns.model import Field
 from mrcore._native.columns.pass_through import PassThroughRows, PassThroughSink, RowUnpacker
 from mrcore._native.columns.value_unpacking import unpacker_for
 from mrcore._native.sort.merge import Merge
+from mrcore._tuples import NamedTuple
 
 
 class PassThroughLayout(NamedTuple):

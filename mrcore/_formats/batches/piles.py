@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from mrcore._tuples import NamedTuple
 
 SMALL = 256  # A frame with more rows is read as it is.
 

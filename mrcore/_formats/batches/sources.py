@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from mrcore._formats.batches.nested_titles import Path, field_at
 from mrcore._formats.batches.shapes import row_shape, shape_of, sure_shape
@@ -12,6 +11,7 @@ from mrcore._native.columns.column_reading import ColumnReader, FieldReader, Pac
 from mrcore._native.columns.column_source import ColumnSource
 from mrcore._native.columns.model import Array, Field
 from mrcore._native.columns.value_packing import packer_for
+from mrcore._tuples import NamedTuple
 
 Pick = Path | PassThroughColumns  # The columns of a PassThroughColumns are places here.
 MakeReader = Callable[[Mapping[int, Array]], Reader]  # It is given one batch's columns, by their places.

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from typing import NamedTuple
 
 from mrcore._formats.delimited.heads import Shape
 from mrcore._native.base.byte_reader import ByteReader
 from mrcore._native.base.memory import Buffer
 from mrcore._native.text.exact_reader import first_rows
 from mrcore._native.text.scanner import Scanner
+from mrcore._tuples import NamedTuple
 
 FIRST_SPAN = 8 << 10
 

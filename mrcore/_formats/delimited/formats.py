@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.base import Format
 from mrcore._formats.columns import Column, Columns, Header, Name, Titles, is_position, typed
@@ -15,6 +15,7 @@ from mrcore._formats.delimited.precedents import CsvTable
 from mrcore._formats.delimited.splits import TextLayout, TextTable, Top
 from mrcore._io.files import Input
 from mrcore._io.signatures import refuse_binary
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, JobError
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from mrcore._formats.delimited.heads import HeadRow, Reading, is_missing, is_number
+from mrcore._tuples import NamedTuple
 
 YEARS = range(1900, 2101)
 # These often head the labels of a table whose other columns are numbered, and are seldom labels themselves.

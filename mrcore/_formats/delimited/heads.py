@@ -6,12 +6,12 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mrcore._formats.base import Mismatch
 from mrcore._io.files import HEAD_SIZE, Input
 from mrcore._native.text.exact_reader import first_rows
 from mrcore._native.values.missing_words import USUAL_WORDS
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 SAMPLE_ROWS = 100  # The remarks at the top do not count towards this.

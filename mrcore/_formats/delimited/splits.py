@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from copy import copy
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 from mrcore._formats.base import Head, Observation, Schema, Sizing, Split, Table
 from mrcore._formats.chunks import Chunk, chunks_of, head_chunk
@@ -21,6 +20,7 @@ from mrcore._native.base.memory import Buffer
 from mrcore._native.rows.batch import Source
 from mrcore._native.text.exact_reader import count_line_ends, first_rows
 from mrcore._native.text.scanner import ROW_LIMIT, Scanner
+from mrcore._tuples import NamedTuple
 from mrcore.errors import BadRecord
 
 COUNTING_STEP = 4 << 20

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from mrcore._formats.delimited.heads import Shape, is_all_quoted
 from mrcore._formats.delimited.total_words import has_total_word, means_total, mentions_total
 from mrcore._native.text.column_sums import ColumnAdder, Sums
 from mrcore._native.text.exact_reader import first_rows
+from mrcore._tuples import NamedTuple
 
 SAMPLE_SIZE = 16 << 10  # This much of each end of the records is at hand, even in a stream.
 TAIL_ROWS = 3  # A total is sought in these.

@@ -1,11 +1,12 @@
 """How many rows to read at once. pyarrow expands a whole batch, and one short page may stand for many long values."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.parquet.dictionaries import longest_in_dictionary
 from mrcore._native.parquet.layout import Details, PageEncoding, Physical, Sizes
 from mrcore._native.parquet.thrift import Struct
+from mrcore._tuples import NamedTuple
 
 MOST_ROWS = 1 << 16
 PER_COLUMN = 4 << 10  # Each column of a batch costs some time, so one of many columns has this much room for each.

@@ -1,10 +1,11 @@
 """Encoded column chunks, as they wait for their place in a file."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._native.parquet.layout import PARQUET_MAGIC, TAIL_SIZE, Chunk, Details, File, Group, Location, OffsetIndex
 from mrcore._native.parquet.thrift import Kind, Struct
+from mrcore._tuples import NamedTuple
 
 LOCATION_SIZE, GROWTH = 32, 96  # A page's location takes less than the first, and a chunk's offsets than the second.
 

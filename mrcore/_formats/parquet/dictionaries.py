@@ -1,13 +1,14 @@
 """A chunk's dictionary page, and whether its text can be read as indices into that."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.parquet import pyarrow
 from mrcore._formats.parquet.opening import read_range
 from mrcore._native.parquet.layout import CODECS, Details, DictionaryHeader, Page, PageCount, PageEncoding
 from mrcore._native.parquet.parquet_values import distinct_strings, longest_string
 from mrcore._native.parquet.thrift import Struct
+from mrcore._tuples import NamedTuple
 
 LONGEST_HEADER = 256  # A dictionary page's header has a few numbers.
 # pyarrow copies a dictionary into each batch, which pays only if it is small and its values repeat.

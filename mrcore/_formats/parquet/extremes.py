@@ -6,7 +6,7 @@ They are not taken from pyarrow, which ends the process if they are damaged.
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.data_types import DataType
 from mrcore._formats.parquet.leaves import leaves_in
@@ -14,6 +14,7 @@ from mrcore._native.columns.model import Field
 from mrcore._native.parquet.layout import Chunk, Converted, Details, Element, File, Logical, Physical, Statistics
 from mrcore._native.parquet.thrift import Struct
 from mrcore._native.rows import comparable
+from mrcore._tuples import NamedTuple
 
 UNKNOWN = None, None
 WIDTHS = {Physical.INT32: 4, Physical.INT64: 8}

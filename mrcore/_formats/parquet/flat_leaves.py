@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.batches.types import storage_of
 from mrcore._formats.parquet import pyarrow
@@ -12,6 +12,7 @@ from mrcore._native.columns.model import NULLABLE, Field
 from mrcore._native.parquet.chunk_encoding import ChunkEncoder
 from mrcore._native.parquet.layout import CODECS, Element, Physical
 from mrcore._native.parquet.thrift import Struct
+from mrcore._tuples import NamedTuple
 
 NUMBERS = {
     (Encoding.SIGNED, Physical.INT32): "<i",

@@ -7,7 +7,7 @@ pyarrow is given small footers of a few row groups each.
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.parquet import new_reader, pyarrow
 from mrcore._formats.parquet.annotations import type_name
@@ -27,6 +27,7 @@ from mrcore._native.parquet.layout import (
     tail,
 )
 from mrcore._native.parquet.thrift import Kind, Struct
+from mrcore._tuples import NamedTuple
 
 SECTION_SIZE = 256 << 10  # pyarrow is given about this much of a footer at once.
 # With a buffer, pyarrow reads a column page by page and not a whole row group at once. Each column has its own.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import MIB
 from mrcore._formats.parquet import new_writer, pyarrow
@@ -16,6 +16,7 @@ from mrcore._formats.parquet.sparse import strips
 from mrcore._native.columns.arrow_export import OneBatch, borrowed, frozen, held_size
 from mrcore._native.columns.model import STRUCT, Array, Built, Field
 from mrcore._native.columns.rows_to_columns import SparseRows
+from mrcore._tuples import NamedTuple
 from mrcore.errors import OutputError
 
 ENCODED_TOGETHER = MIB  # Small columns share a task until they have this many bytes.

@@ -1,11 +1,11 @@
 """The leaves of a Parquet schema, each of which has a chunk in every row group. Arrow's fields have the same ones."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from mrcore._native.columns.model import STRUCT, Array, Field
 from mrcore._native.parquet.layout import Element, Physical
 from mrcore._native.parquet.thrift import Struct
+from mrcore._tuples import NamedTuple
 
 
 class Leaf(NamedTuple):

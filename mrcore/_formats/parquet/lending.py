@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from mrcore._formats.batches.building import BatchMaker, RowBlock
 from mrcore._native.columns.model import Built, Field
+from mrcore._tuples import NamedTuple
 
 Made = TypeVar("Made")
 MOST_GROWTH = 1.25  # A builder is dropped once its buffers are this much larger than its batch.

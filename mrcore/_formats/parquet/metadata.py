@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.parquet.annotations import with_annotation
 from mrcore._native.columns.model import Field
+from mrcore._tuples import NamedTuple
 
 PANDAS, GEO = b"pandas", b"geo"
 # GeoParquet's other facts about a column, such as its `bbox`, are of the rows of one file.

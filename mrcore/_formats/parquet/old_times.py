@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import NamedTuple
 
 from mrcore._formats.parquet.leaves import leaf_arrays, leaf_fields
 from mrcore._native.columns.model import STRUCT, Array, Field
 from mrcore._native.parquet.parquet_values import has_less_than, int96_as_counts, int96_needs
+from mrcore._tuples import NamedTuple
 
 SPARK = b"org.apache.spark."
 SPARK_VERSION, SPARK_SCHEMA, SPARK_ZONE = SPARK + b"version", SPARK + b"sql.parquet.row.metadata", SPARK + b"timeZone"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
 from itertools import chain, compress, groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.base import Schema, Split
 from mrcore._formats.batches.nested_titles import Path
@@ -24,6 +24,7 @@ from mrcore._native.parquet.layout import Chunk, Group
 from mrcore._native.parquet.thrift import Struct
 from mrcore._native.rows.batch import Source
 from mrcore._native.rows.chaining import ChainedSource
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, printable
 
 

@@ -4,13 +4,14 @@ Chunks are copied as they are, and only the offsets in their descriptions and pa
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._formats.parquet.chunks import GROWTH, Strip, moved
 from mrcore._io.codecs import Write
 from mrcore._io.writing import FileSeries
 from mrcore._native.parquet.layout import PARQUET_MAGIC, Chunk, Details, File, Group, Location, OffsetIndex, Order, tail
 from mrcore._native.parquet.thrift import Kind, Struct, list_head
+from mrcore._tuples import NamedTuple
 
 HELD_INDEXES = 4 << 20  # Page indexes stand before the footer, unless there are more bytes of them than this.
 WRITE_SIZE = 120 << 10  # Smaller pieces are joined to this size. malloc would map a larger buffer afresh.

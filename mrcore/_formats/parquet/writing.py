@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from copy import copy
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 from mrcore._engine.budget import KIB, MIB, SMALLEST_ROW_GROUP, Budget
 from mrcore._formats.batches.building import RowBlock
@@ -37,6 +37,7 @@ from mrcore._native.parquet.thrift import Struct
 from mrcore._native.rows.sinks import PackedSink, Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.runs import ChunkReader
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 SMALL_BLOCK, LARGE_BLOCK = 2 * MIB, 12 * MIB  # A large block's batch is given whole huge pages, which cost less.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mrcore._expressions import reading
 from mrcore._expressions.operators import type_of
@@ -26,6 +26,7 @@ from mrcore._native.rows import comparable
 from mrcore._native.rows import inferring as sign
 from mrcore._native.rows.py_rows import PackedRows
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 
 # This is checked as the type is, but also where that is sure, so that the scan notes what all the values are like.
 EVIDENCE = "evidence"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from mrcore._expressions.operators import type_of
 from mrcore._expressions.syntax import Expressions, col, columns_in
@@ -21,6 +21,7 @@ from mrcore._jobs.plan.skipping import with_skipping
 from mrcore._jobs.plan.stages import Discovered, Needs, Plan, Scan, Stage, Upstream
 from mrcore._jobs.plan.steps import Deferred, Step
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 
 if TYPE_CHECKING:
     from mrcore._jobs.plan.reducers.joins import MergeJoin

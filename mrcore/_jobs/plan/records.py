@@ -1,10 +1,9 @@
 """How the rows of one input of a stage become records."""
 
-from typing import NamedTuple
-
 from mrcore._expressions.binding import value_in
 from mrcore._expressions.syntax import Expression, Expressions, constant, signature
 from mrcore._native.rows.row_layout import Layout
+from mrcore._tuples import NamedTuple
 
 
 class Records(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import accumulate, pairwise
 from os import PathLike, fspath
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.binding import Binder
 from mrcore._expressions.operators import type_of
@@ -28,6 +28,7 @@ from mrcore._jobs.plan.stages import Discovered, Reading, Scan, Stage, Upstream
 from mrcore._jobs.plan.steps import Deferred, Joined, Step, Steps, check_side
 from mrcore._scans.recognizing import open_source
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, JobError, WrongArgument, abridged
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.syntax import Expressions
 from mrcore._formats.assumptions import Check
@@ -12,6 +12,7 @@ from mrcore._formats.objects import UpstreamTable
 from mrcore._formats.presentations import PYTHON
 from mrcore._jobs.plan.reducers.base import Reducer, Schema
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 
 
 class Needs(NamedTuple):

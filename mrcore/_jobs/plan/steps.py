@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.syntax import Expression, columns_in
 from mrcore._formats.base import Format
@@ -11,6 +11,7 @@ from mrcore._formats.columns import Column, Name
 from mrcore._jobs.plan.reducers.base import Reducer
 from mrcore._jobs.plan.reducers.rows import PassThrough
 from mrcore._scans.sources import Request
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from mrcore._engine.external_sort import ExternalSort
 from mrcore._formats.base import Split
@@ -35,6 +35,7 @@ from mrcore._native.sort.runs import ChunkReader
 from mrcore._scans.audit import Audit
 from mrcore._scans.files import FileSource
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 if TYPE_CHECKING:

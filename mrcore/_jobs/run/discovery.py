@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._formats.columns import Name
 from mrcore._formats.data_types import DataType
 from mrcore._jobs.plan.reducers.base import Reducer, Schema
 from mrcore._jobs.plan.stages import Needs
 from mrcore._native.rows.named_rows import check_same_names
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 if TYPE_CHECKING:

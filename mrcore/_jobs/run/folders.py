@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from mrcore._engine.budget import MIB, Budget
 from mrcore._formats.outputs import OutputFormat, Part
@@ -18,6 +17,7 @@ from mrcore._io.hive import part_path
 from mrcore._io.urls import make_folders
 from mrcore._io.writing import FileSeries, new_file, write_chunks
 from mrcore._native.base.memory import Buffer
+from mrcore._tuples import NamedTuple
 
 SMALL_PART = 2 * MIB  # A format would encode so few rows on one thread, so several such parts are written at once.
 

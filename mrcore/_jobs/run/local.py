@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import groupby
 from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._engine.budget import KIB, MIB
 from mrcore._engine.external_sort import Pace, Range, SortedRuns, read_runs
@@ -33,6 +33,7 @@ from mrcore._scans.audit import are_plain
 from mrcore._scans.files import FileSource
 from mrcore._scans.opening import MapTask, WholeFiles
 from mrcore._scans.sources import Source
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items, Pool, Product, Progress, Worker
 
 if TYPE_CHECKING:

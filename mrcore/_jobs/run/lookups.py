@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.syntax import Expression, Expressions, col
 from mrcore._formats.base import Schema as TableSchema
@@ -19,6 +19,7 @@ from mrcore._jobs.run.back_end import BackEnd, Input, Placement, Ready, Stored, 
 from mrcore._jobs.run.probing import HeldTable, Probing
 from mrcore._jobs.run.scanning import Scanner
 from mrcore._native.keys.partitioning import Partitioner
+from mrcore._tuples import NamedTuple
 
 UNPARTITIONED = Placement(1, Partitioner(1), True, False)
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from mrcore._engine.budget import KIB, MIB, SMALLEST_TABLE, Budget, Room
 from mrcore._engine.external_sort import SMALLEST_WINDOW, ExternalSort, GroupPrefix, Range, Slice, SortedRuns
@@ -26,6 +25,7 @@ from mrcore._native.sort.runs import START, Run, RunSearch, RunWriter, size_boun
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._scans.files import FileSource
 from mrcore._scans.opening import MapTask, WholeFiles
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items, Product, Worker
 
 # One merge must be able to read all the runs that these allow.

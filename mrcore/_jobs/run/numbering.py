@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
 
 from mrcore._formats.base import Split
 from mrcore._jobs.run.scanning import Numbered
 from mrcore._native.keys.py_keys import encode_key
 from mrcore._native.rows.shuffling import RowCounter, keys_at
 from mrcore._scans.opening import MapTask, WholeFiles
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items, Pool
 from mrcore.errors import BadRecord
 

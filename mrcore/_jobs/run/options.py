@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 from mrcore._expressions.operators import type_of
 from mrcore._expressions.syntax import Expression
@@ -11,6 +11,7 @@ from mrcore._formats.columns import declare, typed
 from mrcore._formats.conventions import NO_QUOTE, Conventions
 from mrcore._io.files import Path
 from mrcore._native.keys.partitioning import MAX_PARTITIONS, Partitioner
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError, WrongArgument, abridged
 
 PARTITIONERS = "one from mrcore.hadoop, such as HashPartitioner(); a function of the key is for Shuffle(partitioner=)"

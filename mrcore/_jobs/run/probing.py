@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from mrcore._engine.external_sort import ExternalSort, SortedRuns
 from mrcore._formats.objects import UpstreamRows
@@ -15,6 +14,7 @@ from mrcore._native.rows.lookups import JoinedRows, LookupTable, Probe
 from mrcore._native.rows.mapper import Mapper
 from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sides import Side
+from mrcore._tuples import NamedTuple
 
 GROUP_HEADER = 20
 

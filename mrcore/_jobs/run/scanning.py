@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mrcore._expressions.nodes import NodeBuilder
 from mrcore._expressions.shuffling import shuffles_in
@@ -27,6 +27,7 @@ from mrcore._native.rows.named_rows import row_type
 from mrcore._native.sort.runs import Run
 from mrcore._scans.audit import FAULT, ObservationList, observations_of
 from mrcore._scans.opening import MapTask, WholeFiles
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items
 from mrcore.errors import BadRecord, abridged, printable
 

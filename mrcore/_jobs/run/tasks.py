@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import ExternalSort, Range
@@ -26,6 +26,7 @@ from mrcore._native.rows.streaming import SinkCollector
 from mrcore._native.sort.sort_buffer import Sorter
 from mrcore._scans.audit import Unwritable
 from mrcore._scans.opening import MapTask
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items, Worker
 from mrcore.errors import OutputError
 

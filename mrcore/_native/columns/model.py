@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._native.base.memory import Buffer
+from mrcore._tuples import NamedTuple
 
 ORDERED, NULLABLE = 1, 2  # These are the bits of a Field's flags.
 STRUCT = "+s"

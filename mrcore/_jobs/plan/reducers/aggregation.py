@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mrcore._engine.external_sort import Division
 from mrcore._expressions.aggregates import Folds, folds_of, ranked_by
@@ -21,6 +21,7 @@ from mrcore._native.rows.folds import Fold
 from mrcore._native.rows.mapper import Collector
 from mrcore._native.rows.reducers import FoldReducer
 from mrcore._native.rows.sinks import Sink
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items
 from mrcore.errors import BadSum, InputError
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import Division, Range
@@ -29,6 +29,7 @@ from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sinks import Sink
 from mrcore._native.sort.merge import Merge
 from mrcore._native.sort.sort_buffer import Sorter
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Worker
 from mrcore.errors import JobError
 

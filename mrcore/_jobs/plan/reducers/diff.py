@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mrcore._expressions.operators import column_of, type_of
 from mrcore._expressions.reading import value
@@ -18,6 +18,7 @@ from mrcore._jobs.plan.reducers.base import Reducer, Reducing, Schema, Statistic
 from mrcore._jobs.plan.reducers.equality import Comparison
 from mrcore._jobs.plan.reducers.joins import are_alike
 from mrcore._jobs.plan.reducers.matching import check_values, matched_records
+from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 CHANGE = "change"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import date, datetime, time
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._expressions.lengths import TIME_FAMILIES
 from mrcore._expressions.meeting import MATCH, equated, meet
@@ -16,6 +16,7 @@ from mrcore._formats.data_types import DataType
 from mrcore._formats.presentations import CSV
 from mrcore._jobs.plan.reducers.matching import alike
 from mrcore._native.rows import comparable
+from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
 
 

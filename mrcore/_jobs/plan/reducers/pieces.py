@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrcore._engine.budget import Budget
 from mrcore._engine.external_sort import Range, Slice
 from mrcore._native.sort.merge import Merge
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items
 
 ALL = sys.maxsize

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import starmap
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from mrcore._engine.external_sort import Division
 from mrcore._expressions.lengths import Length
@@ -18,6 +18,7 @@ from mrcore._jobs.plan.reducers.base import Reducing, Writing
 from mrcore._jobs.plan.reducers.pieces import ALL
 from mrcore._native.rows.expressions import Node
 from mrcore._native.rows.folds import Fold
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items
 from mrcore.errors import BadSum, InputError
 

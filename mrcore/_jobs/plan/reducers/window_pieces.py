@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from mrcore._engine.external_sort import Range
 from mrcore._jobs.plan.reducers.pieces import LargeGroup, Piece
@@ -17,6 +16,7 @@ from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.window_columns import WindowColumns
 from mrcore._native.rows.window_survey import WindowSurvey
 from mrcore._native.sort.merge import MAX_FAN_IN, Merge
+from mrcore._tuples import NamedTuple
 from mrcore._workers.pool import Items
 
 Parts = Sequence[WindowColumns]
