@@ -102,7 +102,8 @@ def message_of(error: BaseException) -> str:
 def abridged(value: object, limit: int = 80) -> str:
     """A value as a message shows it: on one line, and short."""
     # A password is known by the @ after it, so the value is cut short only once that has been seen.
-    text = printable(repr(value[: limit + LONGEST_PASSWORD] if isinstance(value, str | bytes) else value))
+    value = value[: limit + LONGEST_PASSWORD] if isinstance(value, str | bytes) else value
+    text = printable(str(value) if getattr(value, "tzinfo", None) else repr(value))  # A zone's repr is very long.
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 

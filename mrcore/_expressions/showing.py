@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from mrcore._expressions.measures import ORDERED
 from mrcore._expressions.operators import type_of
-from mrcore._expressions.reading import as_text, assuming, found_in, leaning, presented, value
+from mrcore._expressions.reading import as_text, assuming, found_in, leaning, ordered, presented, value
 from mrcore._expressions.syntax import Expression, signature
-from mrcore._formats.assumptions import SPELLING, SPELLING_OF_MISSING
+from mrcore._formats.assumptions import MARKS, SPELLING, SPELLING_OF_MISSING
+from mrcore._formats.inference import UNCLEAR_MARKS
 from mrcore._formats.presentations import AS_WRITTEN, COLUMNS, PYTHON, STORED
-from mrcore._native.rows.inferring import MISSING_WORD
+from mrcore._native.rows.inferring import COMMA, MISSING_WORD, WORD
 
 
 def shown(column: Expression, form: str, keys: Collection[object] = ()) -> Expression:
@@ -20,10 +21,15 @@ def shown(column: Expression, form: str, keys: Collection[object] = ()) -> Expre
         if form in (PYTHON, COLUMNS) and type_of(column).is_fraction:
             return column.cast(float)
         return column.cast(str) if form == COLUMNS and column._assumes and type_of(column).is_null else column
-    found = found_in(column)
-    if form != STORED and found and found.has_given_comma:  # The output's reader will not be told of the mark.
-        return value(column)
-    if form == STORED or not found or not found.prints_the_same or found.signs & MISSING_WORD:
+    if form == STORED or not (found := found_in(column)):
+        return column
+    if found.would_be_misread:
+        return assuming(ordered(column), found, MARKS)
+    if found.has_given_comma:  # The output's reader will not be told of the mark.
+        return assuming(value(column), found, MARKS)
+    if not found.signs & WORD and (found.conventions.delimiter == ";" or found.signs & (COMMA | UNCLEAR_MARKS)):
+        column = assuming(column, found, MARKS)
+    if not found.prints_the_same or found.signs & MISSING_WORD:
         return column
     if found.kind == "fraction" or signature(value(column)) not in keys:
         return column
@@ -48,5 +54,5 @@ def contending(column: Expression, form: str) -> Expression:
         return assuming(value(meant), found, SPELLING)
     if form not in AS_WRITTEN and found.kind not in ("text", "typed"):
         return shown(column, form)
-    written = column if form in AS_WRITTEN else as_text(column)
+    written = shown(column, form) if form in AS_WRITTEN else as_text(column)
     return Expression("with spelling", (value(meant), written), None, column._name)

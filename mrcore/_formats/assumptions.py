@@ -12,6 +12,7 @@ from mrcore._tuples import NamedTuple
 
 # A plan may depend on each of these aspects of a column.
 TYPE, LEANING, SPELLING, SPELLING_OF_MISSING = "type", "leaning", "spelling", "spelling of missing values"
+MARKS = "marks"
 
 Aspects = Mapping[tuple[int, Name], Collection[str]]  # These are assumed of each Found's `column`.
 
@@ -53,6 +54,8 @@ class Check(NamedTuple):
             return found.prints_the_same
         if aspect == SPELLING_OF_MISSING:
             return found.signs & MISSING_WORD
+        if aspect == MARKS:
+            return found.would_be_misread
         if aspect == LEANING:
             spelling = found.conventions, found.has_other_spellings, found.signs & WORD, found.units
             purity = found.may_be_clocks, found.may_be_timestamps, found.is_of_codes

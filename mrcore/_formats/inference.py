@@ -78,6 +78,13 @@ class Found(NamedTuple):
         return is_plain and not (has_bare_dates or self.signs & (sign.RESPELLED | TYPED))
 
     @property
+    def would_be_misread(self) -> bool:
+        """Whether it has numbers such as 1.250, whose meaning rests on something that a copy of them may lack."""
+        mark, unclear = self.conventions.decimal_mark, UNCLEAR_MARKS | (sign.COMMA if self.has_given_comma else 0)
+        may_be_comma = mark == "," or (mark is None and self.conventions.delimiter == ";")
+        return may_be_comma and bool(self.signs & unclear) and not self.signs & (sign.WORD | TIMES | TYPED)
+
+    @property
     def has_other_spellings(self) -> bool:
         """Whether it has numbers that are no mere digits, such as 1.0 or $5, and so cannot be codes."""
         return bool(self.signs & sign.FRACTION) or has_all(self.signs, sign.LOOSE_NUMBER | sign.RESPELLED)

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from mrcore import Csv, Job, col, count, hadoop
+from mrcore import Csv, InputError, Job, col, count, hadoop
 from mrcore._cli.main import main
 
 RELEASES = Path(__file__).parents[1] / "release"
@@ -97,6 +97,27 @@ def test_headerless_parts_keep_their_names_and_types(options, tmp_path, resource
     Job(order_by="n").run(columns, tmp_path / "out", **options, **resources)
     rows = Job(order_by="n").rows(tmp_path / "out", decimal_mark=",", **resources)
     assert (rows.columns, list(rows)) == (list(columns), list(zip(*columns.values(), strict=True)))
+
+
+@pytest.mark.parametrize("copying", ["-o o.csv", "-o o.tsv", "-o o --partition-by k", "-o o.csv --where k=='b'"])
+@pytest.mark.parametrize(
+    ("other", "unclear", "meant"),
+    [("1.234,50", "1.250", 1250), ("0,5", "1,250", 1.25), ("2.5", "1.250", 1.25), ("0,50 €", "1.250 €", 1250)],
+)
+@pytest.mark.parametrize("rows_before", [0, 60_000])
+def test_a_number_from_between_semicolons_keeps_its_meaning(copying, other, unclear, meant, rows_before, run):
+    Path("de.csv").write_text("k;v\n" + "c;999\n" * rows_before + f"a;{other}\nb;{unclear}\n")
+    run(f"convert de.csv {copying}")
+    assert list(Job(where=col("k") == "b", reduce=col("v").sum()).rows(copying.split()[1])) == [(meant,)]
+
+
+@pytest.mark.parametrize("unclear", ["1.250", "1,250", "1.250 €"])
+def test_a_copy_does_not_settle_a_number_that_has_two_readings(unclear, run):
+    Path("de.csv").write_text(f"k;v\na;980\nb;{unclear}\n")
+    with pytest.raises(InputError, match=r"line 3: column v: .* decimals or thousands; .*decimal_mark"):
+        Job().write("de.csv", "o.csv")
+    assert not Path("o.csv").exists()
+    assert unclear in run("cat de.csv --type v:text")
 
 
 def test_parts_of_one_column_and_of_uneven_rows(tmp_path):
