@@ -20,6 +20,7 @@ from mrcore._native.values.cells cimport BYTES, INTEGER, NOTHING, Cell, set_byte
 cdef enum:
     STRIP_ROWS = 128  # The cache lines at which this many rows are being read stay in the first-level cache.
     STRIP_BYTES = 512 << 10
+    WRITE_AHEAD = 1024
     WHOLE_NUMBER = 9  # A packed number takes at most this many bytes.
 
 
@@ -82,6 +83,7 @@ cdef class PassThroughRows:
         if unlikely(not size):
             value, size = self.null_row.data, self.null_row.size
         cdef uint8_t* p = room(out, MAX_HEADER + WHOLE_NUMBER + size)
+        prefetch(p + WRITE_AHEAD)
         if self.has_key_column:
             key.kind = INTEGER
             if not read_small_number(self.records.record.key + self.prefix_size, &key.ticks):
@@ -124,6 +126,7 @@ cdef class PassThroughSink(Sink):
         for i in range(count):
             size += (row if row[i].kind != NOTHING else nulls)[i].size
         cdef uint8_t* p = put_header(room(out, MAX_HEADER + size), SAME_KEY, 0, size)
+        prefetch(p + WRITE_AHEAD)
         for i in range(count):
             part = (row if row[i].kind != NOTHING else nulls) + i
             copy(p, part.data, part.size)

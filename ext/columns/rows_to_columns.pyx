@@ -15,8 +15,11 @@ from mrcore._native.values.py_values cimport to_object, unwrap_time
 from mrcore._native.columns.model import Built
 from mrcore.errors import OutputError, abridged
 
+cdef enum:
+    COPIED_TOGETHER = 16 << 10
 
-def fill_row_block(Buffer row_block not None, Merge rows not None, Py_ssize_t room_left, size_t row_weight):
+
+def fill_row_block(Merge rows not None, Buffer row_block not None, Py_ssize_t room_left, size_t row_weight):
     """Moves rows until they weigh `room_left`. Returns how many, and the room that is then left.
 
     A row weighs its packed size and `row_weight`.
@@ -28,6 +31,37 @@ def fill_row_block(Buffer row_block not None, Merge rows not None, Py_ssize_t ro
             room_left -= rows.record.value_size + row_weight
             count += 1
     return count, room_left
+
+
+@cython.final
+cdef class ChunkRows:
+    """The rows of a chunk, which must not change meanwhile. They lie just as they do in a row block."""
+
+    cdef Buffer chunk
+    cdef size_t taken
+
+    def __init__(self, Buffer chunk not None):
+        self.chunk = chunk
+
+    def fill(self, Buffer row_block not None, Py_ssize_t room_left, size_t row_weight):
+        """Does as `fill_row_block`."""
+        cdef size_t count = 0, stop
+        cdef uint32_t key_offset
+        cdef Record record
+        with nogil:
+            while room_left > 0 and self.taken < self.chunk.size:
+                # A copy fetches another core's cache lines far faster than a walk from record to record would.
+                stop = min(self.taken + <size_t>COPIED_TOGETHER, self.chunk.size)
+                append(row_block, self.chunk.data + self.taken, stop - self.taken)
+                while room_left > 0 and self.taken < stop:
+                    self.taken = read_record(self.chunk.data + self.taken, &key_offset, &record) - self.chunk.data
+                    room_left -= record.value_size + row_weight
+                    count += 1
+                if self.taken > stop:
+                    append(row_block, self.chunk.data + stop, self.taken - stop)
+                else:
+                    row_block.size -= stop - self.taken
+        return count, room_left
 
 
 cdef class RowTaker:

@@ -3,8 +3,8 @@
 #     the levels' size in 4 bytes | the levels (hybrid.pxd)                 only if the column may have nulls
 #     the PLAIN values, or else a byte for the indices' width | the indices (hybrid.pxd)
 #
-# A DataPages owns its page, which is valid until the next `advance`. It serves one thread, for one column after
-# another. Only `bounds` needs the GIL.
+# A DataPages owns a column's dictionary. It serves one thread at a time, for one column after another.
+# Only `bounds` needs the GIL.
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -22,7 +22,6 @@ cdef struct Bound:
 cdef class DataPages:
     cdef PlainPages plain
     cdef PageDictionary dictionary
-    cdef Buffer page
     cdef bint is_indexed  # Once the dictionary is full, the column's other pages are not.
 
     cdef Buffer indices, seen
@@ -31,8 +30,8 @@ cdef class DataPages:
     cdef double least_real, greatest_real
     cdef Bound least_string, greatest_string
 
-    # Starts on the column that `plain` has begun. It has a dictionary if it is told the number of its values.
+    # Starts on the column that `plain` has begun. It has a dictionary if it is told how many values it may have.
     cdef int begin(self, bint is_nullable, size_t indexed_values) except -1 nogil
-    cdef bint advance(self) except -1 nogil  # Returns False at the column's end.
+    cdef bint advance(self, Buffer out) except -1 nogil  # Appends the next page, or returns False if `plain` has none.
     # Gives the least and the greatest of the page's values, of which it must have some. Both are None if it cannot.
     cdef tuple bounds(self)

@@ -32,16 +32,16 @@ cdef enum:
 cdef class DataPages:
     def __cinit__(self):
         self.plain, self.dictionary = PlainPages(), PageDictionary()
-        self.page, self.indices, self.seen = Buffer(), Buffer(), Buffer()
+        self.indices, self.seen = Buffer(), Buffer()
 
     cdef int begin(self, bint is_nullable, size_t indexed_values) except -1 nogil:
         self.is_nullable, self.is_indexed = is_nullable, indexed_values != 0
         return self.dictionary.begin(indexed_values)
 
-    cdef bint advance(self) except -1 nogil:
+    cdef bint advance(self, Buffer out) except -1 nogil:
         if not self.plain.advance():
             return False
-        encode(self)
+        encode(self, out)
         return True
 
     cdef tuple bounds(self):
@@ -58,31 +58,31 @@ cdef class DataPages:
         return <object>self.least + <object>flipped, <object>self.greatest + <object>flipped
 
 
-cdef int encode(DataPages pages) except -1 nogil:
+cdef int encode(DataPages pages, Buffer out) except -1 nogil:
     cdef uint16_t* indices = <uint16_t*>room(pages.indices, 2 * pages.plain.count)
     cdef size_t width
-    pages.page.size = 0
     if pages.is_nullable:
-        append_levels(pages)
+        append_levels(pages, out)
     pages.is_indexed = pages.is_indexed and pages.dictionary.has_room(pages.plain)
     if pages.is_indexed:
         pages.dictionary.number(pages.plain, indices)
         width = 64 - leading_zeros(max(pages.dictionary.count, <size_t>2) - 1)
-        append_byte(pages.page, width)
-        append_hybrid(pages.page, indices, pages.plain.count, width)
+        append_byte(out, width)
+        append_hybrid(out, indices, pages.plain.count, width)
     else:
-        append(pages.page, pages.plain.values.data, pages.plain.values.size)
+        append(out, pages.plain.values.data, pages.plain.values.size)
     return find_bounds(pages, indices) if pages.plain.count else 0
 
 
-cdef int append_levels(DataPages pages) except -1 nogil:
-    room(pages.page, 4)
-    pages.page.size = 4
+cdef int append_levels(DataPages pages, Buffer out) except -1 nogil:
+    cdef size_t start = out.size
+    room(out, 4)
+    out.size += 4
     if pages.plain.levels.size:
-        append_hybrid(pages.page, <uint16_t*>pages.plain.levels.data, pages.plain.rows, 1)
+        append_hybrid(out, <uint16_t*>pages.plain.levels.data, pages.plain.rows, 1)
     else:
-        append_repeat(pages.page, 1, pages.plain.rows, 1)
-    store32(pages.page.data, pages.page.size - 4)
+        append_repeat(out, 1, pages.plain.rows, 1)
+    store32(out.data + start, out.size - start - 4)
     return 0
 
 

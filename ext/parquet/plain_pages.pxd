@@ -1,8 +1,8 @@
 # A flat column, cut into pages of PLAIN values. As such a number is 4 or 8 little-endian bytes, a string is its size in
 # 4 bytes and then itself, and a null takes no room. Where pages end depends only on the values.
 #
-# A PlainPages owns its page, which is valid until the next `advance`, and borrows the column's arrays. It serves one
-# thread. Only `begin` needs the GIL.
+# A PlainPages owns its page, which is valid until the next `advance`, and borrows the arrays that it takes until
+# `advance` returns False. It serves one thread at a time. Only `take` needs the GIL.
 
 cimport cython
 from libc.stdint cimport uint8_t
@@ -33,7 +33,9 @@ cdef class PlainPages:
 
     cdef Buffer parts
     cdef size_t given_width  # An array has this many bytes for each number or offset.
-    cdef size_t part, at  # The next page begins at this row of this part.
+    cdef size_t part, at  # The next value is at this row of this part.
+    cdef bint has_last_part, is_whole  # The page is filled further unless it is whole.
 
-    cdef int begin(self, arrays, Encoding encoding, size_t given_width, size_t width) except -1
-    cdef bint advance(self) except -1 nogil  # Returns False at the column's end.
+    cdef void begin(self, Encoding encoding, size_t given_width, size_t width) noexcept nogil
+    cdef int take(self, arrays, bint are_last) except -1
+    cdef bint advance(self) except -1 nogil  # Returns False if the arrays complete no more pages.

@@ -16,22 +16,26 @@ cdef class PlainPages:
     def __cinit__(self):
         self.values, self.levels, self.parts = Buffer(), Buffer(), Buffer()
 
-    cdef int begin(self, arrays, Encoding encoding, size_t given_width, size_t width) except -1:
+    cdef void begin(self, Encoding encoding, size_t given_width, size_t width) noexcept nogil:
+        self.encoding, self.given_width, self.width, self.is_whole = encoding, given_width, width, True
+
+    cdef int take(self, arrays, bint are_last) except -1:
         cdef Part part
-        self.encoding, self.given_width, self.width = encoding, given_width, width
+        self.has_last_part = are_last
         self.part = self.at = self.parts.size = 0
         for array in arrays:
             buffers = array.buffers
             part.validity, part.data = <uint8_t*><uintptr_t>buffers[0], <uint8_t*><uintptr_t>buffers[1]
-            part.heap, part.length = <uint8_t*><uintptr_t>(buffers[2] if encoding == OFFSETS else 0), array.length
+            part.heap, part.length = <uint8_t*><uintptr_t>(0 if self.width else buffers[2]), array.length
             append_foreign(self.parts, &part, sizeof(Part))
         return 0
 
     cdef bint advance(self) except -1 nogil:
         cdef const Part* part
         cdef size_t most
-        self.rows = self.count = self.longest = self.values.size = self.levels.size = 0
-        while self.part < self.parts.size // sizeof(Part) and self.rows < PAGE_ROWS and self.values.size < PAGE_BYTES:
+        if self.is_whole:
+            self.rows = self.count = self.longest = self.values.size = self.levels.size = 0
+        while self.part < self.parts.size // sizeof(Part) and not is_full(self):
             part = <Part*>self.parts.data + self.part
             most = min(part.length - self.at, PAGE_ROWS - self.rows)
             if part.validity:
@@ -42,7 +46,12 @@ cdef class PlainPages:
                 self.part, self.at = self.part + 1, 0
         if self.levels.size:
             mark_values(self)
-        return self.rows != 0
+        self.is_whole = is_full(self) or self.has_last_part and self.rows != 0
+        return self.is_whole
+
+
+cdef inline bint is_full(PlainPages page) noexcept nogil:
+    return page.rows == PAGE_ROWS or page.values.size >= PAGE_BYTES
 
 
 cdef int take_with_nulls(PlainPages page, const Part* part, size_t stop) except -1 nogil:

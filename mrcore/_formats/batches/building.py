@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, repeat
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mrcore._formats.batches.logical_values import value_storer
 from mrcore._formats.batches.pass_through import PassThroughLayout
@@ -30,10 +31,21 @@ class RowBlock(NamedTuple):
     rows: int = 0
 
 
+class Spares:
+    """The buffers and builders that wait to be used again, since fresh memory costs more than filling it."""
+
+    def __init__(self) -> None:
+        self.records: list[Buffer] = []
+        self.builders: list[Transposer | RowUnpacker] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spares, ()
+
+
 class BatchMaker:
     """One thread cuts row blocks, and any number `build` from them. One and its batch take about `size` bytes.
 
-    The first few may have sizes of their own. Several makers may share their `spare_records`.
+    The first few may have sizes of their own. Makers of the same fields may share their `spares`.
     """
 
     def __init__(
@@ -42,21 +54,19 @@ class BatchMaker:
         size: int,
         pass_through: PassThroughLayout | None = None,
         first_sizes: Iterable[int] = (),
-        spare_records: list[Buffer] | None = None,
+        spares: Spares | None = None,
     ) -> None:
         self._fields, self._size, self._pass_through = list(fields), size, pass_through
         self._row_weight = sum(map(fixed_size, fields)) + 1
         self._sizes = chain(first_sizes, repeat(size))
         self._room, self._rows = next(self._sizes), 0
-        # Buffers are used again, since fresh memory costs more than filling it.
-        self._spare_records = [] if spare_records is None else spare_records
-        self._spare_builders: list[Transposer | RowUnpacker] = []
+        self._spares = spares or Spares()
         self._open = self._new_block()
 
-    def cut(self, rows: Merge) -> Iterator[RowBlock]:
-        """Yields the row blocks that these rows fill. Where they are cut depends on nothing but the rows and sizes."""
+    def cut(self, fill: Callable[[Buffer, int, int], tuple[int, int]]) -> Iterator[RowBlock]:
+        """Yields the row blocks that some rows `fill`. Where they are cut depends on nothing but the rows and sizes."""
         while True:
-            count, self._room = fill_row_block(self._open.records, rows, self._room, self._row_weight)
+            count, self._room = fill(self._open.records, self._room, self._row_weight)
             self._rows += count
             if self._room > 0:
                 return
@@ -68,38 +78,40 @@ class BatchMaker:
         return self._open._replace(rows=self._rows - self._open.rows_before)
 
     def _new_block(self) -> RowBlock:
-        try:
-            return RowBlock(self._spare_records.pop(), self._rows)
-        except IndexError:
-            return RowBlock(Buffer(), self._rows)
+        return RowBlock(spare(self._spares.records, Buffer), self._rows)
 
     def row_blocks(self, merges: Iterable[Merge]) -> Iterator[RowBlock]:
         for rows in merges:
-            yield from self.cut(rows)
+            yield from self.cut(partial(fill_row_block, rows))
         if self._open.records:
             yield self.rest()
 
     def build(self, row_block: RowBlock, finish: Callable[[Built], Made]) -> list[Made]:
         """Gives one batch, or more if a dictionary's indices run out. Each is valid only until `finish` returns."""
-        try:
-            builder = self._spare_builders.pop()
-        except IndexError:
-            builder = self.new_builder()
+        builder = spare(self._spares.builders, self._new_builder)
         made, offset, builder.rows = list[Made](), 0, row_block.rows_before
         while not made or offset < len(row_block.records):
             offset = builder.add(row_block.records, offset)
             made.append(finish(builder.built()))
             builder.clear()
         self.recycle(row_block)
-        self._spare_builders.append(builder)
+        self._spares.builders.append(builder)
         return made
 
-    def new_builder(self) -> Transposer | RowUnpacker:
+    def _new_builder(self) -> Transposer | RowUnpacker:
         return self._pass_through.unpacker() if self._pass_through else transposer_for(self._fields)
 
     def recycle(self, row_block: RowBlock) -> None:
         row_block.records.clear(2 * self._size)
-        self._spare_records.append(row_block.records)
+        self._spares.records.append(row_block.records)
+
+
+def spare(spares: list[Made], make: Callable[[], Made]) -> Made:
+    """Takes one of the `spares`, or else makes one. Any thread may call it."""
+    try:
+        return spares.pop()
+    except IndexError:
+        return make()
 
 
 def transposer_for(fields: Sequence[Field]) -> Transposer:

@@ -15,14 +15,17 @@ def as_built(field: Field) -> Field:
     return field._replace(format=WITHOUT_VIEWS[field.format]) if is_plain else field
 
 
-def is_varied(field: Field, first: Array, rows: int) -> bool:
+def is_varied(field: Field, first: Array, is_all: bool) -> bool:
     """Tells whether a dictionary would cost a flat column time and save no space. It samples the `first` batch.
+
+    Unless that `is_all` of the row group, the group is taken to be large.
 
     Among n values drawn from d, about n * n / 2d repeat one before. A dictionary pays if d is far below the rows, and
     small enough to stay in a cache.
     """
+    rows = min(first.length, SAMPLED_ROWS) if is_all else SAMPLED_ROWS
     if rows < FEWEST_ROWS or first.length < SAMPLE or field.children or field.dictionary:
         return False
     if not (shape := shape_of(field)):
         return False
-    return packer_for(shape, first).repeats_among(SAMPLE) * min(rows, SAMPLED_ROWS) < 2 * SAMPLE * SAMPLE
+    return packer_for(shape, first).repeats_among(SAMPLE) * rows < 2 * SAMPLE * SAMPLE

@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any
 
 from mrcore._formats.batches.types import storage_of
-from mrcore._formats.parquet import pyarrow
 from mrcore._native.columns.column_storage import Encoding
 from mrcore._native.columns.model import NULLABLE, Field
-from mrcore._native.parquet.chunk_encoding import ChunkEncoder
-from mrcore._native.parquet.layout import CODECS, Element, Physical
+from mrcore._native.parquet.layout import Element, Physical
 from mrcore._native.parquet.thrift import Struct
 from mrcore._tuples import NamedTuple
 
@@ -48,10 +46,3 @@ class FlatLeaf(NamedTuple):
         if number := NUMBERS.get((storage.encoding, physical)):
             return leaf._replace(width=struct.calcsize(number), plain=partial(struct.pack, number))
         return leaf if (storage.encoding, physical) == (Encoding.OFFSETS, Physical.BYTE_ARRAY) else None
-
-
-def chunk_encoder(compression: str) -> ChunkEncoder:
-    """Its compressor serves one thread too."""
-    name = "lz4_raw" if compression == "lz4" else compression
-    [codec] = (number for number, known in CODECS.items() if known == name)
-    return ChunkEncoder(partial(pyarrow().Codec(name).compress, memory_pool=pyarrow().system_memory_pool()), codec)

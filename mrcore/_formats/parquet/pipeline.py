@@ -1,55 +1,72 @@
-"""The row groups that are being encoded on other threads, while the next is gathered."""
+"""The row blocks and row groups that are being encoded on other threads, while the next are gathered."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import call
 from typing import Any
 
 Step = Callable[[], object]
 
 
-class Pipeline:
-    """Its steps run in order on the caller's thread. At most `length` row groups wait, of one file or several."""
+class Waiting:
+    """Its steps run in order on the caller's thread. At most `length` of those that await some work are put off."""
 
-    def __init__(self, each: Callable[..., Iterable[Any]], length: int, stack: ExitStack) -> None:
-        self.each = each  # This is a `map`, which may begin its calls at once on other threads.
-        self._length, self._stack = length, stack
-        self._waiting: deque[list[Step]] = deque()
+    def __init__(self, length: int) -> None:
+        self._length, self._steps = length, deque[list[Step]]()
 
-    def add(self, store: Step, *then: Step) -> None:
-        """Takes the step that awaits a row group and writes it, and any that follow that."""
-        self._waiting.append([store, *then])
-        self._shorten(self._length)
+    def add(self, awaiting: Step) -> None:
+        self._steps.append([awaiting])
+        self.shorten(self._length)
 
     def then(self, step: Step) -> None:
-        """Has a step follow the latest row group."""
-        if self._waiting:
-            self._waiting[-1].append(step)
+        """Has a step that awaits nothing follow the others."""
+        if self._steps:
+            self._steps[-1].append(step)
         else:
             step()
+
+    def shorten(self, length: int) -> None:
+        while len(self._steps) > length:
+            for step in self._steps.popleft():
+                step()
+
+
+class Pipeline:
+    """Several files may share it, so that the end of one is encoded beside the start of the next."""
+
+    def __init__(self, each: Callable[..., Iterable[Any]], blocks: int, groups: int, stack: ExitStack) -> None:
+        self.each = each  # This is a `map`, which may begin its calls at once on other threads.
+        self._blocks, self.groups, self._stack = Waiting(blocks), Waiting(groups), stack
+
+    def add_block(self, task: Callable[[], Any], take: Callable[[Any], object]) -> None:
+        """The tasks begin in order, and their results are taken in order."""
+        results = self.each(call, [task])
+        self._blocks.add(lambda: take(*results))
+
+    def then(self, step: Step) -> None:
+        """Has a step follow the latest block, and any row group that ends with it."""
+        self._blocks.then(partial(self.groups.then, step))
 
     def close_after(self, file: ExitStack) -> None:
         """Closes a file once its row groups are written, or once the output has failed."""
         self.then(self._stack.enter_context(file).close)
 
     def finish(self) -> None:
-        self._shorten(0)
-
-    def _shorten(self, length: int) -> None:
-        while len(self._waiting) > length:
-            for step in self._waiting.popleft():
-                step()
+        self._blocks.shorten(0)
+        self.groups.shorten(0)
 
 
 @contextmanager
-def pipeline(threads: int, length: int) -> Iterator[Pipeline]:
+def pipeline(threads: int, groups_behind: int) -> Iterator[Pipeline]:
     with ExitStack() as stack:
         if threads < 2:
-            yield Pipeline(map, 0, stack)
+            yield Pipeline(map, 0, 0, stack)
             return
         from mrcore._workers.executor import Executor
 
-        yield (steps := Pipeline(stack.enter_context(Executor(threads)).map, length, stack))
+        yield (steps := Pipeline(stack.enter_context(Executor(threads)).map, threads, groups_behind, stack))
         steps.finish()

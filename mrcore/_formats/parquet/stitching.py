@@ -9,12 +9,13 @@ from typing import Any
 from mrcore._formats.parquet.chunks import GROWTH, Strip, moved
 from mrcore._io.codecs import Write
 from mrcore._io.writing import FileSeries
+from mrcore._native.base.memory import Buffer
 from mrcore._native.parquet.layout import PARQUET_MAGIC, Chunk, Details, File, Group, Location, OffsetIndex, Order, tail
 from mrcore._native.parquet.thrift import Kind, Struct, list_head
 from mrcore._tuples import NamedTuple
 
 HELD_INDEXES = 4 << 20  # Page indexes stand before the footer, unless there are more bytes of them than this.
-WRITE_SIZE = 120 << 10  # Smaller pieces are joined to this size. malloc would map a larger buffer afresh.
+WRITE_SIZE = 1 << 20  # Smaller pieces are joined to this size.
 
 
 class Unindexed(NamedTuple):
@@ -30,7 +31,8 @@ class Stitcher:
 
     def __init__(self, write: Write, order: Sequence[tuple[int, bool]], unordered: Collection[int]) -> None:
         self._write, self._unordered = write, unordered
-        self._unwritten, self._size = bytearray(PARQUET_MAGIC), len(PARQUET_MAGIC)
+        self._unwritten, self._size = Buffer(), 0
+        self._append(PARQUET_MAGIC)
         self._order = [sorting_column(leaf, descends) for leaf, descends in order]
         self._groups: list[bytes] = []
         self._unindexed, self._index_size = list[Unindexed](), 0
@@ -43,12 +45,12 @@ class Stitcher:
         if len(data) > WRITE_SIZE:
             self._write(data)
         else:
-            self._unwritten += data
+            self._unwritten.extend(data)
 
     def _flush(self) -> None:
         if self._unwritten:
             self._write(self._unwritten)
-            self._unwritten = bytearray()
+            self._unwritten.resize(0)
 
     def add(self, strips: Iterable[Strip]) -> None:
         """Adds a row group."""

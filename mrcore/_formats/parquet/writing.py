@@ -1,13 +1,13 @@
 """Writing packed rows as Parquet. Row blocks become batches, and the batches of a row group are encoded by column."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from copy import copy
 from functools import partial
 from typing import Self
 
 from mrcore._engine.budget import KIB, MIB, SMALLEST_ROW_GROUP, Budget
-from mrcore._formats.batches.building import RowBlock
+from mrcore._formats.batches.building import BatchMaker, RowBlock, Spares
 from mrcore._formats.batches.output import OutputColumns, distinct
 from mrcore._formats.batches.pass_through import PassThroughLayout
 from mrcore._formats.batches.shapes import dictionaries_in, sure_shape
@@ -19,35 +19,34 @@ from mrcore._formats.parquet.encodings import as_built
 from mrcore._formats.parquet.flat_leaves import FlatLeaf
 from mrcore._formats.parquet.group_encoding import GroupEncoder, Piece, refusing
 from mrcore._formats.parquet.leaves import Leaf, leaf_count, leaves_in
-from mrcore._formats.parquet.lending import LendingMaker, Spares, can_be_lent
+from mrcore._formats.parquet.paging import Pager, Relay
 from mrcore._formats.parquet.metadata import with_geo_entry, with_row_count
 from mrcore._formats.parquet.pipeline import Pipeline, pipeline
 from mrcore._formats.parquet.spark_types import with_spark_entry
 from mrcore._formats.parquet.sparse import held_size, is_sparse
 from mrcore._formats.parquet.stitching import RollingStitcher, Stitcher
 from mrcore._formats.table_outputs import TableOutput
-from mrcore._io.codecs import Codec, Write, in_order
+from mrcore._io.codecs import Codec, Write
 from mrcore._io.writing import FileSeries
 from mrcore._native.base.memory import Buffer
 from mrcore._native.columns.arrow_export import export_schema
 from mrcore._native.columns.model import STRUCT, Field
-from mrcore._native.columns.rows_to_columns import SparseRows
+from mrcore._native.columns.rows_to_columns import ChunkRows, SparseRows
 from mrcore._native.parquet.layout import File
 from mrcore._native.parquet.thrift import Struct
 from mrcore._native.rows.sinks import PackedSink, Sink
-from mrcore._native.sort.merge import Merge
-from mrcore._native.sort.runs import ChunkReader
 from mrcore._tuples import NamedTuple
 from mrcore.errors import JobError
 
 SMALL_BLOCK, LARGE_BLOCK = 2 * MIB, 12 * MIB  # A large block's batch is given whole huge pages, which cost less.
 BLOCKS_PER_GROUP = 6
-FIRST_BLOCKS = 8  # These are small at any budget, so that a small file's pages do not depend on that.
+# The first blocks are small at any budget, so that a small file does not depend on that. Where pyarrow ends its pages
+# depends on them all, but a flat column's encoding on just one.
+FIRST_BLOCKS = 8
 # Each column of a batch and of a row group costs some time, so wide ones have this much for each.
 BLOCK_PER_LEAF, GROUP_PER_COLUMN = 4 * KIB, 8 * KIB
 OBJECT_BLOCK = MIB  # The size of a batch does not count what its Python objects take.
 ENCODER_SIZE = 3 * LARGE_BLOCK  # A thread holds a block as rows and twice as columns, or pyarrow's buffers.
-ROW_SIZE = 4  # A row counts for this much more, so that no row group has more rows than pyarrow allows.
 GROUPS_PER_FILE = 4  # A file of limited size has room for this many row groups before they are compressed.
 COMPRESSIONS = ("snappy", "gzip", "zstd", "lz4")
 
@@ -66,11 +65,10 @@ class ParquetOutput(TableOutput):
             raise JobError(f"Parquet's codecs are {', '.join(COMPRESSIONS)}, and not {self._compression}")
         self._table, self._order = Field(STRUCT), list[tuple[int, bool]]()
         self._fields: list[Field] = []  # These are as they are built, which may be as objects.
-        self._encoder = GroupEncoder([], [], {}, self._compression, Spares())
+        self._encoder = GroupEncoder([], [], {}, self._compression, Pager(self._compression))
         self._pass_through: PassThroughLayout | None = None
         self._empty_footer, self._unordered = b"", set[int]()
-        self._spares: tuple[Spares, Spares] | None = None  # These are for small blocks, and for larger ones.
-        self._spare_records = Spares()
+        self._spares = Spares()
         self._group_size, self._groups_behind = SMALLEST_ROW_GROUP, 0
 
     def bound(self, columns: OutputColumns) -> Self:
@@ -81,13 +79,14 @@ class ParquetOutput(TableOutput):
         format._table = with_spark_entry(with_geo_entry(Field(STRUCT, "", 0, columns.metadata, written)))
         format._fields = list(map(as_built, fields)) if columns.pass_through else fields
         format._pass_through = columns.pass_through and columns.pass_through._replace(fields=format._fields)
-        format._spare_records = Spares()
-        format._spares = (Spares(), Spares()) if can_be_lent(fields) else None
+        format._spares = Spares()
         footer, leaves, format._unordered = empty_footer(format._table)
         format._empty_footer, elements = bytes(footer), {leaf.column: leaf.element for leaf in leaves}
         flat_leaves = [FlatLeaf.of(field, elements[place]) for place, field in enumerate(format._fields)]
         object_types = {place: pyarrow().field(Exported(field)).type for place, field in objects.items()}
-        format._encoder = GroupEncoder(format._fields, flat_leaves, object_types, self._compression, Spares())
+        format._encoder = GroupEncoder(
+            format._fields, flat_leaves, object_types, self._compression, Pager(self._compression)
+        )
         if not objects:
             format._order = [(leaf_count(written[:place]), descends) for place, descends in columns.ordering]
         return format
@@ -111,7 +110,7 @@ class ParquetOutput(TableOutput):
         size = max(self._group_size, GROUP_PER_COLUMN * len(self._fields))
         with (
             nullcontext(self._shared_steps) if self._shared_steps else pipeline(threads, self._groups_behind) as steps,
-            self._writing(self._stitcher(write), steps, threads, size, max(size, LARGE_BLOCK)) as take,
+            self._writing(self._stitcher(write), steps, size, max(size, LARGE_BLOCK)) as take,
         ):
             yield take
 
@@ -122,7 +121,7 @@ class ParquetOutput(TableOutput):
         size, block = min(self._group_size, files.limit // GROUPS_PER_FILE), files.limit // (4 * GROUPS_PER_FILE)
         with (
             pipeline(threads, self._groups_behind) as steps,
-            self._writing(stitcher, steps, threads, size, max(block, 1)) as take,
+            self._writing(stitcher, steps, size, max(block, 1)) as take,
         ):
             yield take
 
@@ -131,7 +130,7 @@ class ParquetOutput(TableOutput):
 
     @contextmanager
     def _writing(
-        self, stitcher: Stitcher | RollingStitcher, steps: Pipeline, threads: int, group_size: int, largest_block: int
+        self, stitcher: Stitcher | RollingStitcher, steps: Pipeline, group_size: int, largest_block: int
     ) -> Iterator[Write]:
         # Where a dictionary's indices may run out, no row group could have the values of several batches.
         is_cramped = any(is_narrow(one) for field in self._fields for one in dictionaries_in(field))
@@ -139,26 +138,32 @@ class ParquetOutput(TableOutput):
         small = OBJECT_BLOCK if encoder.object_types else LARGE_BLOCK if is_cramped else small_block(self._fields)
         usual = small if encoder.object_types else max(min(self._group_size // BLOCKS_PER_GROUP, LARGE_BLOCK), small)
         small, usual = min(small, largest_block), min(usual, largest_block)
-        maker = LendingMaker(self._fields, usual, self._pass_through, [small] * FIRST_BLOCKS, self._spare_records)
-        group, size, is_begun = list[Piece](), 0, False
+        first = [small] * (1 if all(encoder.flat_leaves) else FIRST_BLOCKS)
+        maker = BatchMaker(self._fields, usual, self._pass_through, first, self._spares)
+        group, relay, is_begun = list[Piece](), Relay.first(0), False
         held: SparseRows | None = None  # These are a row group's rows, if they are sparse.
 
         def take(chunk: Buffer) -> None:
             nonlocal is_begun, held
-            for row_block in maker.cut(Merge([ChunkReader(iter([chunk]))])):
+            for row_block in maker.cut(ChunkRows(chunk).fill):
                 if not is_begun:
                     pyarrow().default_memory_pool().release_unused()  # It keeps what reading the input took.
                     held = SparseRows(len(self._fields), 0) if self._is_sparse(row_block) else None
                 is_begun = True
                 if held is None:
-                    build(partial(pieces_of, row_block))
+                    steps.add_block(task_for(row_block, False), gather)
                 else:
                     held = hold(held, row_block)
 
-        def pieces_of(row_block: RowBlock) -> list[Piece]:
-            if self._spares is None:
-                return maker.build(row_block, encoder.piece)
-            return maker.lend(row_block, self._spares[len(row_block.records) > small], encoder.piece)
+        def task_for(row_block: RowBlock, is_last: bool) -> Callable[[], list[Piece]]:
+            nonlocal relay
+            own, relay = relay, relay.following()
+
+            def pieces() -> list[Piece]:
+                with closing(own):
+                    return maker.build(row_block, partial(encoder.piece, 0 if is_cramped else group_size, own, is_last))
+
+            return pieces
 
         def hold(rows: SparseRows, row_block: RowBlock) -> SparseRows:
             rows.add(row_block.records)
@@ -169,32 +174,30 @@ class ParquetOutput(TableOutput):
             return SparseRows(len(self._fields), row_block.rows_before + row_block.rows)
 
         def gather(pieces: list[Piece]) -> None:
-            nonlocal size
             for piece in pieces:
                 group.append(piece)
-                size += sum(piece.sizes) + ROW_SIZE * piece.rows
-                if size >= group_size or is_cramped:
-                    end_group(steps.each)
+                if piece.ends_group:
+                    end_group()
 
-        def end_group(each: Callable[..., Iterable[Strip]]) -> None:
-            nonlocal size
-            loans = [partial(piece.loan.end, piece.sizes) for piece in group if piece.loan]
-            steps.add(partial(stitcher.add, encoder.strips(group, each)), *loans)
+        def end_group() -> None:
+            # Neither pages that are made already nor the rows of a single block would repay another thread.
+            if is_begun and not group[0].is_paged and group[0].rows:
+                steps.groups.add(partial(stitcher.add, encoder.strips(group, steps.each)))
+            elif group[0].rows:
+                steps.groups.then(partial(stitcher.add, encoder.strips(group, map)))
             group.clear()
-            size = 0
 
-        with in_order(gather, threads) as build:
-            yield take
+        yield take
         last = maker.rest()
         if not is_begun and last.rows and self._is_sparse(last):
             held = SparseRows(len(self._fields), 0)
         if held is not None:
             if (held := hold(held, last)).rows:
                 stitcher.add(encoder.sparse_strips(held, self._group_size // 2))
+        elif is_begun:
+            steps.add_block(task_for(last, True), gather)
         elif last.rows:
-            gather(pieces_of(last))
-        if group:  # The rows of a single block would not repay starting a thread.
-            end_group(steps.each if is_begun else map)
+            gather(task_for(last, True)())
         steps.then(lambda: stitcher.finish(self._footer(stitcher.rows)))
 
     def _is_sparse(self, first: RowBlock) -> bool:

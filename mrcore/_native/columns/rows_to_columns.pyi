@@ -6,7 +6,12 @@ from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.model import Built
 from mrcore._native.sort.merge import Merge
 
-def fill_row_block(row_block: Buffer, rows: Merge, room_left: int, row_weight: int) -> tuple[int, int]: ...
+def fill_row_block(rows: Merge, row_block: Buffer, room_left: int, row_weight: int) -> tuple[int, int]: ...
+
+@final
+class ChunkRows:
+    def __init__(self, chunk: Buffer) -> None: ...
+    def fill(self, row_block: Buffer, room_left: int, row_weight: int) -> tuple[int, int]: ...
 
 @final
 class Transposer:
