@@ -39,11 +39,11 @@ cdef class PageCutter:
             name = printable(self.leaf.name.decode())
             raise OutputError(f"Parquet cannot hold the output: {name} may not have nulls")
         self.source.plain.take(arrays, are_last)
-        to.bodies.size = 0
         while page := self.next_page(to.bodies):
             pages.append(page)
         if are_last and self.has_dictionary:
             pages.append(self.dictionary_page(to.bodies))
+        to.pages += pages
         return pages
 
     cdef EncodedPage next_page(self, Buffer bodies):
@@ -71,22 +71,23 @@ cdef class PageCutter:
 
 @cython.final
 cdef class PageCompressor:
-    """Holds the pages of one cut until it stores them. It serves one thread, and `compress` takes a page's body."""
+    """Holds the pages that have been cut until it stores them. It serves one thread, and `compress` takes a page's body."""
 
+    cdef list pages
     cdef Buffer bodies
     cdef ThriftWriter thrift
     cdef object compress
 
     def __init__(self, compress):
-        self.bodies, self.thrift, self.compress = Buffer(), ThriftWriter(), compress
+        self.pages, self.bodies, self.thrift, self.compress = [], Buffer(), ThriftWriter(), compress
 
-    def store(self, list pages not None):
-        """Compresses the pages and gives them their headers. Returns the same list."""
+    def store(self):
+        """Compresses the pages that it holds, and gives them their headers."""
         cdef EncodedPage page
-        for page in pages:
+        for page in self.pages:
             page.compressed = self.compress(memoryview(self.bodies)[page.start:page.start + page.size])
             page.header = self.header(page)
-        return pages
+        self.pages, self.bodies.size = [], 0
 
     cdef bytes header(self, EncodedPage page):
         self.thrift.put_integer(Page.TYPE, I32, Page.DICTIONARY_TYPE if page.is_dictionary else Page.DATA_TYPE)

@@ -74,12 +74,12 @@ class GroupEncoder(NamedTuple):
                     continue
                 array = borrowed(built.children[place])
                 cutter = self.pager.begin(place, leaf, self._repeats(place, array, False)) if is_first else relay.take()
-                own = cutter.cut([array], is_last, compressor)
+                pages[place] = cutter.cut([array], is_last, compressor)
                 if is_last:
                     self.pager.end(place, cutter)
                 else:
                     relay.outbox.put(cutter)
-                pages[place] = compressor.store(own)
+            compressor.store()
         return pages
 
     def strips(self, group: Sequence[Piece], each: Callable[..., Iterable[Strip]]) -> Iterable[Strip]:

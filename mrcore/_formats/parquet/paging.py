@@ -86,4 +86,5 @@ class Pager:
         (cutter := spare(self._cutters[None], PageCutter)).begin(leaf, max(values, 1) if is_indexed else 0)
         pages = cutter.cut(arrays, True, to)
         self._cutters[None].append(cutter)
-        return self.chunk_of(leaf, to.store(pages))
+        to.store()
+        return self.chunk_of(leaf, pages)

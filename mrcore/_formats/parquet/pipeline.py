@@ -68,5 +68,5 @@ def pipeline(threads: int, groups_behind: int) -> Iterator[Pipeline]:
             return
         from mrcore._workers.executor import Executor
 
-        yield (steps := Pipeline(stack.enter_context(Executor(threads)).map, threads, groups_behind, stack))
+        yield (steps := Pipeline(stack.enter_context(Executor(threads)).map, 2 * threads, groups_behind, stack))
         steps.finish()
