@@ -3,9 +3,10 @@
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
-from mrcore._native.base.bits cimport double_bits, int128_t, store64
-from mrcore._native.base.memory cimport Arena, Buffer, append, room
+from mrcore._native.base.bits cimport copy, int128_t, store64
+from mrcore._native.base.memory cimport Arena, Buffer, room
 from mrcore._native.base.byte_set cimport ByteSet
 from mrcore._native.columns.column_storage cimport Storage, is_valid_text
 from mrcore._native.columns.nested_types cimport NestedType
@@ -69,25 +70,43 @@ cdef inline int append_bit(Buffer bits, size_t index, bint bit) except -1 nogil:
     return 0
 
 
-cdef inline bint add_usual(ColumnWriter writer, const Cell* cell) except -1 nogil:
-    """Appends an int, a float or text that needs no conversion. Returns False, and does nothing, for other values."""
-    cdef size_t width = writer.storage.width
-    cdef int64_t word
-    if cell.kind != writer.usual_kind:
-        return False
-    if cell.kind == TEXT:
-        if not is_valid_text(cell):
-            return False
-        append(writer.heap, cell.data, cell.size)
-        word = writer.heap.size
-    elif cell.kind == FLOAT:
-        word = double_bits(cell.real)
-    else:
-        word = <int64_t>cell.number if width == 8 else <int32_t>cell.number
-        if word != cell.number:
-            return False
-    store64(room(writer.data, width), word)
-    append_bit(writer.validity, writer.length, True)
-    writer.data.size += width
-    writer.length += 1
-    return True
+cdef inline Py_ssize_t add_usual(ColumnWriter writer, const Cell* cells, size_t stride, size_t count) except -1 nogil:
+    """Appends the leading ints, floats or texts that need no conversion, and returns their count."""
+    cdef size_t width = writer.storage.width, size = 0, done = 0
+    cdef int kind = writer.usual_kind
+    cdef uint8_t* slots = room(writer.data, count * width)
+    cdef const Cell* cell = cells
+    cdef uint8_t* heap
+    if kind == TEXT:
+        while done < count and cell.kind == TEXT and is_valid_text(cell):
+            size, done, cell = size + cell.size, done + 1, cell + stride
+        heap, size, count, done, cell = room(writer.heap, size) - writer.heap.size, writer.heap.size, done, 0, cells
+        while done < count:
+            copy(heap + size, cell.data, cell.size)
+            size += cell.size
+            store64(slots + done * width, size)
+            done, cell = done + 1, cell + stride
+        writer.heap.size = size
+    while done < count and cell.kind == kind and (kind == FLOAT or fits(cell, width)):
+        store64(slots + done * width, cell.ticks)
+        done, cell = done + 1, cell + stride
+    append_ones(writer.validity, writer.length, done)
+    writer.data.size += done * width
+    writer.length += done
+    return done
+
+
+cdef inline bint fits(const Cell* number, size_t width) noexcept nogil:
+    return number.number == (number.ticks if width == 8 else <int32_t>number.ticks)
+
+
+cdef inline int append_ones(Buffer bits, size_t index, size_t count) except -1 nogil:
+    """The bits after the last one stay clear."""
+    cdef size_t stop = index + count, size = (stop + 7) // 8
+    if not count:
+        return 0
+    memset(room(bits, size - bits.size), 0xFF, size - bits.size)
+    bits.data[index >> 3] |= 0xFF << (index & 7)
+    bits.data[size - 1] &= 0xFF >> (-stop & 7)
+    bits.size = size
+    return 0

@@ -59,6 +59,6 @@ cdef class GroupBatcher:
                 self.is_cut = self.grouping.first_is_waiting = True
                 break
             self.decoder.decode(merge.record, self.transposer.width)
-            self.transposer.append_row(self.decoder.values)
+            self.transposer.append_rows(self.decoder.values, 1)
             size += merge.record.key_size + merge.record.value_size + self.row_weight
         return size

@@ -47,7 +47,7 @@ cdef class JsonSurvey(RowTaker):
         cdef size_t number, seen = 0
         with nogil:
             while seen < STEP_ROWS and self.remaining and rows.advance():
-                cells = self.unpack(rows.record)
+                cells = self.unpack(rows.record, 0)
                 for number in range(self.candidates.size // sizeof(Candidate)):
                     self.note(<Candidate*>self.candidates.data + number, cells)
                 self.arena.reset()

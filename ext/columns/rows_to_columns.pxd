@@ -17,8 +17,8 @@ cdef class RowTaker:
     cdef Py_ssize_t width  # This is -1 until the first row shows the width.
     cdef public uint64_t rows  # This many came before the current one, which messages tell.
 
-    # The cells borrow from the record, and are valid until the next call.
-    cdef Cell* unpack(self, const Record* record) except NULL nogil
+    # Unpacks a row after the `kept` rows before it, and returns the first of those. The cells borrow from the records.
+    cdef Cell* unpack(self, const Record* record, size_t kept) except NULL nogil
 
 
 @cython.final
@@ -29,7 +29,7 @@ cdef class Transposer(RowTaker):
     cdef bint has_dictionaries
     cdef readonly size_t length
 
-    cdef int append_row(self, Cell* cells) except -1 nogil  # Nothing borrowed is kept.
+    cdef int append_rows(self, Cell* cells, size_t count) except -1 nogil  # Nothing borrowed is kept.
     cdef bint has_room(self, const Cell* cells) except -1 nogil
     cdef size_t size(self) noexcept nogil
     cdef int refuse(self, size_t column, const Cell* cell) except -1 with gil

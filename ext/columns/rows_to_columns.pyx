@@ -17,6 +17,7 @@ from mrcore.errors import OutputError, abridged
 
 cdef enum:
     COPIED_TOGETHER = 16 << 10
+    STRIP_CELLS = 512  # Rows are unpacked until they have this many, which stay in the first-level cache.
 
 
 def fill_row_block(Merge rows not None, Buffer row_block not None, Py_ssize_t room_left, size_t row_weight):
@@ -68,16 +69,17 @@ cdef class RowTaker:
     def __cinit__(self, *arguments):
         self.cells = Buffer()
 
-    cdef Cell* unpack(self, const Record* record) except NULL nogil:
-        cdef Py_ssize_t width = unpack_row(value_of(record), value_of(record) + record.value_size, self.cells)
+    cdef Cell* unpack(self, const Record* record, size_t kept) except NULL nogil:
+        cdef const uint8_t* p = value_of(record)
+        cdef Py_ssize_t width = unpack_row(p, p + record.value_size, self.cells, kept * self.width)
         if unlikely(width != self.width):
-            take_width(self, width)
+            take_width(self, width, self.rows + kept)
         return <Cell*>self.cells.data
 
 
-cdef int take_width(RowTaker taker, size_t width) except -1 with gil:
+cdef int take_width(RowTaker taker, size_t width, size_t rows_before) except -1 with gil:
     if taker.width >= 0:
-        raise OutputError(f"output row {taker.rows + 1} has {width} columns where {taker.width} are expected")
+        raise OutputError(f"output row {rows_before + 1} has {width} columns where {taker.width} are expected")
     taker.width = width
     return 0
 
@@ -146,18 +148,22 @@ cdef class Transposer(RowTaker):
 
     def add(self, Buffer row_block not None, size_t offset):
         """Adds the rows from `offset` on, and returns where it stopped. That is early if indices have run out."""
-        cdef const uint8_t* after
+        cdef const uint8_t* p = row_block.data + offset
+        cdef const uint8_t* end = row_block.data + row_block.size
+        cdef size_t most = 1 if self.has_dictionaries else 1 + STRIP_CELLS // (self.width + 1), count
         cdef Record record
         cdef uint32_t key_offset
-        cdef Cell* cells
+        cdef Cell* cells = NULL
         with nogil:
-            while offset < row_block.size:
-                after = read_record(row_block.data + offset, &key_offset, &record)
-                cells = self.unpack(&record)
+            while p < end:
+                count = 0
+                while p < end and count < most:
+                    p = read_record(p, &key_offset, &record)
+                    cells, count = self.unpack(&record, count), count + 1
                 if self.has_dictionaries and self.length and not self.has_room(cells):
                     break
-                self.append_row(cells)
-                offset = after - row_block.data
+                self.append_rows(cells, count)
+                offset = p - row_block.data
         return offset
 
     def add_strip(self, SparseRows rows not None, size_t start, labels):
@@ -194,13 +200,21 @@ cdef class Transposer(RowTaker):
                 return False
         return True
 
-    cdef int append_row(self, Cell* cells) except -1 nogil:
+    cdef int append_rows(self, Cell* cells, size_t count) except -1 nogil:
         cdef void** writers = <void**>self.pointers.data
-        cdef Py_ssize_t i
-        for i in range(self.width):
-            append_cell(self, <ColumnWriter>writers[i], i, cells + i)
-        self.rows += 1
-        self.length += 1
+        cdef size_t rows_before = self.rows, width = self.width, column, row
+        cdef Cell* cell
+        for column in range(width):
+            row = 0
+            while row < count:
+                cell = cells + row * width + column
+                if cell.kind == (<ColumnWriter>writers[column]).usual_kind:
+                    row += add_usual(<ColumnWriter>writers[column], cell, width, count - row)
+                if row < count:
+                    self.rows = rows_before + row
+                    append_cell(self, <ColumnWriter>writers[column], column, cells + row * width + column)
+                    row += 1
+        self.rows, self.length = rows_before + count, self.length + count
         return 0
 
     cdef size_t size(self) noexcept nogil:
@@ -219,8 +233,6 @@ cdef class Transposer(RowTaker):
 
 
 cdef inline int append_cell(Transposer to, ColumnWriter writer, size_t column, Cell* cell) except -1 nogil:
-    if add_usual(writer, cell):
-        return 0
     if unlikely(cell.kind == OBJECT):
         unwrap_time(cell)
     return 0 if writer.add(cell) else to.refuse(column, cell)

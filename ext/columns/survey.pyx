@@ -56,7 +56,7 @@ cdef class Survey(RowTaker):
                     with gil:
                         return False
                 if unlikely(not self.rows or not self.note_row(rows.record)):
-                    self.unpack(rows.record)  # This takes the first row's width, and refuses any other.
+                    self.unpack(rows.record, 0)  # This takes the first row's width, and refuses any other.
                     with gil:
                         self.seen.extend(bytes(<object>(self.width * sizeof(Seen) - self.seen.size)))
                     self.note_row(rows.record)

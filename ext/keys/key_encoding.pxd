@@ -30,6 +30,8 @@ from mrcore._native.values.cells cimport (
     Cell,
     is_exact,
     magnitude,
+    set_bytes,
+    set_exact,
 )
 
 cdef enum:
@@ -200,6 +202,25 @@ cdef inline bint read_small_number(const uint8_t* p, int64_t* number) noexcept n
     cdef uint64_t doubled = swap64(load64(p + 1)) >> (64 - 8 * width)
     number[0] = doubled >> 1
     return not doubled & 1
+
+
+cdef inline const uint8_t* read_usual_field(const uint8_t* p, Cell* cell) noexcept nogil:
+    """Does as `read_field` for a small number or short text, if it ascends. Returns NULL for any other field."""
+    cdef uint64_t first, second
+    cdef int64_t number
+    cdef size_t size
+    if p[0] == TAG_TEXT:
+        first, second = bytes_below(load64(p + 1), ESCAPE + 1), bytes_below(load64(p + 9), ESCAPE + 1)
+        size = zero_bytes(first) if first else 8 + zero_bytes(second | <uint64_t>1 << 63)
+        if p[1 + size] != END:
+            return NULL
+        set_bytes(cell, TEXT, p + 1, size)
+        return p + size + 2
+    if not read_small_number(p, &number):
+        return NULL
+    cdef const uint8_t* after = p + 1 + (p[0] - TAG_ZERO)
+    set_exact(cell, INTEGER, number, 0)
+    return after
 
 
 cdef inline int append_field(Buffer out, const Cell* cell, bint descending) except -1 nogil:

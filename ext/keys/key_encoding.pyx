@@ -5,7 +5,7 @@ from libc.string cimport memchr, memset
 
 from mrcore._native.base.bits cimport bits_double, int128_t, leading_zeros, load32, zero_bytes
 from mrcore._native.base.memory cimport append_byte, take
-from mrcore._native.values.cells cimport POWERS_OF_TEN, set_bytes, set_exact, set_time
+from mrcore._native.values.cells cimport POWERS_OF_TEN, set_time
 
 cdef int64_t SECONDS_BIAS = <int64_t>1 << SECONDS_BITS
 

@@ -6,8 +6,9 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from mrcore._native.base.bits cimport compare_bytes, first_bytes, load64, prefetch, swap64, unlikely
 from mrcore._native.base.memory cimport Buffer, append, room
 from mrcore._native.rows.batch cimport Batch
+from mrcore._native.rows.batch_keys cimport BatchKeys
 from mrcore._native.rows.combiner cimport Combiner, Entry
-from mrcore._native.rows.row_layout cimport append_values
+from mrcore._native.rows.row_layout cimport Layout, append_values
 from mrcore._native.rows.vectors cimport Columns, expand_columns
 from mrcore._native.sort.sort_buffer cimport end_record
 from mrcore._native.values.cells cimport Cell
@@ -37,10 +38,13 @@ cdef struct Row:
 cdef class FirstCombiner(Combiner):
     cdef size_t wanted
     cdef Buffer rows
+    cdef BatchKeys orders  # These are the key fields after the natural key.
 
     def __init__(self, size_t limit, size_t count, *collector):
         super().__init__(*collector)
         self.wanted, self.rows = count, Buffer()
+        descending = [self.layout.descending[field] for field in range(self.layout.key_fields)]
+        self.orders = BatchKeys(Layout(0, descending[self.layout.group_fields:], 0, []))
         self.set_up(limit, sizeof(State) + count * sizeof(Kept), False, self.layout.values)
 
     cdef size_t own_size(self) noexcept nogil:
@@ -62,12 +66,12 @@ cdef class FirstCombiner(Combiner):
         for i in range(batch.count):
             prefetch(self.state_of(self.groups[i]))
             prefetch(<uint8_t*>self.state_of(self.groups[i] + 1) - 1)
-        expand_columns(keys, 0, self.layout.key_fields, batch.rows, batch.count)
-        expand_columns(values, 0, self.layout.values, batch.rows, batch.count)
-        self.keys.encode(batch, keys.cells)
+        expand_columns(keys, self.fields, self.layout.key_fields, batch.rows, batch.count)
+        self.orders.encode(batch, keys.cells + self.fields)
+        cdef const uint8_t* orders = self.orders.bytes.data
+        cdef const uint32_t* starts = self.orders.starts
         for i in range(batch.count):
-            rest = self.keys.bytes.data + self.keys.natural_ends[i]
-            size = self.keys.starts[i + 1] - self.keys.natural_ends[i]
+            rest, size = orders + starts[i], starts[i + 1] - starts[i]
             order, state = swap64(load64(rest) & first_bytes(size)), self.state_of(self.groups[i])
             kept, place = <Kept*>(state + 1), state.kept
             while place and self.precedes(order, rest, size, kept + place - 1):
@@ -77,6 +81,7 @@ cdef class FirstCombiner(Combiner):
             if place < self.wanted:
                 state.kept += state.kept < self.wanted
                 kept[place] = Kept(order, self.rows.size)
+                expand_columns(values, 0, self.layout.values, batch.rows + i, 1)
                 self.keep_row(rest, size, values.cells, batch.rows[i])
         return 0
 

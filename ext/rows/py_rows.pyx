@@ -116,7 +116,7 @@ cdef class PackedRows:
         if not self.records.advance():
             raise StopIteration
         cdef const uint8_t* p = value_of(self.records.record)
-        cdef size_t width = unpack_row(p, p + self.records.record.value_size, self.cells)
+        cdef size_t width = unpack_row(p, p + self.records.record.value_size, self.cells, 0)
         return to_row(<Cell*>self.cells.data, width, tuple)
 
 

@@ -7,7 +7,7 @@ from mrcore._native.keys.key_encoding cimport TAG_ZERO
 from mrcore._native.rows.folds cimport Fold, Folds, Ranker, State, clear_state
 from mrcore._native.sort.grouping cimport next_member
 from mrcore._native.sort.records cimport SAME_KEY, Record
-from mrcore._native.values.cells cimport Cell
+from mrcore._native.values.cells cimport Cell, copy_cell
 
 cdef enum:
     STEP_RECORDS = 1 << 20  # After this many records, Python gets a chance to stop the job.
@@ -17,7 +17,7 @@ cdef class Reducer:
     def __init__(self, Merge merge not None, Layout layout not None, Sink sink not None):
         self.merge, self.layout, self.sink = merge, layout, sink
         self.decoder = RowDecoder(layout)
-        self.grouping = Grouping(merge, layout.prefix_size, layout.group_fields)
+        self.grouping = Grouping(merge, layout.prefix_size, layout.grouping_fields)
 
     def fill(self, Buffer out not None, size_t limit):
         """Appends output until `out` has `limit` bytes or a step ends. Returns False once there is no more."""
@@ -140,7 +140,7 @@ cdef class FoldReducer(Reducer):
         if self.rankings is not None:
             self.rankings.finish(values)
         for i in range(self.width):
-            row[i] = values[(<size_t*>self.columns.data)[i]]
+            copy_cell(row + i, values + (<size_t*>self.columns.data)[i])
         self.rows_out += 1
         self.sink.write(out, row, self.width)
         return self.arena.reset()

@@ -22,6 +22,7 @@ cdef class Layout:
     cdef readonly size_t key_fields
     cdef readonly size_t group_fields
     cdef readonly size_t values
+    cdef int grouping_fields  # This is `group_fields`, or WHOLE_KEY if a key has no others, which is quicker to find.
     cdef const uint8_t* descending  # There is one flag for each key field.
     cdef const int* field_of  # For each value, this gives the key field that holds the same expression, or -1.
     cdef Buffer storage

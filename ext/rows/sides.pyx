@@ -11,7 +11,8 @@ from mrcore._native.sort.merge cimport Merge
 @cython.final
 cdef class Side:
     def __init__(self, Merge merge not None, Layout layout not None):
-        self.grouping, self.decoder = Grouping(merge, layout.prefix_size, layout.group_fields), RowDecoder(layout)
+        self.grouping = Grouping(merge, layout.prefix_size, layout.grouping_fields)
+        self.decoder = RowDecoder(layout)
         self.width, self.is_present, self.grouping.largest = layout.values - layout.group_fields, True, []
 
     @property

@@ -1,13 +1,27 @@
 # Cells as the bytes of a record's value. Each is a tag byte followed by what that kind needs.
 #
-# Nothing here needs the GIL. An unpacked cell borrows from the packed bytes.
+# Nothing here needs the GIL. An unpacked cell borrows from the packed bytes, which obey the padding rule (bits.pxd).
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from mrcore._native.base.bits cimport copy, get_varint, likely, load64, put_varint, unlikely, zero_bytes
+from mrcore._native.base.bits cimport (
+    copy,
+    get_varint,
+    leading_zeros,
+    likely,
+    load32,
+    load64,
+    put_varint,
+    store32,
+    store64,
+    trailing_zeros,
+    unlikely,
+    zero_bytes,
+)
 from mrcore._native.base.memory cimport Buffer, room
-from mrcore._native.values.cells cimport BYTES, INTEGER, NOTHING, OBJECT, TEXT, Cell, has_bytes, set_exact
+from mrcore._native.values.cells cimport BYTES, FLOAT, INTEGER, NOTHING, OBJECT, TEXT, Cell, has_bytes, set_exact
+from mrcore._native.values.spelled_floats cimport borrowed_size, borrows
 
 cdef enum:
     # A tag is a Kind or one of these.
@@ -18,38 +32,65 @@ cdef enum:
     SPELLED_FLOAT = 20  # A FLOAT follows, then the size of its text as a varint, and the text.
     NONES = 21  # A varint follows, and this stands for so many cells. Only the last three functions here know it.
 
-cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil
+    LONGEST_FIXED = 32  # A packed cell takes at most this much beside the bytes that it borrows.
+
+cdef uint8_t* put_fixed_size(uint8_t* tag, const Cell* cell) noexcept nogil
 cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nogil
 
 
 cdef inline uint8_t* put_signed(uint8_t* p, int64_t value) noexcept nogil:
-    return put_varint(p, <uint64_t>value << 1 ^ <uint64_t>(value >> 63))
+    """A column's numbers vary in size, so those of up to four bytes take no branch that could be mispredicted."""
+    cdef uint64_t zigzag = <uint64_t>value << 1 ^ <uint64_t>(value >> 63)
+    if zigzag >> 28:
+        return put_varint(p, zigzag)
+    cdef size_t more = (63 - leading_zeros(zigzag | 1)) * 37 >> 8  # This divides by 7.
+    zigzag = zigzag & 0x3FFF | (zigzag & 0xFFFC000) << 2
+    store32(p, zigzag & 0x7F007F | (zigzag & 0x3F803F80) << 1 | 0x808080 >> 24 - 8 * more)
+    return p + 1 + more
 
 
 cdef inline const uint8_t* get_signed(const uint8_t* p, int64_t* value) noexcept nogil:
+    cdef uint32_t word = load32(p), ends = ~word & 0x80808080U
     cdef uint64_t zigzag
-    p = get_varint(p, &zigzag)
+    if ends:
+        word &= ends ^ ends - 1
+        word = word & 0x7F007F | (word & 0x7F007F00) >> 1
+        zigzag, p = word & 0x3FFF | word >> 16 << 14, p + 1 + (trailing_zeros(ends) >> 3)
+    else:
+        p = get_varint(p, &zigzag)
     value[0] = <int64_t>(zigzag >> 1 ^ -(zigzag & 1))
     return p
 
 
-cdef inline int pack_cell(Buffer out, const Cell* cell) except -1 nogil:
-    cdef uint8_t* p
+cdef inline size_t packed_bound(const Cell* cell) noexcept nogil:
+    return LONGEST_FIXED + (borrowed_size(cell) if borrows(cell) else 0)
+
+
+cdef inline uint8_t* put_cell(uint8_t* p, const Cell* cell) noexcept nogil:
+    """Packs a cell where there is room for its `packed_bound`, and returns the address after it."""
+    cdef int kind = cell.kind
+    cdef int64_t low = cell.ticks, high = cell.zone
     if has_bytes(cell):
-        p = room(out, 11 + cell.size)
-        p[0] = cell.kind
-        p = put_varint(p + 1, cell.size)
-        copy(p, cell.data, cell.size)
-        out.size = p + cell.size - out.data
-    elif cell.kind == INTEGER and likely(cell.number == <int64_t>cell.number):
-        p = room(out, 11)
+        p[0] = kind
+        p = put_varint(p + 1, high)
+        copy(p, <const uint8_t*>low, high)
+        return p + high
+    if kind == INTEGER and likely(high == low >> 63):
         p[0] = SMALL_INTEGER
-        out.size = put_signed(p + 1, <int64_t>cell.number) - out.data
-    elif cell.kind == NOTHING:
-        room(out, 1)[0] = NOTHING
-        out.size += 1
-    else:
-        pack_fixed_size(out, cell)
+        return put_signed(p + 1, low)
+    if kind == FLOAT and likely(not high):
+        p[0] = FLOAT
+        store64(p + 1, low)
+        return p + 9
+    if kind == NOTHING:
+        p[0] = NOTHING
+        return p + 1
+    return put_fixed_size(p, cell)
+
+
+cdef inline int pack_cell(Buffer out, const Cell* cell) except -1 nogil:
+    cdef uint8_t* end = put_cell(room(out, packed_bound(cell)), cell)
+    out.size = end - out.data
     return 0
 
 
@@ -57,16 +98,19 @@ cdef inline const uint8_t* unpack_cell(const uint8_t* p, Cell* cell) noexcept no
     """Unpacks the cell at `p` and returns the address after it."""
     cdef uint64_t size
     cdef int64_t number
-    if p[0] == TEXT or p[0] == BYTES or p[0] == OBJECT:
-        cell.kind = p[0]
-        cell.data = get_varint(p + 1, &size)
-        cell.size = size
-        return cell.data + size
-    if p[0] == SMALL_INTEGER:
+    cdef int tag = p[0]
+    if tag == TEXT or tag == BYTES or tag == OBJECT:
+        p = get_varint(p + 1, &size)
+        cell.kind, cell.data, cell.size = tag, p, size
+        return p + size
+    if tag == SMALL_INTEGER:
         p = get_signed(p + 1, &number)
         set_exact(cell, INTEGER, number, 0)
         return p
-    if p[0] == NOTHING:
+    if tag == FLOAT:
+        cell.kind, cell.ticks, cell.zone = FLOAT, load64(p + 1), 0
+        return p + 9
+    if tag == NOTHING:
         cell.kind = NOTHING
         return p + 1
     return unpack_fixed_size(p, cell)
@@ -94,15 +138,15 @@ cdef inline size_t pass_nones(const uint8_t** p, const uint8_t* end) noexcept no
     return p[0] - start
 
 
-cdef inline Py_ssize_t unpack_row(const uint8_t* p, const uint8_t* end, Buffer cells) except -1 nogil:
-    """Fills `cells` anew, and returns their number."""
-    cdef size_t size
-    cells.size = 0
+cdef inline Py_ssize_t unpack_row(const uint8_t* p, const uint8_t* end, Buffer cells, size_t kept) except -1 nogil:
+    """Puts a row in `cells` after the first `kept` of those, and returns its width."""
+    cdef size_t count = kept, most = cells.capacity // sizeof(Cell), nones
+    cdef Cell* first = <Cell*>cells.data
     while p < end:
-        if unlikely(p[0] == NONES):
-            size = pass_nones(&p, end) * sizeof(Cell)
-            memset(room(cells, size), 0, size)
-        else:
-            size, p = sizeof(Cell), unpack_cell(p, <Cell*>room(cells, sizeof(Cell)))
-        cells.size += size
-    return cells.size // sizeof(Cell)
+        if likely(count < most and p[0] != NONES):
+            p, count = unpack_cell(p, first + count), count + 1
+            continue
+        nones, cells.size = pass_nones(&p, end), count * sizeof(Cell)
+        memset(room(cells, (nones + 1) * sizeof(Cell)), 0, nones * sizeof(Cell))
+        first, most, count = <Cell*>cells.data, cells.capacity // sizeof(Cell), count + nones
+    return count - kept

@@ -3,13 +3,11 @@
 from libc.string cimport memcpy
 
 from mrcore._native.base.bits cimport unlikely
-from mrcore._native.base.memory cimport append
 from mrcore._native.values.cells cimport BOOL, DATE, DECIMAL, FLOAT, ZONED, Kind, is_exact, set_time
 from mrcore._native.values.spelled_floats cimport is_spelled, set_spelling, spelling_of
 
 
-cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil:
-    cdef uint8_t* tag = room(out, 32)
+cdef uint8_t* put_fixed_size(uint8_t* tag, const Cell* cell) noexcept nogil:
     cdef uint8_t* p = tag + 1
     tag[0] = cell.kind
     if cell.kind == BOOL:
@@ -25,8 +23,9 @@ cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil:
     elif unlikely(is_spelled(cell)):
         tag[0] = SPELLED_FLOAT
         memcpy(p, &cell.real, 8)
-        out.size = put_varint(p + 8, cell.scale) - out.data
-        return append(out, spelling_of(cell), cell.scale)
+        p = put_varint(p + 8, cell.scale)
+        copy(p, spelling_of(cell), cell.scale)
+        p += cell.scale
     elif cell.kind == FLOAT:
         memcpy(p, &cell.number, 16)
         tag[0] = PARTIAL_SUM if cell.residue else <int>FLOAT
@@ -37,19 +36,17 @@ cdef int pack_fixed_size(Buffer out, const Cell* cell) except -1 nogil:
             p = put_signed(p, cell.scale)
         if cell.kind == ZONED:
             p = put_signed(p, cell.zone)
-    out.size = p - out.data
-    return 0
+    return p
 
 
 cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nogil:
-    cdef int tag = p[0]
+    cdef int tag = p[0], scale
     cdef int64_t value
     cdef uint64_t size
     p += 1
     if tag == SMALL_DECIMAL:
-        cell.kind, cell.scale = DECIMAL, p[0]
-        p = get_signed(p + 1, &value)
-        cell.number = value
+        scale, p = p[0], get_signed(p + 1, &value)
+        set_exact(cell, DECIMAL, value, scale)
     elif tag == BOOL:
         set_exact(cell, BOOL, p[0], 0)
         p += 1
@@ -57,10 +54,6 @@ cdef const uint8_t* unpack_fixed_size(const uint8_t* p, Cell* cell) noexcept nog
         cell.kind, cell.scale = tag, p[0]
         memcpy(&cell.number, p + 1, 16)
         p += 17
-    elif tag == FLOAT:
-        cell.kind, cell.residue = FLOAT, 0
-        memcpy(&cell.real, p, 8)
-        p += 8
     elif tag == SPELLED_FLOAT:
         cell.kind = FLOAT
         memcpy(&cell.real, p, 8)

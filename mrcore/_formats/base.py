@@ -15,6 +15,8 @@ from mrcore._native.rows.batch import Source
 from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, WrongArgument, abridged
 
+COSTLY_SPARE = 8  # One part in this many of an input is left for the workers that finish first.
+
 
 class Mismatch(InputError):
     """The input is not in this format. If the job names another, that is tried next."""
@@ -36,15 +38,21 @@ class Sizing(NamedTuple):
 
     def offsets(self, start: int, size: int) -> list[int]:
         """Cuts from `start` to `size`. Splits shrink toward the end of all input, so that workers finish together."""
-        offsets = [start]
+        offsets, spare = [start], (size - start + self.later) // COSTLY_SPARE
         for stop in [*(cut for cut in self.cuts if start < cut < size), size]:
             while offsets[-1] < stop:
                 left = size - offsets[-1]
-                even = (left + self.later) // self.workers
-                share = max(even * 5 // 6 if self.is_costly else even // 2, self.smallest) if self.workers > 1 else left
+                share = max(self._share(left + self.later, spare), self.smallest) if self.workers > 1 else left
                 end = offsets[-1] + min(share, self.largest)
                 offsets.append(stop if stop - end < self.smallest // 2 or end > stop else end)
         return offsets
+
+    def _share(self, left: int, spare: int) -> int:
+        """Costly splits are few: a large one for each worker, and then small ones of the `spare` bytes."""
+        if not self.is_costly:
+            return left // (2 * self.workers)
+        large = (COSTLY_SPARE - 1) * spare // self.workers
+        return large if left - large > spare // 2 else spare // self.workers
 
 
 class Schema(NamedTuple):
