@@ -249,14 +249,21 @@ cdef class ShortKeys(KeyCache):
         cdef uint64_t* slots = <uint64_t*>self.slots.data
         cdef uint64_t generation = self.generation
         cdef uint32_t[BATCH_ROWS] places
+        cdef uint16_t[BATCH_ROWS] sought
         cdef const uint64_t* slot
-        cdef size_t bits = self.bits, misses = 0, i
+        cdef size_t bits = self.bits, misses = 0, left = 0, at, i
         for i in range(count):
             places[i] = place_of(&self.words[i * width], width, bits)
         for i in range(count if bits > CACHED_SLOT_BITS else 0):
             prefetch(slots + places[i] * (width + 1))
             prefetch(slots + places[i] * (width + 1) + 7)
-        for i in range(count):
+        # A large table's first probes take no branch, so that their misses of the cache overlap.
+        for i in range(count if bits > CACHED_SLOT_BITS else 0):
+            slot = slots + places[i] * (width + 1)
+            numbers[i], sought[left] = <uint32_t>slot[width], i
+            left += differences(slot, &self.words[i * width], width) | slot[width] >> 32 ^ generation != 0
+        for at in range(left if bits > CACHED_SLOT_BITS else count):
+            i = sought[at] if bits > CACHED_SLOT_BITS else at
             slot = slot_for(slots, bits, places[i], &self.words[i * width], width, generation)
             numbers[i], self.misses[misses] = <uint32_t>slot[width], i
             misses += slot[width] >> 32 != generation
@@ -346,17 +353,21 @@ cdef inline size_t place_of(const uint64_t* words, size_t width, size_t bits) no
     return (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9ULL >> 64 - bits
 
 
+cdef inline uint64_t differences(const uint64_t* slot, const uint64_t* words, size_t width) noexcept nogil:
+    cdef uint64_t bits = 0
+    cdef size_t word
+    for word in range(width):
+        bits |= slot[word] ^ words[word]
+    return bits
+
+
 cdef inline uint64_t* slot_for(
     uint64_t* slots, size_t bits, size_t place, const uint64_t* words, size_t width, uint64_t generation
 ) noexcept nogil:
     """Returns the key's slot, or the empty one where it belongs."""
     cdef uint64_t* slot
-    cdef uint64_t differences
-    cdef size_t word
     while True:
-        slot, differences = slots + place * (width + 1), 0
-        for word in range(width):
-            differences |= slot[word] ^ words[word]
-        if likely(not differences) or slot[width] >> 32 != generation:
+        slot = slots + place * (width + 1)
+        if likely(not differences(slot, words, width)) or slot[width] >> 32 != generation:
             return slot
         place = place + 1 & (<size_t>1 << bits) - 1

@@ -46,7 +46,10 @@ cdef enum:
     SKIP_STEP = 16 << 20
     # Only the wanted separators are located if a row has at least this many times as many fields.
     SPARSE_FROM = 2
-    FEW_ODD_WORDS = 8  # If no more than one word in this many has an odd byte, fields are checked one by one.
+    # Checking one field by itself costs as much as checking this many bytes of a window. Once such fields are common,
+    # some windows are checked whole, and then they are counted again.
+    ODD_FIELD_COST = 384
+    CHECKED_WINDOWS = 64
     RAW_ROW = -1
 
 ROW_LIMIT = MAX_ROW
@@ -81,6 +84,7 @@ cdef class Scanner(Source):
     cdef size_t window_at  # The window starts here in the reader's buffer.
     cdef size_t next_row, window_rows
     cdef bint plain, has_quotes, has_returns, has_translations, has_apostrophes
+    cdef size_t odd_fields, windows_to_check
     cdef int exact_rows  # This many rows are still to be read by the exact reader.
     cdef bint ends_in_line_end, is_lost
     cdef Recoder recoder  # This is None if the text is UTF-8.
@@ -261,11 +265,15 @@ cdef class Scanner(Source):
         return 0
 
     cdef void accept_utf8(self, const uint8_t* text, size_t size) noexcept nogil:
-        """Where many rows have letters beyond ASCII, checks all their bytes at once, which are then odd no longer."""
+        """Where many picked fields have letters beyond ASCII, checks all bytes at once. Those are then not odd."""
         cdef size_t words = (size + 63) // 64
-        if self.recoder is not None or active_kernel() not in (AVX2, AVX512):
+        if self.odd_fields * ODD_FIELD_COST > size:
+            self.windows_to_check = CHECKED_WINDOWS
+        self.odd_fields = 0
+        if not self.windows_to_check or self.recoder is not None or active_kernel() not in (AVX2, AVX512):
             return
-        if nonzero_words(self.odd.data, words) * FEW_ODD_WORDS > words and is_utf8_avx2(text, size):
+        self.windows_to_check -= 1
+        if is_utf8_avx2(text, size):
             keep_ascii_avx2(text, size, self.odd.data)
             self.plain = not nonzero_words(self.odd.data, words)
 
@@ -355,7 +363,7 @@ cdef class Scanner(Source):
         cdef const uint8_t* text = self.reader.buffer.data + self.window_at
         cdef bint is_last = <size_t>pick.field + 1 == self.fields
         cdef Cell* cell = column_of(batch, column) + row
-        ends += row * self.fields
+        ends, self.odd_fields = ends + row * self.fields, self.odd_fields + 1
         cut_fields(cell, 1, text, ends, self.fields, pick.kind, pick.kind, NO_QUOTE, is_last, False)
         return self.unquote_field(batch, row, column)
 
