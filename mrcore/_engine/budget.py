@@ -128,6 +128,11 @@ class Budget:
         """A join holds one key's right rows up to this size, and reads a larger group again for each left row."""
         return min(max(self.share // 8, 64 * KIB), 8 * MIB)
 
+    @property
+    def bagged_values(self) -> int:
+        """Each worker may bag this many of one group's floats, since one task then holds those of all workers."""
+        return min(self.share // 8, 64 * MIB) // 8 // self.workers
+
     def lookup_table(self, free: int) -> int:
         """Returns the largest table for a join. It is built in working space, and then kept in room `free` of runs."""
         return min(self.working // 2, max(free, UNBUDGETED_TABLE), LARGEST_LOOKUP)

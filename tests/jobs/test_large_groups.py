@@ -148,6 +148,34 @@ def test_quantiles_equal_numpy(keys, resources, table, pieces):
     assert pieces
 
 
+FLOATS = {
+    "varied": lambda numbers, rows: numbers.normal(size=rows),
+    "few": lambda numbers, rows: numbers.choice([-0.0, 0.0, 1.5, -2.0], rows),
+    "ascending": lambda _, rows: np.arange(rows) / 3,
+    "descending": lambda _, rows: -np.arange(rows) / 3,
+    "with NaN": lambda numbers, rows: np.where(numbers.random(rows) < 0.3, np.nan, numbers.random(rows)),
+}
+
+
+@pytest.mark.parametrize("resources", [*SHARED, {"memory": "1G", "threads": 1}], ids=str)
+@pytest.mark.parametrize("values", FLOATS)
+def test_quantiles_of_floats_in_groups_of_every_size(values, resources):
+    """A small group's floats are selected from bags, and those of a large one are partly sorted too."""
+    numbers, shares = np.random.default_rng(1), [0, 0.01, 0.5, 0.7, 1]
+    groups = numbers.permutation(np.repeat(np.arange(40), [*range(1, 37), 300, 8_000, 9_000, 90_000]))
+    reals, is_null = FLOATS[values](numbers, len(groups)), numbers.random(len(groups)) < 0.001
+    table = pa.table({"g": groups, "x": pa.array(reals, mask=is_null)})
+    quantiles = [x.quantile(share).alias(str(share)) for share in shares]
+    found = list(Job(group_by="g", reduce=quantiles).rows(table, **resources))
+    for group, row in enumerate(found):
+        own = np.sort(reals[(groups == group) & ~is_null])
+        places = np.multiply(shares, len(own) - 1)
+        low, high = own[np.floor(places).astype(int)], own[np.ceil(places).astype(int)]
+        assert row == pytest.approx((group, *(low + (high - low) * (places % 1))), rel=1e-12, nan_ok=True)
+    windows = Job(group_by="g", values=["g"], window=quantiles).rows(table, **resources)
+    assert len(found) == 40 and set(map(repr, windows)) == set(map(repr, found))
+
+
 def test_a_median_of_ints_and_decimals_has_the_type_that_one_thread_gives(pieces):
     rows = [(at / 7, at or Decimal("-0.5")) for at in range(ROWS)]
     job = Job(columns=["x", "n"], reduce=[x.median(), n.median()])

@@ -91,7 +91,7 @@ class LocalBackEnd(BackEnd[Sorted | Unread, Kept]):
             may_join=not (in_python or goes_by_place), is_costly=reducer.has_combiner and not in_python
         )
         account, sample = ScanAccount(), KeySample()
-        work = MapWork(input.scanner, reducer, self.sort, partitioner, samples)
+        work = MapWork(input.scanner, reducer, self.sort, partitioner, samples, self.sort.budget.bagged_values)
         with closing(self._scan(work, input, sizing, 1, account)) as results:
             for scanned in results:
                 self.sort.add(scanned.runs)

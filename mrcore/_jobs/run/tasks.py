@@ -83,11 +83,18 @@ class MapWork(Work):
     """Each task yields its progress, and then Scanned."""
 
     def __init__(
-        self, scanner: Scanner, reducer: Reducer, sort: ExternalSort, partitioner: Partitioner, samples: bool
+        self,
+        scanner: Scanner,
+        reducer: Reducer,
+        sort: ExternalSort,
+        partitioner: Partitioner,
+        samples: bool,
+        bagged_values: int = 0,
     ) -> None:
+        """Bags are bounded only if the workers are few, which they are not on a cluster."""
         super().__init__([scanner.reading.map, *reducer.combiners])
         self._scanner, self._reducer, self._sort = scanner, reducer, sort
-        self._partitioner, self._samples = partitioner, samples
+        self._partitioner, self._samples, self._bagged_values = partitioner, samples, bagged_values
         self._collectors: dict[int, Collector] = {}  # Each worker keeps its own, with its table, from task to task.
 
     def __call__(self, task: MapTask | SeveralSplits | Numbered, worker: Worker) -> Items:
@@ -125,8 +132,8 @@ class MapWork(Work):
             self._sort.drop_builder(worker)  # A task that was stopped may have left records in it.
             return self._sort.builder(worker, rewrite, has_table=has_table).sorter
 
-        room = self._sort.budget.combiner_table
-        return self._reducer.collector(Collecting(self._scanner.records, self._partitioner, room, sorter))
+        records, room = self._scanner.records, self._sort.budget.combiner_table
+        return self._reducer.collector(Collecting(records, self._partitioner, room, sorter, self._bagged_values))
 
 
 def map_split(scan: SplitScan, collector: Collector, sample: KeySample | None) -> Items:

@@ -15,7 +15,7 @@ from mrcore._formats.columns import Name
 from mrcore._jobs.plan.records import Records
 from mrcore._jobs.plan.reducers.base import Change, Collecting, Reducer, Reducing, Statistics, Writing
 from mrcore._jobs.plan.reducers.pieces import LargeGroup, Piece
-from mrcore._jobs.plan.reducers.rankings import deciding_pieces, table_size, with_ranked_records
+from mrcore._jobs.plan.reducers.rankings import Ranking, deciding_pieces, table_size, with_ranked_records
 from mrcore._native.rows.fold_combiner import FoldCombiner
 from mrcore._native.rows.folds import Fold
 from mrcore._native.rows.mapper import Collector
@@ -32,7 +32,7 @@ class Folding(NamedTuple):
     folds: Folds
     places: dict[Any, range]  # Each aggregate's signature has its folds, of which the first gives the result.
     ranked: list[Expression]
-    rankings: list[tuple[int, int, float | None]]  # Each has its fold, its ranked value from 1, and its quantile.
+    rankings: list[Ranking]
 
 
 class Aggregation(Reducer):
@@ -114,7 +114,7 @@ class Aggregation(Reducer):
     def collector(self, at: Collecting) -> Collector:
         sorter = at.sorter(has_table=True)
         folding = FoldCombiner(table_size(at), self._folds(), sorter, at.layout, at.partitioner, False)
-        return with_ranked_records(folding, sorter, at)
+        return with_ranked_records(folding, sorter, at, self._folding.rankings)
 
     def needs_a_task(self, statistics: Sequence[Statistics]) -> bool:
         """Aggregates with no key give a row even for no input, as in SQL."""

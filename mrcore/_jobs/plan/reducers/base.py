@@ -92,6 +92,7 @@ class Collecting(NamedTuple):
     partitioner: Partitioner
     table_size: int  # A combiner may take this much.
     sorter: Callable[..., Sorter]  # It takes a function that rewrites each run, and whether a combiner shares its room.
+    bagged_values: int = 0
 
     @property
     def layout(self) -> Layout:

@@ -57,7 +57,7 @@ class Window(Reducer):
         if not at.records.ranked:
             return super().collector(at)
         sorter = at.sorter(has_table=True)
-        return with_ranked_records(Collector(sorter, at.layout, at.partitioner, True), sorter, at)
+        return with_ranked_records(Collector(sorter, at.layout, at.partitioner, True), sorter, at, self._slots.rankings)
 
     @property
     def division(self) -> Division | None:

@@ -1,0 +1,17 @@
+from typing import final
+
+from mrcore._native.keys.partitioning import Partitioner
+from mrcore._native.rows.mapper import Collector
+from mrcore._native.rows.row_layout import Layout
+from mrcore._native.sort.sort_buffer import Sorter
+
+@final
+class BagCombiner(Collector):
+    def __init__(
+        self,
+        limit: int,
+        allowance: int,
+        column: int,
+        others: Collector,
+        *collector: *tuple[Sorter, Layout, Partitioner, bool],
+    ) -> None: ...
