@@ -3,6 +3,7 @@
 
 from libc.stdint cimport uint8_t, uint64_t
 
+from mrcore._native.base.bits cimport bytes_equal, first_bytes, load64
 from mrcore._native.base.memory cimport Buffer
 from mrcore._native.keys.key_encoding cimport TAG_NONE, skip_field
 from mrcore._native.rows.sides cimport Side, Sides
@@ -46,6 +47,9 @@ cdef inline void clear(Cell* cells, size_t count) noexcept nogil:
 
 cdef inline bint has_none(const uint8_t* field, const uint8_t* end) noexcept nogil:
     """Looks through some fields of a key, which may descend."""
+    cdef uint64_t tags = bytes_equal(load64(field), TAG_NONE) | bytes_equal(load64(field), TAG_NONE ^ 0xFF)
+    if end - field <= 8 and not tags & first_bytes(end - field):
+        return False
     while field < end:
         if field[0] == TAG_NONE or field[0] == TAG_NONE ^ 0xFF:
             return True

@@ -42,8 +42,8 @@ cdef class LookupTable:
     cdef readonly uint64_t rows
     cdef readonly bint fits
 
-    def __init__(self, size_t limit, size_t expected_size):
-        self.limit, self.fits = limit, True
+    def __init__(self, size_t limit, size_t width, size_t expected_size):
+        self.limit, self.width, self.fits = limit, width, True
         self.groups, self.slots = Buffer(min(limit, expected_size) + ALIGNMENT), Buffer()
         self.groups.size = ALIGNMENT
 
@@ -55,11 +55,18 @@ cdef class LookupTable:
         """Takes some of the side's groups. Returns False once there are no more, or the table no longer `fits`."""
         cdef uint64_t until = self.rows + STEP_ROWS
         cdef bint more = True
-        self.width = side.width
         with nogil:
             while more and self.rows < until:
                 more = side.grouping.next_group() and self.add_group(side)
         return more
+
+    def extend(self, LookupTable part not None):
+        """Takes the groups of a table that was filled apart, unless it then no longer `fits`."""
+        cdef size_t size = part.groups.size - ALIGNMENT
+        self.count, self.rows = self.count + part.count, self.rows + part.rows
+        self.fits &= part.fits and self.groups.size + size + slots_for(self.count) * sizeof(Slot) <= self.limit
+        with nogil:
+            append(self.groups, part.groups.data + <size_t>ALIGNMENT, size if self.fits else 0)
 
     cdef bint add_group(self, Side side) except -1 nogil:
         cdef const uint8_t* key = side.grouping.key.data + side.grouping.prefix_size

@@ -128,7 +128,7 @@ class LocalBackEnd(BackEnd[Sorted | Unread, Kept]):
         from mrcore._jobs.run.probing import HeldTable
 
         assert isinstance(side, Sorted)
-        if held := HeldTable.of(side.runs, records.layout(side.prefix_size), self.sort):
+        if held := HeldTable.of(side.runs, records.layout(side.prefix_size), self.sort, self._pool(False)):
             self._sorted += (held,)
             self.stack.callback(held.release)
         return held

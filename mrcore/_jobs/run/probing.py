@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from heapq import nlargest
+from operator import itemgetter
 
-from mrcore._engine.external_sort import ExternalSort, SortedRuns
+from mrcore._engine.external_sort import ExternalSort, Range, SortedRuns
 from mrcore._formats.objects import UpstreamRows
 from mrcore._jobs.plan.reducers.base import Statistics
 from mrcore._jobs.plan.reducers.joins import MergeJoin
@@ -14,7 +18,9 @@ from mrcore._native.rows.lookups import JoinedRows, LookupTable, Probe
 from mrcore._native.rows.mapper import Mapper
 from mrcore._native.rows.row_layout import Layout
 from mrcore._native.rows.sides import Side
+from mrcore._native.sort.grouping import NOTED_GROUPS, natural_prefix
 from mrcore._tuples import NamedTuple
+from mrcore._workers.pool import Items, Pool, Worker
 
 GROUP_HEADER = 20
 
@@ -28,18 +34,28 @@ class HeldTable:
         set_aside(table.size)
 
     @classmethod
-    def of(cls, runs: SortedRuns, layout: Layout, sort: ExternalSort) -> HeldTable | None:
+    def of(cls, runs: SortedRuns, layout: Layout, sort: ExternalSort, pool: Pool) -> HeldTable | None:
         """Takes the place of a side's runs. Returns None, and leaves those as they are, if it would not fit."""
         limit = sort.budget.lookup_table(runs.room_when_released)
         if runs.size > limit:
             return None
-        table, side = LookupTable(limit, runs.size + GROUP_HEADER * runs.records), Side(runs.whole().open(), layout)
-        while table.fill(side):
-            pass
-        if not table.fits:
-            return None
-        largest = side.largest
-        del side
+        width, largest = layout.values - layout.group_fields, list[tuple[int, bytes]]()
+
+        def fill(records: Range, _: Worker) -> Items:
+            part = LookupTable(limit, width, records.size + GROUP_HEADER * records.size * runs.records // runs.size)
+            side = Side(records.open(), layout)
+            while part.fill(side):
+                yield 0
+            yield part, side.largest
+
+        table = LookupTable(limit, width, runs.size + GROUP_HEADER * runs.records)
+        ranges = runs.ranges(partial(natural_prefix, prefix_size=layout.prefix_size, fields=layout.group_fields))
+        with closing(runs.merge(fill, ranges, pool, is_last=False)) as parts:
+            for part, own_largest in parts:
+                table.extend(part)
+                if not table.fits:
+                    return None
+                largest = nlargest(NOTED_GROUPS, largest + own_largest, itemgetter(0))
         runs.release()
         table.index()
         return cls(table, largest, sort.set_aside)
