@@ -16,7 +16,7 @@ cdef enum:
 
 
 cdef class Join:
-    """Is a semi join or an anti join, by itself."""
+    """This class does semi joins and anti joins, and its subclasses pair the rows."""
 
     def __init__(self, str how, Side left not None, Side right not None, Sink sink not None):
         self.sides, self.left, self.right, self.sink = Sides([left, right]), left, right, sink

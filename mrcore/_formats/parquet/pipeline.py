@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from operator import call
 from typing import Any
 
 Step = Callable[[], object]
@@ -38,14 +37,22 @@ class Waiting:
 class Pipeline:
     """Several files may share it, so that the end of one is encoded beside the start of the next."""
 
-    def __init__(self, each: Callable[..., Iterable[Any]], blocks: int, groups: int, stack: ExitStack) -> None:
-        self.each = each  # This is a `map`, which may begin its calls at once on other threads.
-        self._blocks, self.groups, self._stack = Waiting(blocks), Waiting(groups), stack
+    def __init__(self, threads: int, groups_behind: int, stack: ExitStack) -> None:
+        self._blocks, self.groups = Waiting(2 * threads), Waiting(groups_behind if threads > 1 else 0)
+        self._stack, self._executor = stack, None
+        if threads > 1:
+            from mrcore._workers.executor import Executor
+
+            self._executor = stack.enter_context(Executor(threads))
+        self.each: Callable[..., Iterable[Any]] = self._executor.map if self._executor else map
 
     def add_block(self, task: Callable[[], Any], take: Callable[[Any], object]) -> None:
-        """The tasks begin in order, and their results are taken in order."""
-        results = self.each(call, [task])
-        self._blocks.add(lambda: take(*results))
+        """The tasks begin in order, and their results are taken in order. None is cancelled: the next may await it."""
+        if self._executor is None:
+            take(task())
+        else:
+            future = self._executor.submit(task)
+            self._blocks.add(lambda: take(future.result()))
 
     def then(self, step: Step) -> None:
         """Has a step follow the latest block, and any row group that ends with it."""
@@ -63,10 +70,5 @@ class Pipeline:
 @contextmanager
 def pipeline(threads: int, groups_behind: int) -> Iterator[Pipeline]:
     with ExitStack() as stack:
-        if threads < 2:
-            yield Pipeline(map, 0, 0, stack)
-            return
-        from mrcore._workers.executor import Executor
-
-        yield (steps := Pipeline(stack.enter_context(Executor(threads)).map, 2 * threads, groups_behind, stack))
+        yield (steps := Pipeline(threads, groups_behind, stack))
         steps.finish()

@@ -1,6 +1,6 @@
 """Writing packed rows as Parquet. Row blocks become batches, and the batches of a row group are encoded by column."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from copy import copy
 from functools import partial
@@ -14,13 +14,13 @@ from mrcore._formats.batches.shapes import dictionaries_in, sure_shape
 from mrcore._formats.data_types import NUMPY_OBJECTS
 from mrcore._formats.parquet import new_reader, new_writer, pyarrow
 from mrcore._formats.parquet.annotations import restore_types
-from mrcore._formats.parquet.chunks import Strip, footer_of
+from mrcore._formats.parquet.chunks import footer_of
 from mrcore._formats.parquet.encodings import as_built
 from mrcore._formats.parquet.flat_leaves import FlatLeaf
 from mrcore._formats.parquet.group_encoding import GroupEncoder, Piece, refusing
 from mrcore._formats.parquet.leaves import Leaf, leaf_count, leaves_in
-from mrcore._formats.parquet.paging import Pager, Relay
 from mrcore._formats.parquet.metadata import with_geo_entry, with_row_count
+from mrcore._formats.parquet.paging import Pager, Relay
 from mrcore._formats.parquet.pipeline import Pipeline, pipeline
 from mrcore._formats.parquet.spark_types import with_spark_entry
 from mrcore._formats.parquet.sparse import held_size, is_sparse
