@@ -71,7 +71,7 @@ cdef class PageCutter:
 
 @cython.final
 cdef class PageCompressor:
-    """Holds the pages that have been cut until it stores them. It serves one thread, and `compress` takes a page's body."""
+    """Holds the pages that have been cut until it stores them. It serves one thread. `compress` takes a body."""
 
     cdef list pages
     cdef Buffer bodies
