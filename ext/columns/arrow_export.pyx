@@ -150,6 +150,14 @@ def held_size(built):
     return size + sum(map(held_size, built.children))
 
 
+def capacity_of(built):
+    """Returns the bytes that a built column's buffers keep for the next."""
+    cdef size_t size = 0
+    for buffer in built.buffers:
+        size += 0 if buffer is None else (<Buffer?>buffer).capacity
+    return size + sum(map(capacity_of, built.children))
+
+
 cdef size_t size_of(object built) except? 0:
     cdef size_t size = 0
     for buffer in built.buffers:

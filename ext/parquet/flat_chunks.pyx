@@ -26,20 +26,20 @@ cdef class FlatChunk:
         self.thrift, self.leaf, self.codec, self.has_bounds = ThriftWriter(), leaf, codec, True
         self.pages, self.locations, self.nulls, self.least, self.greatest = [], [], [], [], []
         if page.is_dictionary:
-            pages, self.dictionary_size = [page, *pages[:len(pages) - 1]], stored_size(page)
+            pages, self.dictionary_size = [page, *pages[:len(pages) - 1]], len(page.stored)
         for page in pages:
             if not page.is_dictionary:
                 self.note(page)
-            self.pages += page.header, page.compressed
-            self.size += len(page.header) + page.size
-            self.stored_size += stored_size(page)
+            self.pages.append(page.stored)
+            self.size += page.header_size + page.size
+            self.stored_size += len(page.stored)
 
     def parts(self):
         """Returns those of an EncodedChunk."""
         return self.details(), self.pages, self.locations, self.column_index() if self.has_bounds else b""
 
     cdef int note(self, EncodedPage page) except -1:
-        self.locations.append((self.stored_size, stored_size(page), self.rows))
+        self.locations.append((self.stored_size, len(page.stored), self.rows))
         self.has_bounds &= page.least is not None or not page.values
         self.least.append(page.least)
         self.greatest.append(page.greatest)
@@ -107,10 +107,6 @@ cdef class FlatChunk:
         self.thrift.put_integer(ColumnIndex.ORDER, I32, order)
         self.thrift.put_list(ColumnIndex.NULLS, I64, self.nulls)
         return self.thrift.take()
-
-
-cdef Py_ssize_t stored_size(EncodedPage page) except -1:
-    return len(page.header) + len(page.compressed)
 
 
 cdef list known(list bounds):

@@ -9,5 +9,5 @@ cdef class EncodedPage:
     cdef size_t rows, values, string_bytes
     cdef object least, greatest  # Both are None if it has no values, or if those can have no bounds.
     cdef size_t start, size  # Until it is compressed, its body lies here in a PageCompressor.
-    cdef bytes header
-    cdef object compressed
+    cdef size_t header_size
+    cdef bytes stored  # This is its header and its compressed body.

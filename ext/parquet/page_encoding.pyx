@@ -23,7 +23,7 @@ cdef class PageCutter:
     cdef object leaf
     cdef bint has_dictionary
 
-    def __init__(self):
+    def __cinit__(self):
         self.source = DataPages()
 
     def begin(self, leaf, size_t indexed_values):
@@ -85,14 +85,16 @@ cdef class PageCompressor:
         """Compresses the pages that it holds, and gives them their headers."""
         cdef EncodedPage page
         for page in self.pages:
-            page.compressed = self.compress(memoryview(self.bodies)[page.start:page.start + page.size])
-            page.header = self.header(page)
+            compressed = self.compress(memoryview(self.bodies)[page.start:page.start + page.size])
+            header = self.header(page, len(compressed))
+            # pyarrow's buffer must be copied, since a view of it has the length that it had before it was shrunk.
+            page.stored, page.header_size = b"".join([header, compressed]), len(header)
         self.pages, self.bodies.size = [], 0
 
-    cdef bytes header(self, EncodedPage page):
+    cdef bytes header(self, EncodedPage page, size_t stored_size):
         self.thrift.put_integer(Page.TYPE, I32, Page.DICTIONARY_TYPE if page.is_dictionary else Page.DATA_TYPE)
         self.thrift.put_integer(Page.SIZE, I32, page.size)
-        self.thrift.put_integer(Page.STORED_SIZE, I32, len(page.compressed))
+        self.thrift.put_integer(Page.STORED_SIZE, I32, stored_size)
         if page.is_dictionary:
             self.thrift.begin_struct(Page.DICTIONARY)
             self.thrift.put_integer(DictionaryHeader.VALUES, I32, page.values)

@@ -16,6 +16,8 @@ def shown(column: Expression, form: str, keys: Collection[object] = ()) -> Expre
     """Text that is one of the `keys`, given by their signatures, and that prints as it came, need not be kept too."""
     if is_extreme(column):
         return column._over(lambda operands: [contending(operands[0], form)])
+    if form not in (STORED, PYTHON):
+        column = unmistakable(column)
     if form not in AS_WRITTEN:
         column = value(column)
         if form in (PYTHON, COLUMNS) and type_of(column).is_fraction:
@@ -23,17 +25,23 @@ def shown(column: Expression, form: str, keys: Collection[object] = ()) -> Expre
         return column.cast(str) if form == COLUMNS and column._assumes and type_of(column).is_null else column
     if form == STORED or not (found := found_in(column)):
         return column
-    if found.would_be_misread:
-        return assuming(ordered(column), found, MARKS)
     if found.has_given_comma:  # The output's reader will not be told of the mark.
-        return assuming(value(column), found, MARKS)
-    if not found.signs & WORD and (found.conventions.delimiter == ";" or found.signs & (COMMA | UNCLEAR_MARKS)):
-        column = assuming(column, found, MARKS)
+        return value(column)
     if not found.prints_the_same or found.signs & MISSING_WORD:
         return column
     if found.kind == "fraction" or signature(value(column)) not in keys:
         return column
     return assuming(value(column), found, SPELLING, SPELLING_OF_MISSING)
+
+
+def unmistakable(column: Expression) -> Expression:
+    """Gives the values of text that whoever reads the output would take for other numbers."""
+    if (found := found_in(column)) is None or found.signs & WORD:
+        return column
+    if found.would_be_misread:
+        return assuming(ordered(column), found, MARKS)
+    has_marks = found.has_given_comma or found.conventions.delimiter == ";" or found.signs & (COMMA | UNCLEAR_MARKS)
+    return assuming(column, found, MARKS) if has_marks else column
 
 
 def is_extreme(column: Expression) -> bool:
@@ -54,5 +62,5 @@ def contending(column: Expression, form: str) -> Expression:
         return assuming(value(meant), found, SPELLING)
     if form not in AS_WRITTEN and found.kind not in ("text", "typed"):
         return shown(column, form)
-    written = shown(column, form) if form in AS_WRITTEN else as_text(column)
+    written = shown(column, form) if form in AS_WRITTEN or found.would_be_misread else as_text(column)
     return Expression("with spelling", (value(meant), written), None, column._name)

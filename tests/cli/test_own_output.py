@@ -99,7 +99,9 @@ def test_headerless_parts_keep_their_names_and_types(options, tmp_path, resource
     assert (rows.columns, list(rows)) == (list(columns), list(zip(*columns.values(), strict=True)))
 
 
-@pytest.mark.parametrize("copying", ["-o o.csv", "-o o.tsv", "-o o --partition-by k", "-o o.csv --where k=='b'"])
+@pytest.mark.parametrize(
+    "copying", ["-o o.tsv", "-o o --partition-by k", "-o o.csv --where k=='b'", "-o o.parquet", "-o o.jsonl"]
+)
 @pytest.mark.parametrize(
     ("other", "unclear", "meant"),
     [("1.234,50", "1.250", 1250), ("0,5", "1,250", 1.25), ("2.5", "1.250", 1.25), ("0,50 €", "1.250 €", 1250)],
@@ -114,9 +116,10 @@ def test_a_number_from_between_semicolons_keeps_its_meaning(copying, other, uncl
 @pytest.mark.parametrize("unclear", ["1.250", "1,250", "1.250 €"])
 def test_a_copy_does_not_settle_a_number_that_has_two_readings(unclear, run):
     Path("de.csv").write_text(f"k;v\na;980\nb;{unclear}\n")
-    with pytest.raises(InputError, match=r"line 3: column v: .* decimals or thousands; .*decimal_mark"):
-        Job().write("de.csv", "o.csv")
-    assert not Path("o.csv").exists()
+    for name in "o.csv", "o.parquet", "o.jsonl":
+        with pytest.raises(InputError, match=r"line 3: column v: .* decimals or thousands; .*decimal_mark"):
+            Job().write("de.csv", name)
+        assert not Path(name).exists()
     assert unclear in run("cat de.csv --type v:text")
 
 

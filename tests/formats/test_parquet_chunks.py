@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from mrcore import Job, OutputError
+from mrcore import Job, OutputError, col
 from mrcore._native.parquet.thrift import Struct
 
 ROWS = 45_000
@@ -124,6 +124,48 @@ def test_a_column_goes_on_once_its_dictionary_is_full(codec, tmp_path):
     assert pq.read_table(path).equals(table) and pl.read_parquet(path).equals(pl.from_arrow(table))
     assert duckdb.sql(f"SELECT sum(number), count(DISTINCT long) FROM '{path}'").fetchall() == [(numbers.sum(), 90_000)]
     assert all(chunk.has_dictionary_page for [chunk] in chunks_of(path))
+
+
+@pytest.mark.parametrize("codec", ["snappy", "gz", "zst", "lz4"])
+@pytest.mark.parametrize(("rows", "size"), [(60_000, 32), (3000, 2000), (3, 3_000_000)])
+def test_large_pages_that_do_not_compress(rows, size, codec, tmp_path):
+    chance = random.Random(rows)
+    table = pa.table({"noise": [chance.randbytes(size) if row % 11 else None for row in range(rows)]})
+    Job().write(table, tmp_path / "one.parquet", format=f"parquet.{codec}")
+    [part] = Job().run(table, tmp_path / "folder", format=f"parquet.{codec}").paths
+    assert pq.read_table(tmp_path / "one.parquet").equals(table) and pq.read_table(part).equals(table)
+
+
+def mixed_table(rows, has_bools):
+    numbers = np.random.default_rng(3)
+    texts = pc.cast(pa.array(numbers.integers(0, 500, rows), mask=numbers.random(rows) < 0.2), pa.string())
+    columns = {f"n{at}": numbers.integers(0, 10**at, rows, np.int32) for at in (1, 2, 4, 9)}
+    columns |= {"text": texts, "rare": pa.array(numbers.random(rows), mask=np.arange(rows) % 9000 != 1)}
+    return pa.table(columns | ({"bool": numbers.random(rows) < 0.5} if has_bools else {}))
+
+
+@pytest.mark.parametrize("has_bools", [False, True])
+def test_columns_that_are_encoded_batch_by_batch_equal_those_that_are_held(has_bools, tmp_path):
+    table, files = mixed_table(200_000, has_bools), set()
+    for memory, threads in [("32M", 1), ("32M", 3), ("1G", 1), ("1G", 4)]:
+        Job().write(table, path := tmp_path / f"{memory}{threads}.parquet", memory=memory, threads=threads)
+        files.add(path.read_bytes())
+    assert len(files) == 1 and pq.read_table(path).equals(table)
+
+
+@pytest.mark.parametrize("has_bools", [False, True])
+def test_row_groups_of_many_batches(has_bools, tmp_path):
+    Job().write(table := mixed_table(1_500_000, has_bools), path := tmp_path / "o.parquet", memory="128M", threads=4)
+    assert pq.read_metadata(path).num_row_groups > 2 and pq.read_table(path).equals(table)
+    query = "SELECT sum(n9), count(text), max(text), count(rare) FROM {} WHERE n9 < 1000000"
+    assert duckdb.sql(query.format(f"'{path}'")).fetchall() == duckdb.sql(query.format('"table"')).fetchall()
+
+
+def test_a_bad_batch_ends_those_that_wait_for_it(tmp_path):
+    numbers = np.where(np.arange(4_000_000) == 500_000, 2**62, 1)
+    with pytest.raises(OutputError, match=r"output row 500001, column n: .* does not fit"):
+        Job(values=[(col("n") * 4).alias("n")]).write({"n": numbers}, tmp_path / "o.parquet", memory="128M", threads=4)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 255, 256, 257, 2**12 + 1, 2**15 + 1])

@@ -100,6 +100,15 @@ def test_a_bad_row_is_named_by_its_true_line(bad, cause, split_size, tmp_path):
         assert len(read(tmp_path / "t", format, skip_bad_records=True)) == 400
 
 
+@pytest.mark.parametrize("bad", [b"\xe9", b"\xc3", b"\xed\xa0\x80", b"\xc0\xaf"])
+def test_bad_bytes_are_found_among_many_letters_beyond_ascii(bad, kernel, tmp_path):
+    good = "é,漢字,x\n".encode() * 20_000
+    (tmp_path / "t").write_bytes(b"a,b,c\n" + good + b"x,y," + bad + b"\n" + good + b"x," + bad + b",z\n" + good)
+    with pytest.raises(InputError, match=r"line 40003: .*is not UTF-8"):
+        read(tmp_path / "t", Csv(columns={"a": str, "b": str}))
+    assert len(read(tmp_path / "t", Csv(columns={"a": str}))) == 60_002
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_few_fields_of_wide_rows(seed, kernel, split_size, tmp_path):
     chance = random.Random(seed)

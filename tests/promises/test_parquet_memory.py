@@ -93,6 +93,23 @@ def test_the_budget_holds_for_a_small_parquet_file_of_long_strings(form, alone, 
 
 @pytest.mark.slow
 @measured
+@pytest.mark.parametrize(("budget", "columns"), [(32, 80), (128, 10), (256, 20)])
+def test_the_budget_holds_for_columns_that_are_large_by_turns(budget, columns, alone):
+    written, growth = alone(f"""
+        import os, pyarrow.parquet
+        def rows():
+            for at in range(300_000):
+                yield *[""] * (turn := at * {columns} // 300_000), os.urandom(500).hex(), *[""] * ({columns - 1} - turn)
+        before, job = peak(), Job(columns={{f"c{{at}}": str for at in range({columns})}})
+        result = job.write(rows(), "out.parquet", memory="{budget}M", threads=16)
+        print((result.counters["rows_written"], peak() - before))
+    """)
+    assert written == 300_000
+    assert growth < budget + ALLOWANCE
+
+
+@pytest.mark.slow
+@measured
 @pytest.mark.parametrize(("columns", "groups"), [(200, 500), (5, 20_000)])
 def test_a_parquet_footer_is_held_once(columns, groups, alone, tmp_path):
     pq.write_table(pa.table({f"c{at}": range(2 * groups) for at in range(columns)}), tmp_path / "in.parquet", 2)

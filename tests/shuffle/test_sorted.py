@@ -132,3 +132,9 @@ def test_any_budget_but_none_at_all_will_do():
 def test_merge_names_an_input_that_is_out_of_order():
     with pytest.raises(mrcore.InputError, match="input 2 is out of order at record 3: 4"):
         list(mrcore.merge([None, 1], [2, 5, 4]))
+
+
+def test_whole_numbers_of_every_size_come_back():
+    numbers = [sign * (2**bits + step) for bits in range(70) for step in (-1, 0, 1) for sign in (1, -1)]
+    items = [(-place, number) for place, number in enumerate(numbers)]
+    assert list(mrcore.sorted(items, key=lambda item: item[0])) == items[::-1]

@@ -12,6 +12,7 @@ from mrcore._formats.batches.pass_through import PassThroughLayout
 from mrcore._formats.batches.shapes import fixed_size, shape_of
 from mrcore._formats.batches.types import describe, may_have_faults, storage_of
 from mrcore._native.base.memory import Buffer
+from mrcore._native.columns.arrow_export import capacity_of
 from mrcore._native.columns.column_builder import ColumnWriter
 from mrcore._native.columns.column_storage import Encoding, Storage
 from mrcore._native.columns.model import NULLABLE, Built, Field
@@ -23,6 +24,7 @@ from mrcore._native.sort.merge import Merge
 from mrcore._tuples import NamedTuple
 
 Made = TypeVar("Made")
+KEPT_PER_COLUMN = 1 << 10
 
 
 class RowBlock(NamedTuple):
@@ -92,10 +94,12 @@ class BatchMaker:
         made, offset, builder.rows = list[Made](), 0, row_block.rows_before
         while not made or offset < len(row_block.records):
             offset = builder.add(row_block.records, offset)
-            made.append(finish(builder.built()))
+            made.append(finish(built := builder.built()))
             builder.clear()
         self.recycle(row_block)
-        self._spares.builders.append(builder)
+        # If its columns are large by turns, a builder would come to keep room for all of them at once.
+        if capacity_of(built) <= 2 * self._size + KEPT_PER_COLUMN * len(self._fields):
+            self._spares.builders.append(builder)
         return made
 
     def _new_builder(self) -> Transposer | RowUnpacker:

@@ -1,9 +1,8 @@
 """Writing packed rows as Parquet. Row blocks become batches, and the batches of a row group are encoded by column."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import copy
-from functools import partial
 from typing import Self
 
 from mrcore._engine.budget import KIB, MIB, SMALLEST_ROW_GROUP, Budget
@@ -17,10 +16,11 @@ from mrcore._formats.parquet.annotations import restore_types
 from mrcore._formats.parquet.chunks import footer_of
 from mrcore._formats.parquet.encodings import as_built
 from mrcore._formats.parquet.flat_leaves import FlatLeaf
-from mrcore._formats.parquet.group_encoding import GroupEncoder, Piece, refusing
+from mrcore._formats.parquet.gathering import Gatherer
+from mrcore._formats.parquet.group_encoding import GroupEncoder, refusing
 from mrcore._formats.parquet.leaves import Leaf, leaf_count, leaves_in
 from mrcore._formats.parquet.metadata import with_geo_entry, with_row_count
-from mrcore._formats.parquet.paging import Pager, Relay
+from mrcore._formats.parquet.paging import Pager
 from mrcore._formats.parquet.pipeline import Pipeline, pipeline
 from mrcore._formats.parquet.spark_types import with_spark_entry
 from mrcore._formats.parquet.sparse import held_size, is_sparse
@@ -140,7 +140,7 @@ class ParquetOutput(TableOutput):
         small, usual = min(small, largest_block), min(usual, largest_block)
         first = [small] * (1 if all(encoder.flat_leaves) else FIRST_BLOCKS)
         maker = BatchMaker(self._fields, usual, self._pass_through, first, self._spares)
-        group, relay, is_begun = list[Piece](), Relay.first(0), False
+        groups, is_begun = Gatherer(maker, encoder, 0 if is_cramped else group_size, steps, stitcher), False
         held: SparseRows | None = None  # These are a row group's rows, if they are sparse.
 
         def take(chunk: Buffer) -> None:
@@ -151,19 +151,9 @@ class ParquetOutput(TableOutput):
                     held = SparseRows(len(self._fields), 0) if self._is_sparse(row_block) else None
                 is_begun = True
                 if held is None:
-                    steps.add_block(task_for(row_block, False), gather)
+                    groups.add(row_block)
                 else:
                     held = hold(held, row_block)
-
-        def task_for(row_block: RowBlock, is_last: bool) -> Callable[[], list[Piece]]:
-            nonlocal relay
-            own, relay = relay, relay.following()
-
-            def pieces() -> list[Piece]:
-                with closing(own):
-                    return maker.build(row_block, partial(encoder.piece, 0 if is_cramped else group_size, own, is_last))
-
-            return pieces
 
         def hold(rows: SparseRows, row_block: RowBlock) -> SparseRows:
             rows.add(row_block.records)
@@ -173,31 +163,14 @@ class ParquetOutput(TableOutput):
             stitcher.add(encoder.sparse_strips(rows, self._group_size // 2))
             return SparseRows(len(self._fields), row_block.rows_before + row_block.rows)
 
-        def gather(pieces: list[Piece]) -> None:
-            for piece in pieces:
-                group.append(piece)
-                if piece.ends_group:
-                    end_group()
-
-        def end_group() -> None:
-            # Neither pages that are made already nor the rows of a single block would repay another thread.
-            if is_begun and not group[0].is_paged and group[0].rows:
-                steps.groups.add(partial(stitcher.add, encoder.strips(group, steps.each)))
-            elif group[0].rows:
-                steps.groups.then(partial(stitcher.add, encoder.strips(group, map)))
-            group.clear()
-
         yield take
         last = maker.rest()
         if not is_begun and last.rows and self._is_sparse(last):
             held = SparseRows(len(self._fields), 0)
-        if held is not None:
-            if (held := hold(held, last)).rows:
-                stitcher.add(encoder.sparse_strips(held, self._group_size // 2))
-        elif is_begun:
-            steps.add_block(task_for(last, True), gather)
-        elif last.rows:
-            gather(task_for(last, True)())
+        if held is None:
+            groups.finish(last)
+        elif (held := hold(held, last)).rows:
+            stitcher.add(encoder.sparse_strips(held, self._group_size // 2))
         steps.then(lambda: stitcher.finish(self._footer(stitcher.rows)))
 
     def _is_sparse(self, first: RowBlock) -> bool:
