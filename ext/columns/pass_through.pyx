@@ -7,8 +7,8 @@ the first key field is a column of whole numbers or dates, that column is left o
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from mrcore._native.base.bits cimport copy, prefetch, prefetch_far, store64, unlikely
-from mrcore._native.base.memory cimport Arena, Buffer, room
+from mrcore._native.base.bits cimport copy, load32, prefetch, prefetch_far, store64, unlikely
+from mrcore._native.base.memory cimport Arena, Buffer, append, room
 from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.keys.key_encoding cimport read_field, read_small_number
 from mrcore._native.rows.sinks cimport Sink
@@ -71,6 +71,14 @@ cdef class PassThroughRows:
         with nogil:
             while out.size < limit and self.advance():
                 self.append_row(out, True)
+        return out.size >= limit
+
+    def unbundle(self, Buffer out not None, size_t limit):
+        """Does as `fill`, for records that are bundles of rows (row_bundles.pyx)."""
+        with nogil:
+            while out.size < limit and self.advance():
+                append(out, value_of(self.records.record) + 4, self.records.record.value_size - 4)
+                self.rows_out += load32(value_of(self.records.record))
         return out.size >= limit
 
     cdef inline int append_row(self, Buffer out, bint has_header) except -1 nogil:

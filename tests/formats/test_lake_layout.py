@@ -130,3 +130,27 @@ def test_row_groups_share_their_memory_and_no_values(threads):
     columns = {name: [f"{n}{'x' * 300 * (n // 9000 % 3 == at)}" for n in rows] for at, name in enumerate("abc")}
     Job().write(table := pa.table(columns), "out.parquet", memory="64M", threads=threads)
     assert pq.read_table("out.parquet") == table and pq.read_metadata("out.parquet").num_row_groups > 2
+
+
+@pytest.mark.parametrize("keys", ["text", "ordered", "numbers"])
+@pytest.mark.parametrize(("folders", "size"), [(3, 10), (400, 10), (5, 30_000)])
+def test_rows_that_nothing_orders_keep_their_places_in_each_folder(keys, folders, size, resources, tmp_path):
+    chance, rows = random.Random(folders), 600_000 // (size + 10)
+    numbers = pa.array([int(folders * chance.random() ** 3) if at % 50 else None for at in range(rows)])
+    texts = numbers.cast(pa.string())
+    key = {"text": texts, "ordered": texts.cast(pa.dictionary(pa.int32(), pa.string(), True)), "numbers": numbers}[keys]
+    table = pa.table({"k": key, "at": range(rows), "filler": [chance.randbytes(size) for _ in range(rows)]})
+    result = Job().run(table, tmp_path / "lake", format="parquet", partition_by="k", **resources)
+    expected = {}
+    for row, text in zip(table.drop_columns("k").to_pylist(), texts.to_pylist(), strict=True):
+        expected.setdefault(f"k={text or '__HIVE_DEFAULT_PARTITION__'}", []).append(row)
+    assert {path.split("/")[-2]: pq.ParquetFile(path).read().to_pylist() for path in result.paths} == expected
+    assert result.counters["rows_written"] == rows
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+@pytest.mark.parametrize("key", [col("k").nulls_last(), col("k").desc(), col("k").desc().nulls_last()], ids=repr)
+def test_a_folders_name_does_not_depend_on_how_its_column_is_ordered(key, format):
+    table = pa.table({"k": ["x", None, "y"], "v": [1, 2, 3]})
+    Job(order_by=key, values=[key, "v"]).run(table, "lake", format=format, partition_by="k")
+    assert list(Job(order_by="v", values=["k", "v"]).rows("lake")) == [("x", 1), (None, 2), ("y", 3)]

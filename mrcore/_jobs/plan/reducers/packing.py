@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from mrcore._expressions.syntax import packed_row, signature
 from mrcore._formats.batches.pass_through import PassThroughLayout
 from mrcore._jobs.plan.records import Records
 from mrcore._jobs.plan.reducers.base import Collecting, Reducer, Reducing, Writing
-from mrcore._jobs.plan.reducers.partitioned import Partitioned
+from mrcore._jobs.plan.reducers.partitioned import Partitioned, in_parts
 from mrcore._jobs.plan.reducers.rows import PassThrough, RowReducer, TopN
 from mrcore._native.columns.pass_through import PassThroughRows
 from mrcore._native.rows.mapper import BareCollector, Collector
 from mrcore._native.sort.merge import Merge
-from mrcore._workers.pool import Items
 
 
 class Packing(RowReducer):
@@ -41,9 +39,21 @@ class PackedColumns(Packing, PassThrough):
 
 
 class PackedPartitioned(Packing, Partitioned):
-    def folders(self, at: Reducing) -> Iterator[tuple[bytes, Items]]:
+    """Where nothing orders a folder's rows, they are sorted in bundles."""
+
+    def collector(self, at: Collecting) -> Collector:
+        if self.sides[0].order_by:
+            return super().collector(at)
+        from mrcore._native.columns.row_bundles import BundleCombiner
+
+        [null_row] = self.pass_through.null_rows
+        return BundleCombiner(at.table_size, null_row, at.sorter(has_table=True), at.layout, at.partitioner, False)
+
+    def writing(self, at: Reducing) -> Writing:
         (rows := self._rows(at.merges[0], at.layouts[0].prefix_size)).by_group(self.records[0].group_fields)
-        return ((key, at.format.passed_through(rows, at.worker)) for key in iter(rows.next_group, None))
+        fill = rows.fill if self.sides[0].order_by else rows.unbundle
+        folders = ((key, at.worker.chunks(fill)) for key in iter(rows.next_group, None))
+        return Writing(in_parts(folders, at), lambda: rows.rows_out)
 
 
 class PackedTopN(Packing, TopN):

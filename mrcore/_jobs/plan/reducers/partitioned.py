@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+from mrcore._expressions.operators import type_of
 from mrcore._expressions.reading import presented, value
+from mrcore._expressions.syntax import Expression
 from mrcore._formats.columns import NoSuchColumn, Titles, describe_missing
 from mrcore._formats.outputs import Part
 from mrcore._formats.presentations import CSV
@@ -14,6 +16,7 @@ from mrcore._jobs.plan.records import Records
 from mrcore._jobs.plan.reducers.base import Reducer, Reducing, Side, Writing
 from mrcore._jobs.plan.reducers.rows import RowReducer
 from mrcore._native.keys.py_keys import decode_key
+from mrcore._native.rows.comparable import TEXT
 from mrcore._native.sort.merge import Merge
 from mrcore._workers.pool import Items
 from mrcore.errors import JobError
@@ -36,26 +39,31 @@ class Partitioned(RowReducer):
     @cached_property
     def records(self) -> tuple[Records, ...]:
         [side] = self.sides
-        records = Side(tuple(presented(value(key), CSV).cast(str) for key in side.group_by)).records(self.shown_outputs)
-        keys = [key.alias(key._name) for key in records.keys]
-        for key in keys:
-            key._descending = False
-        return (records._replace(keys=(*keys, *side.order_by)),)
+        records = Side(tuple(map(folder_name, side.group_by))).records(self.shown_outputs)
+        return (records._replace(keys=(*records.keys, *side.order_by)),)
 
-    def folders(self, at: Reducing) -> Iterator[tuple[bytes, Iterable[Any]]]:
-        """Yields each folder's encoded values, and its output."""
+    def writing(self, at: Reducing) -> Writing:
         from mrcore._native.rows.reshaping import GroupRecords
 
         groups = GroupRecords(at.merges[0], at.layouts[0])
-        return ((key, self.writing_all(Merge([groups]), at).items) for key in iter(groups.next_group, None))
+        folders = ((key, self.writing_all(Merge([groups]), at).items) for key in iter(groups.next_group, None))
+        return Writing(in_parts(folders, at), lambda: at.merges[0].records)
 
-    def writing(self, at: Reducing) -> Writing:
-        def items() -> Items:
-            for key, output in self.folders(at):
-                yield Part(at.range.partition, decode_key(key))
-                yield from output
 
-        return Writing(items(), lambda: at.merges[0].records)
+def in_parts(folders: Iterable[tuple[bytes, Iterable[Any]]], at: Reducing) -> Items:
+    """Takes each folder's encoded values and its output."""
+    for key, output in folders:
+        yield Part(at.range.partition, decode_key(key))
+        yield from output
+
+
+def folder_name(key: Expression) -> Expression:
+    """Text is not cast, so that a dictionary's indices can find their folders."""
+    shown = presented(value(key), CSV)
+    is_text = (type := type_of(shown)).is_exact and type.family == TEXT and not type.has_own_order
+    name = (shown if is_text else shown.cast(str)).alias(key._name)
+    name._descending = name._has_nulls_last = False
+    return name
 
 
 def folder_columns(by: Sequence[str], names: Sequence[str]) -> list[int]:
