@@ -115,12 +115,26 @@ def assert_nothing_is_left():
         raise AssertionError(f"a worker is left: {os.waitpid(-1, os.WNOHANG)}")
 
 
+def noting_lost_interrupts():
+    """Python drops a Ctrl-C that comes in a weak reference's callback, and `threading` has one for each thread."""
+    lost = []
+
+    def hook(unraisable):
+        if unraisable.exc_type is KeyboardInterrupt and getattr(unraisable.object, "__module__", "") == "_weakrefset":
+            lost.append(unraisable.exc_type)
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    sys.unraisablehook = hook
+    return lost
+
+
 def fail_each_call(front_end, kind, signal_name=None):
     """Prints the errors. Past `$FAULT_EVERY_UP_TO` calls it takes longer and longer steps."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     number = signal.Signals[signal_name] if signal_name else 0
     kind, _, without = kind.partition(" without ")
-    rows, errors, nth = make_rows(), [], 0
+    rows, errors, nth, lost = make_rows(), [], 0, noting_lost_interrupts()
     expected = sorted(rows, key=lambda row: row[0])
     with open(os.environ["FAULT_PLAN"], "r+b") as file, mmap.mmap(file.fileno(), 0) as plan:
         while True:
@@ -135,7 +149,8 @@ def fail_each_call(front_end, kind, signal_name=None):
                 errors.append(f"{type(error).__name__}: {error}")
             was_reached = PLAN.unpack(plan)[1] <= 0
             plan[:] = bytes(PLAN.size)
-            assert result == (None if was_reached else expected), (nth, errors[-1:])
+            assert result == (None if was_reached and not lost else expected), (nth, errors[-1:])
+            lost.clear()
             assert_nothing_is_left()
             if not was_reached:
                 return print(json.dumps(errors))
