@@ -44,7 +44,6 @@ class GroupEncoder(NamedTuple):
     fields: Sequence[Field]  # These are as they are built, which may be as objects.
     flat_leaves: Sequence[FlatLeaf | None]
     object_types: Mapping[int, Any]
-    compression: str
     pager: Pager
 
     def piece(self, group_size: int, relay: Relay, is_last: bool, built: Built) -> Piece:
@@ -137,7 +136,7 @@ class GroupEncoder(NamedTuple):
 
     def _by_pyarrow(self, table: Any, use_dictionary: bool) -> Strip:
         pool = pyarrow().system_memory_pool()
-        options: dict[str, Any] = {"compression": self.compression, "use_dictionary": use_dictionary}
+        options: dict[str, Any] = {"compression": self.pager.compression, "use_dictionary": use_dictionary}
         options["write_page_index"] = True
         options["write_batch_size"] = 1 << 14  # pyarrow's 1,024 values at a time are slower.
         file = pyarrow().BufferOutputStream(pool)

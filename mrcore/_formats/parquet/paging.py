@@ -52,13 +52,13 @@ class Pager:
     """Serves all the threads that write an output's parts. It uses its buffers again, as fresh memory is slow."""
 
     def __init__(self, compression: str) -> None:
-        self._compression, self._name = compression, "lz4_raw" if compression == "lz4" else compression
+        self.compression, self._name = compression, "lz4_raw" if compression == "lz4" else compression
         [self._codec] = (number for number, known in CODECS.items() if known == self._name)
         self._compressors: list[PageCompressor] = []
         self._cutters = defaultdict[int | None, list[PageCutter]](list)  # Each column's have buffers that suit it.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pager, (self._compression,)
+        return Pager, (self.compression,)
 
     @contextmanager
     def compressor(self) -> Iterator[PageCompressor]:

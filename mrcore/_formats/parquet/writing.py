@@ -65,7 +65,7 @@ class ParquetOutput(TableOutput):
             raise JobError(f"Parquet's codecs are {', '.join(COMPRESSIONS)}, and not {self._compression}")
         self._table, self._order = Field(STRUCT), list[tuple[int, bool]]()
         self._fields: list[Field] = []  # These are as they are built, which may be as objects.
-        self._encoder = GroupEncoder([], [], {}, self._compression, Pager(self._compression))
+        self._encoder = GroupEncoder([], [], {}, Pager(self._compression))
         self._pass_through: PassThroughLayout | None = None
         self._empty_footer, self._unordered = b"", set[int]()
         self._spares = Spares()
@@ -84,9 +84,7 @@ class ParquetOutput(TableOutput):
         format._empty_footer, elements = bytes(footer), {leaf.column: leaf.element for leaf in leaves}
         flat_leaves = [FlatLeaf.of(field, elements[place]) for place, field in enumerate(format._fields)]
         object_types = {place: pyarrow().field(Exported(field)).type for place, field in objects.items()}
-        format._encoder = GroupEncoder(
-            format._fields, flat_leaves, object_types, self._compression, Pager(self._compression)
-        )
+        format._encoder = GroupEncoder(format._fields, flat_leaves, object_types, Pager(self._compression))
         if not objects:
             format._order = [(leaf_count(written[:place]), descends) for place, descends in columns.ordering]
         return format
