@@ -83,7 +83,7 @@ test-spark-3.5: build .venv/has-test
 # It needs Debian 12 with Python 3.11, gcc-aarch64-linux-gnu, qemu-user and mmdebstrap.
 test-arm: $(ARM_ROOT)/python | .venv/installed
 	$(call COPY_TO,$(ARM))
-	cd $(ARM) && CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" SETUPTOOLS_EXT_SUFFIX=.so \
+	cd $(ARM) && CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" SETUPTOOLS_EXT_SUFFIX=.cpython-311-aarch64-linux-gnu.so \
 		CFLAGS="-I$(ARM_ROOT)/usr/include/python3.11 -idirafter $(ARM_ROOT)/usr/include" \
 		"$(CURDIR)/$(BIN)/python" setup.py --quiet build_ext --inplace
 	cd $(ARM) && $< -m mrcore --version && $< -m pytest -n 2 tests/engine/test_engine.py tests/engine/test_keys.py \
@@ -109,7 +109,7 @@ wheel: .venv/has-wheel
 	mkdir -p dist && cp build/wheel/repaired/*.whl dist && ls dist
 
 clean:
-	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*/*.so
+	rm -rf .venv build dist mrcore.egg-info mrcore/_native/*.so
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
