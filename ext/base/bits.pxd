@@ -4,6 +4,7 @@
 # Memory from a Buffer or an Arena always allows that. Bytes from anywhere else are first copied into one.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memmove
 
 
 cdef extern from "base/bits.h" nogil:
@@ -61,3 +62,11 @@ cdef extern from "base/bits.h" nogil:
 
     # Returns the value of 1 to 8 ASCII digits, or -1 if any byte is not a digit.
     int64_t eight_digits "mr_eight_digits"(const uint8_t* p, size_t count)
+
+
+cdef inline uint8_t* put_varint_before(uint8_t* head, uint64_t number, size_t size) noexcept nogil:
+    """Fills the byte that was left before `size` bytes, which are moved if that is too little. Returns their end."""
+    cdef size_t needed = (70 - leading_zeros(number | 1)) // 7
+    if needed > 1:
+        memmove(head + needed, head + 1, size)
+    return put_varint(head, number) + size

@@ -1,8 +1,8 @@
 """Packing a column's values, with one tight loop for each form."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint64_t, uintptr_t
-from libc.string cimport memcpy, memmove
+from libc.stdint cimport int64_t, uintptr_t
+from libc.string cimport memcpy
 
 from mrcore._native.base.bits cimport (
     copy,
@@ -13,6 +13,7 @@ from mrcore._native.base.bits cimport (
     load64,
     prefetch_far,
     put_varint,
+    put_varint_before,
     store64,
     unlikely,
 )
@@ -440,7 +441,7 @@ cdef class DictionaryPacker(IndirectPacker):
             if is_valid(self.validity, self.offset + start + i):
                 self.find(self.offset + start + i, &place)
                 (<Packer>child_of(self, 0)).pack(place, 1, ends + i * step, 0)
-                ends[i * step] = put_size_before(head, ends[i * step] - head - 1)
+                ends[i * step] = put_varint_before(head, ends[i * step] - head, ends[i * step] - head - 1)
         return 0
 
 
@@ -504,14 +505,6 @@ cdef inline Py_ssize_t entry_at(
 
 cdef int refuse_index(size_t index) except -1 with gil:
     raise InputError(f"the index {index} is outside its dictionary")
-
-
-cdef inline uint8_t* put_size_before(uint8_t* head, uint64_t size) noexcept nogil:
-    """Fills in the byte that was left before a value, and moves the value if that is too little. Returns its end."""
-    cdef size_t needed = (70 - leading_zeros(size + 1)) // 7
-    if needed > 1:
-        memmove(head + needed, head + 1, size)
-    return put_varint(head, size + 1) + size
 
 
 PACKERS = {

@@ -2,13 +2,12 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memmove
 
-from mrcore._native.base.bits cimport leading_zeros, put_varint
+from mrcore._native.base.bits cimport put_varint_before
 from mrcore._native.base.memory cimport Arena, append_byte, append_foreign, keep, room
 from mrcore._native.rows.batch cimport Batch, Source, column_of
 from mrcore._native.sort.merge cimport Merge
-from mrcore._native.sort.records cimport MAX_HEADER, SAME_KEY, Record, append_record, value_of
+from mrcore._native.sort.records cimport MAX_HEADER, SAME_KEY, Record, append_record, put_header, value_of
 from mrcore._native.values.cell_packing cimport pack_cell, pack_nones, packed_bound, put_cell, unpack_row
 from mrcore._native.values.cell_printing cimport append_escaped
 from mrcore._native.values.cells cimport BYTES, NOTHING, set_bytes
@@ -16,7 +15,6 @@ from mrcore._native.values.py_values cimport to_cell
 
 cdef enum:
     BATCH_BYTES = 256 << 10
-    SHORT_HEADER = 3
 
 
 cdef class Sink:
@@ -58,11 +56,11 @@ cdef class PackedSink(Sink):
         cdef size_t bound = MAX_HEADER, i
         for i in range(width):
             bound += packed_bound(row + i)
-        cdef uint8_t* start = room(out, bound)
-        cdef uint8_t* p = start + SHORT_HEADER
+        cdef uint8_t* start = put_header(room(out, bound), SAME_KEY, 0, 0)
+        cdef uint8_t* p = start
         for i in range(width):
             p = put_cell(p, row + i)
-        out.size = put_header_before(start, p - start - SHORT_HEADER) - out.data
+        out.size = put_varint_before(start - 1, p - start, p - start) - out.data  # A header ends with the value's size.
         return 0
 
     cdef int write_sparse(
@@ -86,15 +84,6 @@ cdef class UnreadSink(Sink):
 
     cdef int write(self, Buffer out, const Cell* row, size_t width) except -1 nogil:
         return append_value(out, row.data, row.size)
-
-
-cdef inline uint8_t* put_header_before(uint8_t* start, size_t size) noexcept nogil:
-    """Fills the SHORT_HEADER bytes before a value, which is moved if it needs more. Returns the value's end."""
-    cdef size_t more = (63 - leading_zeros(size | 1)) // 7
-    if more:
-        memmove(start + SHORT_HEADER + more, start + SHORT_HEADER, size)
-    start[0], start[1] = SAME_KEY, 0
-    return put_varint(start + 2, size) + size
 
 
 cdef inline int append_value(Buffer out, const uint8_t* value, size_t size) except -1 nogil:
