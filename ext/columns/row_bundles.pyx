@@ -39,7 +39,7 @@ cdef class BundleCombiner(Combiner):
 
     def __init__(self, size_t limit, null_row, *collector):
         super().__init__(*collector)
-        self.rows, self.null_row = Buffer(), Buffer()
+        self.rows, self.null_row, self.takes_every_row = Buffer(), Buffer(), True
         self.null_row.extend(null_row)
         self.set_up(limit, sizeof(State), True, self.layout.values)
         self.clear_own()
@@ -48,7 +48,7 @@ cdef class BundleCombiner(Combiner):
         return self.rows.size
 
     cdef int clear_own(self) except -1 nogil:
-        self.rows.size, self.rows_to_pass = sizeof(Link), 0  # No row may pass by unbundled.
+        self.rows.size = sizeof(Link)
         return 0
 
     cdef int absorb(self, Batch batch, Columns keys, Columns values) except -1 nogil:

@@ -5,11 +5,10 @@ Floats seldom repeat, so counting them saves nothing, and sorting a record for e
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
 
 from mrcore._native.base.memory cimport Buffer, room
 from mrcore._native.keys.key_encoding cimport append_field
-from mrcore._native.rows.batch cimport BATCH_ROWS, Batch
+from mrcore._native.rows.batch cimport BATCH_ROWS, Batch, Selection, narrow, restore
 from mrcore._native.rows.combiner cimport Combiner, Entry
 from mrcore._native.rows.mapper cimport Collector
 from mrcore._native.rows.vectors cimport REALS, Columns, expand, real_at
@@ -65,6 +64,7 @@ cdef class BagCombiner(Combiner):
         cdef const uint8_t* vector = values.vectors[1].data if values.vectors[1].form == REALS else NULL
         cdef uint16_t[BATCH_ROWS] refused
         cdef size_t most = min(self.allowance, <size_t>LARGEST_BAG), taken = 0, left = 0, i, row, group
+        cdef Selection wanted
         cdef double real
         expand(values.vectors + 1, batch.rows, 0 if vector else batch.count, values.cells[1])
         for i in range(batch.count):
@@ -75,20 +75,14 @@ cdef class BagCombiner(Combiner):
                 states[group].count += 1
                 taken += 1
             elif vector or cells[row].kind != NOTHING:
-                refused[left] = row
+                refused[left] = i
                 left += 1
         self.owners.size += taken * sizeof(uint32_t)
         self.reals.size += taken * sizeof(double)
-        return self.pass_on(batch, refused, left, keys, values) if left else 0
-
-    cdef int pass_on(self, Batch batch, uint16_t* rows, size_t count, Columns keys, Columns values) except -1 nogil:
-        cdef uint16_t[BATCH_ROWS] wanted
-        memcpy(wanted, batch.rows, sizeof(wanted))
-        memcpy(batch.rows, rows, count * sizeof(uint16_t))
-        count, batch.count = batch.count, count
-        self.others.collect_vectors(batch, keys, values)
-        memcpy(batch.rows, wanted, sizeof(wanted))
-        batch.count = count
+        if left:
+            narrow(batch, refused, left, &wanted)
+            self.others.collect_vectors(batch, keys, values)
+            restore(batch, &wanted)
         return 0
 
     cdef int fill_bags(self) except -1 nogil:

@@ -3,6 +3,7 @@
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from mrcore._native.base.bits cimport unlikely
 from mrcore._native.base.memory cimport Arena, Buffer
@@ -14,6 +15,11 @@ cdef enum:
     FEWEST_ROWS = 8
     NO_COLUMN = -1
     BATCH_CELLS = 1 << 15  # A batch of very many columns has fewer rows, so as not to pass this many cells by much.
+
+cdef struct Selection:
+    # This is a copy of a batch's wanted rows.
+    uint16_t[BATCH_ROWS] rows
+    size_t count
 
 
 @cython.final
@@ -85,6 +91,20 @@ cdef inline Vector* vector_in(Batch batch, size_t column) noexcept nogil:
 cdef inline int64_t* numbers_of(Batch batch, size_t column) noexcept nogil:
     """Returns room for the values of a column's vector."""
     return <int64_t*>batch.numbers.data + column * batch.capacity
+
+
+cdef inline void narrow(Batch batch, const uint16_t* places, size_t count, Selection* before) noexcept nogil:
+    """Leaves only the wanted rows at these places among them, until `restore` is called."""
+    cdef size_t i
+    memcpy(before.rows, batch.rows, sizeof(before.rows))
+    before.count, batch.count = batch.count, count
+    for i in range(count):
+        batch.rows[i] = before.rows[places[i]]
+
+
+cdef inline void restore(Batch batch, const Selection* before) noexcept nogil:
+    memcpy(batch.rows, before.rows, sizeof(before.rows))
+    batch.count = before.count
 
 
 cdef inline int settle(Batch batch) except -1 nogil:

@@ -31,6 +31,7 @@ cdef class Combiner(Collector):
     cdef size_t state_size, count
     cdef uint64_t rows_in, records_out  # Both count from when the table was last empty.
     cdef uint64_t rows_to_pass
+    cdef bint takes_every_row  # A subclass sets this if no row may pass by, however seldom keys repeat.
     cdef uint32_t[BATCH_ROWS] groups  # These are the numbers of the groups of the batch's wanted rows.
 
     # Groups differ in their whole keys, or else in their natural keys. A tail has the values from `first_in_tail` on.

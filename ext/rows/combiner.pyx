@@ -4,11 +4,12 @@ The table is emptied into the sorter when it is full and when a split ends. If t
 bypassed for a while.
 """
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from mrcore._native.base.bits cimport hash_bytes, likely, prefetch, same_bytes, unlikely
 from mrcore._native.base.memory cimport append, room
+from mrcore._native.rows.batch cimport Selection, narrow, restore
 from mrcore._native.rows.row_layout cimport append_values
 from mrcore._native.rows.vectors cimport Vector, expand_columns
 
@@ -75,18 +76,14 @@ cdef class Combiner(Collector):
     cdef bint find_cached(self, KeyCache cache, Batch batch, Columns keys, Columns values) except -1 nogil:
         """Only the rows that the cache lacks have their keys encoded and sought in the table."""
         cdef uint32_t[BATCH_ROWS] found
-        cdef uint16_t[BATCH_ROWS] rows
-        cdef size_t count = batch.count, i
+        cdef Selection wanted
+        cdef size_t i
         if cache.is_useless or not cache.find(batch, keys, self.groups):
             return False
         if cache.miss_count:
-            memcpy(rows, batch.rows, sizeof(rows))
-            for i in range(cache.miss_count):
-                batch.rows[i] = rows[cache.misses[i]]
-            batch.count = cache.miss_count
+            narrow(batch, cache.misses, cache.miss_count, &wanted)
             self.find(batch, keys, values, found)
-            memcpy(batch.rows, rows, sizeof(rows))
-            batch.count = count
+            restore(batch, &wanted)
             for i in range(cache.miss_count):
                 self.groups[cache.misses[i]] = found[i]
                 cache.put(cache.misses[i], found[i])
@@ -97,7 +94,7 @@ cdef class Combiner(Collector):
         while at < self.entries.size:
             self.emit(<Entry*>(self.entries.data + at))
             at += entry_size(<Entry*>(self.entries.data + at))
-        if 3 * self.records_out > 2 * self.rows_in:
+        if 3 * self.records_out > 2 * self.rows_in and not self.takes_every_row:
             self.rows_to_pass = PAUSE_FACTOR * self.rows_in
         if self.slots.size > max(SPARSE_FACTOR * self.count, <size_t>FIRST_SLOTS) * sizeof(Slot):
             self.slots.size = 0

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mrcore import Csv, InputError, Job, col, count
+from mrcore import Csv, InputError, Job, col, count, first
 
 ROWS = 12_000
 KEYS = {
@@ -67,6 +67,38 @@ def test_groups_equal_python(seed, resources, tmp_path):
     found = [(row[: len(names)], row[len(names) :]) for row in job.rows(tmp_path / "in.parquet", **resources)]
     is_equal = dict(found) == expected
     assert is_equal and len(found) == len(expected)
+
+
+ORDERS = {
+    **VALUES,
+    "ties": lambda chance: chance.randrange(3),
+    "one float apart": lambda chance: 2**40 + chance.randrange(99),
+    "special floats": lambda chance: chance.choice([math.inf, -math.inf, math.nan, 0.0, -0.0, 1e300, chance.random()]),
+    "dates": lambda chance: date.fromordinal(730_000 + chance.randrange(400)),
+}
+
+
+@pytest.mark.parametrize("descends", [False, True])
+@pytest.mark.parametrize("order", ORDERS)
+def test_first_rows_equal_pythons(order, descends, resources):
+    chance = random.Random(order)
+    keys = [chance.randrange(200) for _ in range(ROWS)]
+    values = column_of(lambda _: ORDERS[order](chance), chance, descends)
+    places = [(value is not None, value != value, value if value and value == value else 0) for value in values]
+    expected = defaultdict(list)
+    for at in sorted(range(ROWS), key=places.__getitem__, reverse=descends):
+        expected[keys[at]].append(at)
+    job = Job(group_by="k", order_by=col("v").desc() if descends else "v", values="at", reduce=first(3))
+    found = [at for (at,) in job.rows(pa.table({"k": keys, "v": values, "at": range(ROWS)}), **resources)]
+    assert found == [at for key in sorted(expected) for at in expected[key][:3]]
+
+
+def test_first_rows_of_decimals_whose_places_differ_from_batch_to_batch(resources, tmp_path):
+    values = [*["1.5"] * 5000, *["1.25"] * 5000, *["1.125"] * 5000, *["2"] * 5000]
+    (tmp_path / "in.csv").write_text("k,v\n" + "".join(f"a,{value}\n" for value in values))
+    for order, expected in (col("v"), "1.125"), (col("v").desc(), "2"):
+        job = Job(input=Csv(types={"v": Decimal}), group_by="k", order_by=order, values="v", reduce=first(1))
+        assert list(job.rows(tmp_path / "in.csv", **resources)) == [(Decimal(expected),)]
 
 
 def test_products_and_differences_go_on_past_64_bits(resources):
