@@ -213,12 +213,11 @@ cdef class ExtremeAccumulator(Accumulator):
                         continue
                     return i
                 real = value.real
-            if unlikely(real != real):
-                return i
             slot, real = slot_of(&values, i), sign * real
-            if slot.words[1]:
-                real = real if real > slot.reals[0] else slot.reals[0]
-            slot.reals[0], slot.words[1] = real, 1
+            if unlikely(not (real <= slot.reals[0] and slot.words[1])):
+                if real != real:
+                    return i
+                slot.reals[0], slot.words[1] = real, 1
         return values.count
 
     cdef void read(self, const Slot* slot, Cell* partial) noexcept nogil:

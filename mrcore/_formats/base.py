@@ -15,7 +15,7 @@ from mrcore._native.rows.batch import Source
 from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError, WrongArgument, abridged
 
-COSTLY_SPARE = 8  # One part in this many of an input is left for the workers that finish first.
+COSTLY_SPARE = 16  # One part in this many of an input is left for the workers that finish first.
 
 
 class Mismatch(InputError):
