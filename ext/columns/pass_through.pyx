@@ -5,12 +5,13 @@ the first key field is a column of whole numbers or dates, that column is left o
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from mrcore._native.base.bits cimport copy, load32, prefetch, prefetch_far, store64, unlikely
 from mrcore._native.base.memory cimport Arena, Buffer, append, room
 from mrcore._native.columns.value_unpacking cimport Unpacker
 from mrcore._native.keys.key_encoding cimport read_field, read_small_number
+from mrcore._native.rows.batch cimport BATCH_ROWS
 from mrcore._native.rows.sinks cimport Sink
 from mrcore._native.sort.grouping cimport Grouping, next_member
 from mrcore._native.sort.merge cimport Merge
@@ -141,6 +142,44 @@ cdef class PassThroughSink(Sink):
             p += part.size
         out.size = p - out.data
         return 0
+
+    cdef bint write_all(
+        self, Buffer out, Cell** columns, size_t width, const uint16_t* rows, size_t count
+    ) except -1 nogil:
+        cdef size_t parts = self.parts.size // sizeof(Cell)
+        # With the number of parts as a constant, the compiler makes a loop for each.
+        if parts == 1:
+            write_parts(out, columns + width - 1, <Cell*>self.parts.data, 1, rows, count)
+        elif parts == 2:
+            write_parts(out, columns + width - 2, <Cell*>self.parts.data, 2, rows, count)
+        return parts in (1, 2)
+
+
+cdef inline int write_parts(
+    Buffer out, Cell** columns, const Cell* nulls, size_t parts, const uint16_t* rows, size_t count
+) except -1 nogil:
+    cdef const Cell* chosen[2 * BATCH_ROWS]
+    cdef const Cell* cell
+    cdef size_t total = 0, size, i, part
+    for i in range(count):
+        for part in range(parts):
+            cell = columns[part] + rows[i]
+            chosen[parts * i + part] = cell = cell if cell.kind != NOTHING else nulls + part
+            total += cell.size
+    cdef uint8_t* p = room(out, count * MAX_HEADER + total)
+    for i in range(count):
+        size = 0
+        for part in range(parts):
+            size += chosen[parts * i + part].size
+        prefetch(p + WRITE_AHEAD)
+        p = put_header(p, SAME_KEY, 0, size)
+        for part in range(parts):
+            cell = chosen[parts * i + part]
+            size = cell.size
+            copy(p, cell.data, size)
+            p += size
+    out.size = p - out.data
+    return 0
 
 
 @cython.final

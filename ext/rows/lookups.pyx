@@ -19,6 +19,9 @@ from mrcore._native.values.cells cimport Cell, has_bytes
 cdef enum:
     STEP_ROWS = 1 << 20  # After this many, Python gets a chance to stop the job.
     ALIGNMENT = 4
+    # Each collision is a misprediction, so a table that a cache can hold has this many slots for each group.
+    SPARSE = 8
+    CACHED_SLOTS = 1 << 16
     BATCH_BYTES = 256 << 10  # A batch ends once its matches and its repeated left rows have this many.
 
 cdef struct Slot:
@@ -97,6 +100,10 @@ cdef class LookupTable:
         cdef size_t count = slots_for(self.count), at = ALIGNMENT, held, i, place
         cdef Slot[BATCH_ROWS] waiting
         cdef const Group* group
+        while count < min(SPARSE * self.count, <size_t>CACHED_SLOTS):
+            if self.groups.size + 2 * count * sizeof(Slot) > self.limit:
+                break
+            count *= 2
         self.slots, self.mask = Buffer(count * sizeof(Slot)), count - 1
         self.slots.size = count * sizeof(Slot)
         cdef Slot* slots = <Slot*>self.slots.data

@@ -35,6 +35,11 @@ cdef class Sink:
     ) except -1 nogil:
         return self.write(out, row, width)
 
+    cdef bint write_all(
+        self, Buffer out, Cell** columns, size_t width, const uint16_t* rows, size_t count
+    ) except -1 nogil:
+        return False
+
 
 @cython.final
 cdef class TextSink(Sink):

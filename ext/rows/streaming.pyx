@@ -35,11 +35,12 @@ cdef class SinkCollector(Collector):
         if batch.is_filled:
             return self.collect_sparse(batch, values)
         self.is_clear = False
-        for i in range(batch.count):
-            self.origin = batch.origins[batch.rows[i]]
-            for column in range(self.width):
-                copy_cell(row + column, values[column] + batch.rows[i])
-            self.sink.write(self.out, row, self.width)
+        if not self.sink.write_all(self.out, values, self.width, batch.rows, batch.count):
+            for i in range(batch.count):
+                self.origin = batch.origins[batch.rows[i]]
+                for column in range(self.width):
+                    copy_cell(row + column, values[column] + batch.rows[i])
+                self.sink.write(self.out, row, self.width)
         self.is_full = self.out.size >= self.limit
         return 0
 
