@@ -100,7 +100,7 @@ cdef class ClockCount(Parsed):
         cdef Cell seconds
         if not read_clock(text, &seconds) or seconds.number % self.nanoseconds:
             return False
-        if seconds.number > <int>DAY * POWERS_OF_TEN[seconds.scale]:
+        if not 0 <= seconds.number <= <int>DAY * POWERS_OF_TEN[seconds.scale]:
             return False
         set_exact(cell, INTEGER, seconds.number // self.nanoseconds, 0)
         return True

@@ -1,11 +1,13 @@
-"""Undeclared times of day are equal by the clock however they are spelled, and stay the text that they were."""
+"""Undeclared times of day and durations are equal however they are spelled, and stay the text that they were."""
 
 import json
+from datetime import timedelta
 
 import duckdb
+import pandas as pd
 import pytest
 
-from mrcore import Job, col, count, diff, join
+from mrcore import InputError, Job, col, count, diff, join
 
 T = col("t")
 PAST_THE_HEAD = 60_000
@@ -91,3 +93,31 @@ def test_a_folder_has_the_name_that_its_rows_had(table, tmp_path):
     path = table("t.csv", n=[1, 2], t=["9:30", "09:30:00"])
     Job().run(path, tmp_path / "out", format="csv", partition_by="t")
     assert sorted(Job().rows(tmp_path / "out")) == [(1, "9:30"), (2, "09:30:00")]
+
+
+LENGTHS = [timedelta(days=2), timedelta(days=10, seconds=0.5), timedelta(hours=-1), timedelta(hours=5)]
+LENGTHS += [timedelta(days=-3, hours=1), timedelta(days=1), timedelta(hours=11), timedelta(0)]
+
+
+@pytest.mark.parametrize("lengths", [LENGTHS, [timedelta(days) for days in (2, 10, -1, -11, 1)]], ids=["any", "days"])
+@pytest.mark.parametrize("writer", ["mrcore", "pandas", "duckdb"])
+def test_durations_are_ordered_by_their_length(writer, lengths, tmp_path):
+    frame, path = pd.DataFrame({"n": range(len(lengths)), "t": lengths}), str(tmp_path / "t.csv")
+    if writer == "mrcore":
+        Job().write(frame, path)
+    elif writer == "pandas":
+        frame.to_csv(path, index=False)
+    else:
+        duckdb.from_df(frame).write_csv(path)
+    expected = frame.sort_values("t").n.tolist()
+    assert [n for (n,) in Job(order_by="t", values=["n"]).rows(path)] == expected
+    [(longest,)] = Job(reduce=T.max()).rows(path)
+    assert longest.startswith("10 days")
+    assert {n for (n,) in Job(where=T > "2 days", values=["n"]).rows(path)} == {expected[-1]}
+
+
+def test_a_word_among_durations_stops_a_sort_but_no_group(table):
+    path = table("t.csv", n=[1, 2, 3, 4], t=["2 days", "10 days", "2 days", "overnight"])
+    with pytest.raises(InputError, match="'overnight' is not a time of day or a duration"):
+        Job(order_by="t").rows(path)
+    assert dict(Job(group_by="t", reduce=count()).rows(path)) == {"2 days": 2, "10 days": 1, "overnight": 1}
