@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 SUCCESS = "_SUCCESS"
-DESCRIPTION = ".columns.json"  # This file describes headerless parts. Its dot hides it from `cat out/*`.
+DESCRIPTION = ".columns.json"  # This file tells what parts do not show. Its dot hides it from `cat out/*`.
 COPYING = "._COPYING_"  # Hadoop's shell ends a file's name so until its copy is whole.
 MAP_DATA, MAP_INDEXES = "data", {"index", "bloom"}
 # Hadoop, Spark, Parquet's writers and Delta Lake keep these beside their data.

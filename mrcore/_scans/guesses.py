@@ -10,6 +10,7 @@ from mrcore._formats.base import Table
 from mrcore._formats.columns import Name
 from mrcore._formats.inference import NUMBER_KINDS, Evidence, Found, conclude, evidence_in, evidence_of
 from mrcore._io.files import HEAD_SIZE
+from mrcore._io.hidden import name_of
 from mrcore._io.hive import levels_of
 from mrcore._native.rows.inferring import RESPELLED, WORD
 from mrcore.errors import InputError
@@ -55,14 +56,20 @@ class Guesses:
 
     def _read_levels(self, name: Name) -> None:
         """The folders' names have all the values of such a column."""
-        from mrcore._formats.partitioned import level_named
+        from mrcore._formats.partitioned import level_named, place_among
 
         values = {level_named(levels, name) for levels in set(map(levels_of, self._paths))}
         evidence, texts = evidence_of(values, self._conventions, takes_words=False), set(filter(None, values))
         kind = conclude(evidence, self._conventions, True).kind
         meanings = map(Decimal if kind in NUMBER_KINDS else str.lower, (text.replace(",", ".") for text in texts))
-        if kind in ("bool", *NUMBER_KINDS) and len(set(meanings)) < len(texts):
-            # Whoever made a folder each for 1.1 and 1.10 took them for text.
+        # Whoever made a folder each for 1.1 and 1.10 took them for text.
+        is_text = kind in ("bool", *NUMBER_KINDS) and len(set(meanings)) < len(texts)
+        parts = [path for path in self._paths if name_of(path).startswith("part-r-") and levels_of(path)]
+        if parts and kind != "text" and not is_text:
+            from mrcore._formats.text_levels import text_levels_of
+
+            is_text = place_among(tuple((title, None) for title in text_levels_of(parts)), name) is not None
+        if is_text:
             evidence = evidence._replace(signs=evidence.signs | WORD)
         self._evidence[name] = evidence
         self._settled.add(name)

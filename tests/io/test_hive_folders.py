@@ -6,6 +6,7 @@ import shutil
 from itertools import product
 
 import duckdb
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -101,3 +102,24 @@ def test_spark_reads_the_folders(tmp_path):
             frame = spark.read.load(str(tmp_path / format), format.partition(".")[0], header=True)
             found = sorted((int(row.n), row.k, row["_day"]) for row in frame.collect())
             assert found == [(0, None, "x"), (1, None, "x"), (2, "a/b", None)]
+
+
+@pytest.mark.parametrize("texts", [["3.10", "3.11"], ["1e5", "2E3"], ["10", "9"], ["true"] * 2, ["2024-01-02"] * 2])
+@pytest.mark.parametrize(
+    ("source", "format"),
+    [*product(["arrow", "json"], ["parquet", "csv", "jsonl", None]), ("objects", "parquet"), ("function", "parquet")],
+)
+def test_text_that_names_a_jobs_folders_comes_back_as_text(source, texts, format, tmp_path):
+    columns, lines = {"n": [1, 2], "day": [7, 8], "v": texts}, tmp_path / "in.jsonl"
+    lines.write_text(pd.DataFrame(columns).to_json(orient="records", lines=True))
+    job = Job(map=lambda row: [row._asdict()]) if source == "function" else Job()
+    given = {"arrow": pa.table(columns), "objects": columns}.get(source, lines)
+    job.run(given, tmp_path / "out", format=format, partition_by=["day", "v"])
+    assert sorted(Job().rows(tmp_path / "out")) == list(zip(*columns.values(), strict=True))
+    assert list(Job(where=col("day") > 7, values="v").rows(f"{tmp_path}/out/*/*/part*")) == [(texts[1],)]
+
+
+def test_folders_that_show_their_type_need_no_description(tmp_path):
+    table = pa.table({"n": [1, 2], "day": [7, 8], "state": ["CA", "01"]})
+    Job().run(table, tmp_path / "out", format="parquet", partition_by=["day", "state"])
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["_SUCCESS", "day=7", "day=8"]

@@ -25,6 +25,7 @@ TABLE = [
     (-(2**63), Decimal("-12345.67"), date(1969, 12, 31), "=1+1", "São Paulo"),
     (None, None, None, "é", "a/b=c"),
 ]
+VERSIONS = [(1, "3.10"), (2, "3.11")]
 KEYS = [
     *[(None,), (0, -1, 2**70, -(10**50)), (1.5, Decimal("0.1"), Decimal("-1e-60"), float("inf"))],
     *[("", "é\0\1", b"\0\xff"), (date(1, 1, 1), datetime(2020, 2, 29, 1, 2, 3, 4), datetime(1969, 1, 1, tzinfo=UTC))],
@@ -73,6 +74,10 @@ def write_tables(folder):
         job.run(TABLE, folder / f"by-city-{suffix}", format=suffix, partition_by="city")
 
 
+def write_text_folders(folder):
+    Job(columns={"n": int, "version": str}).run(VERSIONS, folder / "by-version", format="csv", partition_by="version")
+
+
 def pin(folder):
     folder.mkdir()
     lines = (f"{json.dumps(name)}: {json.dumps(details)}" for name, details in interface().items())
@@ -81,6 +86,7 @@ def pin(folder):
     (folder / "keys.txt").write_text("".join(f"{key.hex()} {mrcore.partition_of(key, 1000)}\n" for key in encoded))
     write_folders(folder)
     write_tables(folder)
+    write_text_folders(folder)
     for compression, codec in MODES:
         path = folder / f"{compression}-{codec}.seq"
         with hadoop.Writer(path, "Text", "IntWritable", compression=compression, codec=codec) as writer:

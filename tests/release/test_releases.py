@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
-from pinning import KEYS, MODES, ROWS, TABLE, TYPES, interface, write_folders
+from pinning import KEYS, MODES, ROWS, TABLE, TYPES, VERSIONS, interface, write_folders
 
 import mrcore
 from mrcore import Job, Tsv, hadoop
@@ -75,6 +75,11 @@ def test_output_folders_open_and_are_written_alike(release, tmp_path):
 def test_tables_open(path):
     job = Job(order_by="note", values=[mrcore.col(name).cast(type) for name, type in TYPES.items()])
     assert list(job.rows(path)) == sorted(TABLE, key=lambda row: row[3])
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda path: path.name)
+def test_text_in_folders_names_opens_as_text(release):
+    assert list(Job().rows(release / "by-version")) == VERSIONS
 
 
 @pytest.mark.parametrize(("compression", "codec"), MODES)

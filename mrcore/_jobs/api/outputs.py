@@ -61,6 +61,12 @@ def to_folder(execution: Execution, format: OutputFormat, staging: Staging, max_
         from mrcore._formats.headerless_parts import describe_parts
 
         staging.description = describe_parts(execution.schema or (), execution.back_end.kinds)
+    if folder.partition_by and (noting or format.takes_names):
+        from mrcore._formats.text_levels import with_text_levels
+        from mrcore._jobs.plan.reducers.partitioned import text_columns
+
+        texts = text_columns(execution.plan.stage.reducer, folder.partition_by)
+        staging.description = with_text_levels(staging.description, texts, names)
     return names
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+from mrcore._expressions.meeting import family_of
 from mrcore._expressions.operators import type_of
 from mrcore._expressions.reading import presented, value
 from mrcore._expressions.syntax import Expression
@@ -60,10 +61,19 @@ def in_parts(folders: Iterable[tuple[bytes, Iterable[Any]]], at: Reducing) -> It
 def folder_name(key: Expression) -> Expression:
     """Text is not cast, so that a dictionary's indices can find their folders."""
     shown = presented(value(key), CSV)
-    is_text = (type := type_of(shown)).is_exact and type.family == TEXT and not type.has_own_order
-    name = (shown if is_text else shown.cast(str)).alias(key._name)
+    is_plain = (type := type_of(shown)).is_exact and type.family == TEXT and not type.has_own_order
+    name = (shown if is_plain else shown.cast(str)).alias(key._name)
     name._descending = name._has_nulls_last = False
     return name
+
+
+def text_columns(reducer: Reducer, by: Sequence[str]) -> list[str]:
+    """Picks those of the columns that folders are named for whose values are text."""
+    return [name for name, key in zip(by, reducer.sides[0].group_by, strict=True) if is_text(key)]
+
+
+def is_text(key: Expression) -> bool:
+    return family_of(key if type_of(key).is_json else value(key)) == TEXT
 
 
 def folder_columns(by: Sequence[str], names: Sequence[str]) -> list[int]:
