@@ -123,7 +123,7 @@ class Found(NamedTuple):
             unit, zone = "n" if self.signs & sign.NANOSECONDS else "u", "UTC" if self.signs & sign.ZONED_TIME else ""
             return DataType(Field(f"ts{unit}:{zone}"), True)
         if self.kind == "int" and self.signs & sign.UNSIGNED:
-            return DataType(Field("L"), True)
+            return DataType.decimal(0) if self.signs & sign.NEGATIVE else DataType(Field("L"), True)
         types = {"bool": bool, "int": int, "float": float, "date": date, "datetime": datetime}
         return NULL if self.kind == "null" else DataType.of(types.get(self.kind, str))
 

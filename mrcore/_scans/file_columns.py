@@ -8,6 +8,7 @@ from mrcore._formats.base import Table, likeness_of
 from mrcore._formats.columns import Name, Titles
 from mrcore._formats.conversions import Conversion
 from mrcore._formats.data_types import NULL, DataType
+from mrcore._native.rows.comparable import DATES, DATETIMES
 from mrcore._scans.guesses import Guesses
 from mrcore._tuples import NamedTuple
 from mrcore.errors import InputError
@@ -131,7 +132,8 @@ def reconciled(name: Name, types: Sequence[tuple[str, DataType]]) -> DataType:
             from mrcore._formats.batches.types import describe
 
             kinds = f"{describe(theirs.field)}, but {describe(types[0][1].field)} in {first}"
-            raise InputError(f"{path}: column {name} is {kinds}; give it one type, as with --type {name}:text")
+            wanted = "datetime" if {ours.family, theirs.family} == {DATES, DATETIMES} else "text"
+            raise InputError(f"{path}: column {name} is {kinds}; give it one type, as with --type {name}:{wanted}")
         ours = both
     return ours
 

@@ -1,6 +1,7 @@
 """One table's copies in several formats match each other, with nothing declared."""
 
 import io
+from datetime import datetime
 from itertools import permutations
 
 import duckdb
@@ -221,3 +222,31 @@ def test_codes_are_in_a_range_of_text_as_text_is(tmp_path):
     for path in saved(tmp_path, "t.parquet", rows), saved(tmp_path, "t.csv", rows), tmp_path / "folders":
         assert list(job.rows(path)) == [("45",), ("4510",)]
     assert list(Job(where=col("code") > 99, values="code").rows(tmp_path / "t.csv")) == [("0100",), ("4510",)]
+
+
+@pytest.mark.parametrize("how", ["left", "outer"])
+def test_negative_keys_meet_unsigned_ones_on_their_way_to_parquet(how, tmp_path):
+    (left := tmp_path / "l.csv").write_text("k,a\n-1,x\n1,y\n")
+    (right := tmp_path / "r.csv").write_text(f"k,b\n1,p\n{2**64 - 1},q\n")
+    join(Job(group_by="k"), Job(group_by="k"), how).write([left, right], out := tmp_path / "out.parquet")
+    expected = [(-1, "x", None), (1, "y", "p"), (2**64 - 1, None, "q")][: 2 + (how == "outer")]
+    assert duckdb.sql(f"FROM '{out}'").fetchall() == expected
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_the_advice_for_keys_with_and_without_a_zone_works(format, tmp_path):
+    paths, job = [tmp_path / f"{side}.{format}" for side in "lr"], join(Job(group_by="t"), Job(group_by="t"))
+    for path, time in zip(paths, ["TIMESTAMP '2020-01-01 01:00'", "TIMESTAMPTZ '2020-01-01 00:00+00'"], strict=True):
+        duckdb.sql(f"COPY (SELECT {time} t, 'x' {path.stem}) TO '{path}'")
+    with pytest.raises(JobError, match=r'with time_zone=, along with types={"t": datetime}'):
+        job.rows(paths)
+    assert [row[1:] for row in job.rows(paths, time_zone="Europe/Oslo", types={"t": datetime})] == [("x", "x")]
+
+
+def test_the_advice_for_dates_in_one_file_and_times_in_another_works(tmp_path):
+    for name, value in ("a", "DATE '2020-01-02'"), ("b", "TIMESTAMP '2020-01-01 09:00'"):
+        duckdb.sql(f"COPY (SELECT {value} t) TO '{tmp_path / name}.parquet'")
+    with pytest.raises(InputError, match=r'as with types={"t": datetime}'):
+        Job(order_by="t").rows(tmp_path)
+    times = list(Job(order_by="t").rows(tmp_path, types={"t": datetime}))
+    assert times == [(datetime(2020, 1, 1, 9),), (datetime(2020, 1, 2),)]

@@ -103,4 +103,6 @@ def check_families(
         kinds = " and ".join(" or ".join(sorted(families)) for families in (our_families, their_families))
         wanted = "datetime" if our_families | their_families <= set(TIME_FAMILIES) else "text"
         remedy = f"give them one type, as with --type {ours._name}:{wanted}"
+        if wanted == "datetime" and comparable.ZONED_DATETIMES in our_families | their_families:
+            remedy = f"name the zone of the others with --time-zone, along with --type {ours._name}:datetime"
         raise JobError(f"the {noun} {ours._name} and {theirs._name} can never match, since they hold {kinds}; {remedy}")
