@@ -114,7 +114,7 @@ clean:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(PIP) --no-compile "setuptools>=77" "Cython>=3.1"
-	@echo "Compiling the extensions, which takes two to three minutes on two cores"
+	@echo "Compiling the extensions, which takes one to three minutes on two cores"
 	$(PIP) --no-build-isolation --editable . --config-settings editable_mode=compat
 	touch $@ .venv/built
 

@@ -13,6 +13,7 @@ from mrcore.errors import JobError
 MEASURES = ["sum", "mean", "std", "min", "max", "median", "distinct"]
 DESCRIPTION = """Group the rows of CSV, JSON Lines or Parquet files. The output has the keys, and then count, sum_COLUMN
 and so on in the order asked. Types are found from the values, unless a COLUMN has a :TYPE, such as text or nocase."""
+KEY_HELP = "the order for --first. A missing value is the least; --where 'COLUMN is not None' leaves out such rows"
 
 
 def main(arguments: list[str]) -> int:
@@ -46,7 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
         add(f"--{name}", metavar="COLUMN", action="append", type=partial(measure_of, name), **measure)
     add("--top", metavar="N", type=positive, help="keep the N groups that are highest in the first of those")
     add("--first", metavar="N", type=positive, help="keep each group's first N whole rows instead")
-    add("-k", "--key", metavar="COLUMN[:TYPE][:desc]", action="append", default=[], help="the order for --first")
+    add("-k", "--key", metavar="COLUMN[:TYPE][:desc]", action="append", default=[], help=KEY_HELP)
     table_commands.add_arguments(parser)
     return parser
 

@@ -15,8 +15,8 @@ from mrcore._sort.tables import sides_on
 from mrcore.errors import JobError
 
 DESCRIPTION = """Join two tables, each CSV, JSON Lines or Parquet. The output has the key, the left's other columns and
-the right's, sorted by the key. Keys match by value, or as a :TYPE says, such as text or nocase. --where and --select
-are for the result."""
+the right's, sorted by the key. Keys match by value, but 007 is a code, which matches only itself. A :TYPE, such as int,
+text or nocase, says otherwise. --where and --select are for the result."""
 UNITS = {"us": 1, "ms": 1000, "s": 10**6, "m": 60 * 10**6, "min": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6}
 
 

@@ -210,7 +210,7 @@ class Expression:
         return self._aggregate("min")
 
     def max(self) -> Aggregate:
-        """A reducer: the greatest value."""
+        """A reducer: the greatest value. As in a sort, NaN is greater than any number."""
         return self._aggregate("max")
 
     def count(self) -> Aggregate:
@@ -362,7 +362,7 @@ def count() -> Aggregate:
 
 
 def first(rows: int = 1) -> First:
-    """A reducer: the `values` of the group's first rows, in `order_by` order."""
+    """A reducer: the `values` of the group's first rows, by `order_by`, in which None is least unless `nulls_last`."""
     if not isinstance(rows, int) or rows < 1:
         raise JobError(f"first() takes a number of rows from 1 up, not {rows!r}")
     return First(min(rows, 1 << 62))

@@ -25,9 +25,8 @@ class Result:
     - `paths`: the part files, if there was an output folder.
     - `counters`: rows_read, of which rows_filtered (by `where`) and rows_skipped (as bad) are part; the input's other
       lines, which are empty_rows, title_lines (all above a header), header_lines, comment_lines and footer_lines;
-      empty_values;
-      records_shuffled (after combining), spills, spilled_bytes, rows_written and formulas_defused. In a chain
-      rows_read is the first job's, rows_written the last's, and the rest are totals.
+      empty_values; records_shuffled (after combining or bundling), spills, spilled_bytes, rows_written and
+      formulas_defused. In a chain rows_read is the first job's, rows_written the last's, and the rest are totals.
       A diff adds rows_added, rows_removed, rows_changed and rows_unchanged.
       A join adds left_rows, left_unmatched, right_rows and right_unmatched, and a cogroup side_1_rows and so on.
     - `largest_groups`: for each side of the last join or cogroup, or under "" for a window, up to three (key, rows).
