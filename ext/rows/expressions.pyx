@@ -29,6 +29,9 @@ from mrcore.errors import abridged
 cdef class Node:
     def __cinit__(self, str label, *arguments, **options):
         self.label, self.storage, self.vector_storage, self.blank_with = label, Buffer(), Buffer(), NO_COLUMN
+        # Most nodes use one of these or neither, and a table may have thousands of columns.
+        self.storage.clear(0)
+        self.vector_storage.clear(0)
 
     cdef int compute(self, Batch batch) except -1 nogil:
         with gil:
