@@ -195,9 +195,9 @@ class _SparkBackEnd(BackEnd[Exchanged, Kept]):
             return Kept(*self._reduce(ready, format, finish), has_parts)
         [input], reducer = ready.inputs, ready.stage.reducer
         assert isinstance(reducer, RowReducer)
-        work = StreamWork(input.scanner._replace(chunk=Budget(self.scratch.memory, 1).input_chunk), reducer, format)
 
         def run(rdd: Rdd, upstream: Upstream | None) -> tuple[Rdd, list[Report]]:
+            work = StreamWork(input.scanner._replace(chunk=Budget(self.scratch.memory, 1).input_chunk), reducer, format)
             streaming = StreamPhase(
                 work, len(upstream.rows_before) - 1 if upstream else rdd.getNumPartitions(), self.scratch
             )

@@ -88,8 +88,11 @@ def test_without_java_one_line_says_what_to_install(cli, tmp_path):
     assert b"install Java 17" in done.stderr
 
 
-def test_input_that_only_the_driver_has_is_refused(cli):
+@pytest.mark.parametrize("job", [Job(), Job(order_by=0)], ids=["stream", "sort"])
+def test_input_that_only_the_driver_has_is_refused_before_spark_starts(job, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark", None)
     with pytest.raises(JobError, match="files that the executors share"):
-        Job().run([(1, 2)], io.BytesIO(), spark="local")
-    done = cli("run", "order-by-sum", "-", "--spark", "local", input=b"CITY\t1\n")
+        job.run([(1, 2)], io.BytesIO(), spark="local")
+    without_java = {**os.environ, "PATH": "", "JAVA_HOME": ""}
+    done = cli("run", "order-by-sum", "-", "--spark", "local", input=b"CITY\t1\n", env=without_java)
     assert b"cannot read a pipe" in done.stderr
