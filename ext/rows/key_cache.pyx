@@ -31,6 +31,19 @@ cdef struct Axis:
     uint64_t span  # The values from `least` to below least + span have places, which follow that of None.
     uint64_t dictionary  # This tells which vector's entries `codes` has.
 
+cdef struct TextForm:
+    # This turns text of one size into two words.
+    uint64_t low_mask, high_mask, tag
+
+cdef TextForm[LONGEST_TEXT + 2] TEXT_FORMS
+cdef size_t text_size
+for text_size in range(<size_t>LONGEST_TEXT + 2):
+    TEXT_FORMS[text_size] = TextForm(
+        first_bytes(text_size),
+        first_bytes(max(text_size, <size_t>8) - 8),
+        text_size << SIZE_SHIFT | <uint64_t>TEXT << KIND_SHIFT if text_size <= LONGEST_TEXT else TOO_LONG,
+    )
+
 
 cdef class KeyCache:
     def __cinit__(self, size_t fields, size_t limit):
@@ -326,14 +339,13 @@ cdef inline size_t put_words(
     cdef const Cell* cell
     cdef const uint8_t* data
     cdef uint64_t low, high
-    cdef size_t i, size, too_long = 0
+    cdef const TextForm* form
+    cdef size_t i, too_long = 0
     for i in range(count):
         cell = cells + rows[i]
         if cell.kind == TEXT:
-            data, size = cell.data, cell.size
-            low = load64(data) & first_bytes(size)
-            high = load64(data + 8) & first_bytes(max(size, <size_t>8) - 8)
-            high |= size << SIZE_SHIFT | <uint64_t>TEXT << KIND_SHIFT | -<uint64_t>(size > LONGEST_TEXT)
+            data, form = cell.data, &TEXT_FORMS[min(cell.size, <size_t>LONGEST_TEXT + 1)]
+            low, high = load64(data) & form.low_mask, load64(data + 8) & form.high_mask | form.tag
         elif likely(is_exact(cell) and cell.number == <int64_t>cell.number):
             low, high = cell.ticks, <uint64_t>cell.kind << KIND_SHIFT | <uint32_t>cell.scale
         elif cell.kind == DATE:
