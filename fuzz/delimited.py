@@ -61,7 +61,9 @@ def outcome(format, source, skips):
 
 
 def filled(rows):
-    return [tuple(row) for row in rows if "".join(row).strip()]
+    """The csv module does not tell an empty field, which is None, from empty text."""
+    texts = (tuple(field or "" for field in row) for row in rows)
+    return [row for row in texts if "".join(row).strip()]
 
 
 def try_seed(seed, folder):
