@@ -9,7 +9,8 @@ MR_INLINE uint64_t mr_stir(uint64_t lane, uint64_t word) {
 }
 
 static inline uint64_t mr_checksum(const uint8_t *p, size_t size) {
-    uint64_t a = size, b = 1, c = 2, d = 3, e = 4, f = 5;
+    /* The size is stirred first. A block starts with its size too, and a change to that must not cancel out. */
+    uint64_t a = mr_stir(0, size), b = 1, c = 2, d = 3, e = 4, f = 5;
     for (; size >= 48; p += 48, size -= 48) {
         a = mr_stir(a, mr_load64(p));
         b = mr_stir(b, mr_load64(p + 8));

@@ -10,6 +10,8 @@ from faulting import make_rows, open_spills
 
 import mrcore
 from mrcore import Shuffle, SpillError
+from mrcore._native.base.memory import Buffer
+from mrcore._native.sort.runs import checksum_of
 
 sys.path.append(str(Path(__file__).parents[2]))
 
@@ -33,6 +35,14 @@ def tmp(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.mkdir("tmp")
     return "tmp"
+
+
+def test_a_blocks_checksum_shows_a_changed_size_where_it_ends_in_zeros():
+    sums = set()
+    for size in range(1, 2000):
+        (block := Buffer()).extend(size.to_bytes(8, "little") + bytes(size))
+        sums.add(checksum_of(block))
+    assert len(sums) == 1999
 
 
 def test_a_damaged_key_does_not_end_a_partition_early(tmp):
